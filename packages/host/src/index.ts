@@ -1,0 +1,18 @@
+export { type Clock, every, sleep, type Timer } from './clock.ts';
+export { type DirectoryLock, type Disk, DiskError, type File } from './disk.ts';
+export { invariant, InvariantError, messageOf, OperatorError, unreachable } from './errors.ts';
+export type { Host } from './host.ts';
+export { type Logger, silentLogger } from './logger.ts';
+export {
+  type Endpoint,
+  formatEndpoint,
+  type Listener,
+  type Network,
+  NetworkError,
+  type NetworkFailure,
+  parseEndpoint,
+  type Socket,
+  type SocketReader,
+} from './network.ts';
+export { type Random, randomUuid } from './random.ts';
+export type { Job, Work } from './work.ts';

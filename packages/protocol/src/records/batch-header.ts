@@ -1,0 +1,119 @@
+import { Parser } from 'binary-parser';
+import { crc32c } from '../crc32c.ts';
+import { joinInt64, writeInt64 } from '../int64.ts';
+
+export const BATCH_HEADER_BYTES = 61;
+
+/** The base offset and the length field, which the length does not count. */
+const LENGTH_END = 12;
+const LEADER_EPOCH_AT = 12;
+const CRC_AT = 17;
+/** The CRC covers the batch from here on: not its base offset, length or leader epoch. */
+const ATTRIBUTES_AT = 21;
+const MAX_TIMESTAMP_AT = 35;
+
+const CODEC_MASK = 0x07;
+const LOG_APPEND_TIME_FLAG = 0x08;
+const TRANSACTIONAL_FLAG = 0x10;
+const CONTROL_FLAG = 0x20;
+
+/** The fixed start of a v2 record batch, as it was read: nothing in it has been checked. */
+export interface BatchHeader {
+  readonly baseOffset: number;
+  /** Inclusive, as in Kafka. */
+  readonly lastOffset: number;
+  /** Of the whole batch, with this header. */
+  readonly sizeBytes: number;
+  readonly leaderEpoch: number;
+  readonly magic: number;
+  readonly crc: number;
+  readonly codecId: number;
+  readonly hasLogAppendTime: boolean;
+  readonly isTransactional: boolean;
+  readonly isControl: boolean;
+  readonly baseTimestamp: number;
+  readonly maxTimestamp: number;
+  /** Negative without idempotence. */
+  readonly producerId: bigint;
+  readonly producerEpoch: number;
+  readonly baseSequence: number;
+  readonly recordCount: number;
+}
+
+type NumberField =
+  | `${'baseOffset' | 'baseTimestamp' | 'maxTimestamp'}${'High' | 'Low'}`
+  | 'length'
+  | 'leaderEpoch'
+  | 'magic'
+  | 'crc'
+  | 'attributes'
+  | 'lastOffsetDelta'
+  | 'producerEpoch'
+  | 'baseSequence'
+  | 'recordCount';
+
+const layout = new Parser()
+  .int32be('baseOffsetHigh')
+  .uint32be('baseOffsetLow')
+  .int32be('length')
+  .int32be('leaderEpoch')
+  .int8('magic')
+  .uint32be('crc')
+  .int16be('attributes')
+  .int32be('lastOffsetDelta')
+  .int32be('baseTimestampHigh')
+  .uint32be('baseTimestampLow')
+  .int32be('maxTimestampHigh')
+  .uint32be('maxTimestampLow')
+  .int64be('producerId')
+  .int16be('producerEpoch')
+  .int32be('baseSequence')
+  .int32be('recordCount');
+
+/** The caller makes sure that `BATCH_HEADER_BYTES` follow `position`. */
+export function readBatchHeader(bytes: Buffer, position = 0): BatchHeader {
+  const raw = layout.parse(position === 0 ? bytes : bytes.subarray(position)) as Record<
+    NumberField,
+    number
+  > & {
+    producerId: bigint;
+  };
+  const baseOffset = joinInt64(raw.baseOffsetHigh, raw.baseOffsetLow);
+  return {
+    baseOffset,
+    lastOffset: baseOffset + raw.lastOffsetDelta,
+    sizeBytes: LENGTH_END + raw.length,
+    leaderEpoch: raw.leaderEpoch,
+    magic: raw.magic,
+    crc: raw.crc,
+    codecId: raw.attributes & CODEC_MASK,
+    hasLogAppendTime: (raw.attributes & LOG_APPEND_TIME_FLAG) !== 0,
+    isTransactional: (raw.attributes & TRANSACTIONAL_FLAG) !== 0,
+    isControl: (raw.attributes & CONTROL_FLAG) !== 0,
+    baseTimestamp: joinInt64(raw.baseTimestampHigh, raw.baseTimestampLow),
+    maxTimestamp: joinInt64(raw.maxTimestampHigh, raw.maxTimestampLow),
+    producerId: raw.producerId,
+    producerEpoch: raw.producerEpoch,
+    baseSequence: raw.baseSequence,
+    recordCount: raw.recordCount,
+  };
+}
+
+/** The CRC that the header of this one whole batch should hold. */
+export function batchCrc(batch: Buffer): number {
+  return crc32c(batch.subarray(ATTRIBUTES_AT));
+}
+
+/** Gives a batch its place in a log. Both fields lie outside the CRC. */
+export function stampPosition(batch: Buffer, baseOffset: number, leaderEpoch: number): void {
+  writeInt64(batch, baseOffset, 0);
+  batch.writeInt32BE(leaderEpoch, LEADER_EPOCH_AT);
+}
+
+/** Sets a batch's greatest timestamp and its type, and renews the CRC. */
+export function stampTime(batch: Buffer, maxTimestamp: number, isLogAppendTime: boolean): void {
+  const attributes = batch.readInt16BE(ATTRIBUTES_AT) & ~LOG_APPEND_TIME_FLAG;
+  batch.writeInt16BE(isLogAppendTime ? attributes | LOG_APPEND_TIME_FLAG : attributes, ATTRIBUTES_AT);
+  writeInt64(batch, maxTimestamp, MAX_TIMESTAMP_AT);
+  batch.writeUInt32BE(batchCrc(batch), CRC_AT);
+}

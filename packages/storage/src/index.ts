@@ -1,0 +1,7 @@
+export {
+  DamagedFileError,
+  type FileFormat,
+  readSealedFile,
+  readWholeFile,
+  writeSealedFile,
+} from './sealed-file.ts';

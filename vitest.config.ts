@@ -1,0 +1,24 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig(({ mode }) => {
+  // `--mode full` widens the seeded tests and the interop matrix.
+  const env = { LOGRAFT_TEST_FULL: mode === 'full' ? '1' : '' };
+  const realProcesses = { env, fileParallelism: false, testTimeout: 300_000, hookTimeout: 600_000 };
+  return {
+    test: {
+      projects: [
+        {
+          test: {
+            name: 'unit',
+            include: ['packages/**/*.test.ts', 'bench/*.test.ts', 'test/simulation/**/*.test.ts'],
+            env,
+            testTimeout: 120_000,
+          },
+        },
+        { test: { name: 'architecture', include: ['test/architecture/**/*.test.ts'] } },
+        { test: { name: 'cluster', include: ['test/cluster/**/*.test.ts'], ...realProcesses } },
+        { test: { name: 'interop', include: ['test/interop/*.test.ts'], ...realProcesses } },
+      ],
+    },
+  };
+});
