@@ -1,0 +1,133 @@
+import { randomBytes } from 'node:crypto';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { ClusterNode, type NodeOptions, type Settings } from './cluster-node.ts';
+import { temporaryDirectory } from './leftovers.ts';
+import { freePort } from './ports.ts';
+import { LAUNCHERS, type Product } from './products.ts';
+
+export interface ClusterOptions {
+  /** Lograft, by default. */
+  product?: Product;
+  /** A count of nodes that have both roles, or each node's options. Ids start at 1. */
+  nodes: number | readonly NodeOptions[];
+  /** For every node's `server.properties`. */
+  settings?: Settings;
+}
+
+/** Real Lograft or Apache Kafka processes on loopback, each with its own settings file and data. */
+export class Cluster {
+  readonly product: Product;
+  readonly nodes: readonly ClusterNode[];
+  readonly #directory: string;
+
+  private constructor(product: Product, nodes: readonly ClusterNode[], directory: string) {
+    this.product = product;
+    this.nodes = nodes;
+    this.#directory = directory;
+  }
+
+  /** Creates a cluster and waits until every node is ready. */
+  static async start(options: ClusterOptions): Promise<Cluster> {
+    const cluster = await Cluster.create(options);
+    try {
+      await cluster.startAll();
+    } catch (error) {
+      await cluster.destroy();
+      throw error;
+    }
+    return cluster;
+  }
+
+  /** Writes the settings files and prepares the data directories, but starts nothing. */
+  static async create(options: ClusterOptions): Promise<Cluster> {
+    const { product = 'lograft', nodes: wanted } = options;
+    const nodeOptions =
+      typeof wanted === 'number' ? Array.from({ length: wanted }, (): NodeOptions => ({})) : wanted;
+    const root = temporaryDirectory();
+
+    const nodes: ClusterNode[] = [];
+    for (const { roles = ['broker', 'controller'] as const } of nodeOptions) {
+      const id = nodes.length + 1;
+      const directory = join(root, String(id));
+      await mkdir(directory);
+      const ports = { port: await freePort(), controllerPort: await freePort() };
+      nodes.push(new ClusterNode(product, { id, roles, directory, ...ports }));
+    }
+
+    const cluster = new Cluster(product, nodes, root);
+    const launcher = LAUNCHERS[product];
+    const clusterId = randomBytes(16).toString('base64url');
+    await Promise.all(
+      nodes.map(async (node, index) => {
+        const settings = {
+          ...cluster.#wiring(node),
+          ...launcher.requiredSettings(cluster.brokers.length),
+          ...options.settings,
+          ...nodeOptions[index]?.settings,
+        };
+        const lines = Object.entries(settings).map(([key, value]) => `${key}=${value}\n`);
+        await writeFile(node.settingsFile, lines.join(''));
+        await launcher.format(node.settingsFile, clusterId);
+      }),
+    );
+    return cluster;
+  }
+
+  get brokers(): ClusterNode[] {
+    return this.nodes.filter(({ roles }) => roles.includes('broker'));
+  }
+
+  /** Every broker's address, separated by commas. */
+  get bootstrapServers(): string {
+    return this.brokers.map(({ address }) => address).join(',');
+  }
+
+  node(id: number): ClusterNode {
+    const node = this.nodes[id - 1];
+    if (node === undefined) throw new Error(`The cluster has no node ${id}.`);
+    return node;
+  }
+
+  /** Starts every node that is not running, and waits until each is ready. */
+  async startAll(): Promise<void> {
+    await Promise.all(this.nodes.filter(({ running }) => !running).map((node) => node.start()));
+  }
+
+  /** `kill -9` to every node in the same instant. */
+  async killAll(): Promise<void> {
+    await Promise.all(this.nodes.map((node) => node.kill()));
+  }
+
+  /** Kills every node and removes all data. */
+  async destroy(): Promise<void> {
+    await this.killAll();
+    await rm(this.#directory, { recursive: true, force: true, maxRetries: 5 });
+  }
+
+  /** The end of every node's log, for the report of a failure. */
+  logTails(lineCount = 30): string {
+    return this.nodes
+      .map(({ id, log }) => [`--- node ${id} ---`, ...log.slice(-lineCount)].join('\n'))
+      .join('\n');
+  }
+
+  #wiring(node: ClusterNode): Settings {
+    const listenerOf = {
+      broker: `PLAINTEXT://${node.address}`,
+      controller: `CONTROLLER://${node.controllerAddress}`,
+    };
+    return {
+      'node.id': node.id,
+      'process.roles': node.roles.join(','),
+      listeners: node.roles.map((role) => listenerOf[role]).join(','),
+      'controller.listener.names': 'CONTROLLER',
+      'controller.quorum.voters': this.nodes
+        .filter(({ roles }) => roles.includes('controller'))
+        .map(({ id, controllerAddress }) => `${id}@${controllerAddress}`)
+        .join(','),
+      // A backslash is an escape in a settings file, and Windows takes either slash.
+      'log.dirs': node.dataDirectory.replaceAll('\\', '/'),
+    };
+  }
+}

@@ -1,0 +1,59 @@
+// All that differs between running Lograft and running Apache Kafka.
+import { join } from 'node:path';
+import { REPOSITORY_ROOT } from './cache.ts';
+import { ensureKafka, javaTool } from './kafka.ts';
+import { type Command, output } from './subprocess.ts';
+
+export type Product = 'lograft' | 'kafka';
+
+interface Launcher {
+  /** Settings without which a cluster with this many brokers does not work. */
+  requiredSettings(brokerCount: number): Record<string, number>;
+  /** Prepares a new data directory. */
+  format(settingsFile: string, clusterId: string): Promise<void>;
+  serverCommand(settingsFile: string): Promise<Command>;
+  saysReady(logLine: string): boolean;
+}
+
+/** What `kafka-server-start.sh` passes. */
+const KAFKA_SERVER_FLAGS = [
+  '-Xmx1G',
+  '-Xms1G',
+  '-server',
+  '-XX:+UseG1GC',
+  '-XX:MaxGCPauseMillis=20',
+  '-XX:InitiatingHeapOccupancyPercent=35',
+  '-XX:+ExplicitGCInvokesConcurrent',
+  '-XX:MaxInlineLevel=15',
+  '-Djava.awt.headless=true',
+];
+
+/** The `lograft` command of this checkout, as last built. */
+export function lograft(...args: string[]): Command {
+  return [process.execPath, join(REPOSITORY_ROOT, 'bin', 'lograft.js'), ...args];
+}
+
+export const LAUNCHERS: Record<Product, Launcher> = {
+  lograft: {
+    requiredSettings: () => ({}),
+    format: async () => {},
+    serverCommand: async (settingsFile) => lograft('server', settingsFile),
+    saysReady: (logLine) => logLine.includes('"msg":"Ready'),
+  },
+  kafka: {
+    requiredSettings: (brokerCount) => ({
+      'offsets.topic.replication.factor': Math.min(brokerCount, 3),
+      'transaction.state.log.replication.factor': Math.min(brokerCount, 3),
+      'transaction.state.log.min.isr': Math.min(brokerCount, 2),
+    }),
+    async format(settingsFile, clusterId) {
+      const args = ['format', `--cluster-id=${clusterId}`, '--config', settingsFile];
+      await output(javaTool(await ensureKafka(), 'kafka.tools.StorageTool', args));
+    },
+    async serverCommand(settingsFile) {
+      const classPath = await ensureKafka();
+      return ['java', ...KAFKA_SERVER_FLAGS, '-cp', classPath, 'kafka.Kafka', settingsFile];
+    },
+    saysReady: (logLine) => logLine.includes('Kafka Server started'),
+  },
+};
