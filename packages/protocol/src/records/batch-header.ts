@@ -6,11 +6,19 @@ export const BATCH_HEADER_BYTES = 61;
 
 /** The base offset and the length field, which the length does not count. */
 const LENGTH_END = 12;
+const LENGTH_AT = 8;
 const LEADER_EPOCH_AT = 12;
+const MAGIC_AT = 16;
 const CRC_AT = 17;
 /** The CRC covers the batch from here on: not its base offset, length or leader epoch. */
 const ATTRIBUTES_AT = 21;
+const LAST_OFFSET_DELTA_AT = 23;
+const BASE_TIMESTAMP_AT = 27;
 const MAX_TIMESTAMP_AT = 35;
+const PRODUCER_ID_AT = 43;
+const PRODUCER_EPOCH_AT = 51;
+const BASE_SEQUENCE_AT = 53;
+const RECORD_COUNT_AT = 57;
 
 const CODEC_MASK = 0x07;
 const LOG_APPEND_TIME_FLAG = 0x08;
@@ -116,4 +124,37 @@ export function stampTime(batch: Buffer, maxTimestamp: number, isLogAppendTime: 
   batch.writeInt16BE(isLogAppendTime ? attributes | LOG_APPEND_TIME_FLAG : attributes, ATTRIBUTES_AT);
   writeInt64(batch, maxTimestamp, MAX_TIMESTAMP_AT);
   batch.writeUInt32BE(batchCrc(batch), CRC_AT);
+}
+
+export type BatchProducer = Pick<BatchHeader, 'producerId' | 'producerEpoch' | 'baseSequence'>;
+
+/** Sets whose batch this is and its place in their sequence, and renews the CRC. */
+export function stampProducer(batch: Buffer, producer: BatchProducer): void {
+  batch.writeBigInt64BE(producer.producerId, PRODUCER_ID_AT);
+  batch.writeInt16BE(producer.producerEpoch, PRODUCER_EPOCH_AT);
+  batch.writeInt32BE(producer.baseSequence, BASE_SEQUENCE_AT);
+  batch.writeUInt32BE(batchCrc(batch), CRC_AT);
+}
+
+/** Makes a header fit the records that have been compressed behind it. */
+export function stampCodec(batch: Buffer, codecId: number): void {
+  batch.writeInt32BE(batch.length - LENGTH_END, LENGTH_AT);
+  batch.writeInt16BE((batch.readInt16BE(ATTRIBUTES_AT) & ~CODEC_MASK) | codecId, ATTRIBUTES_AT);
+  batch.writeUInt32BE(batchCrc(batch), CRC_AT);
+}
+
+/** Fills in the room left before a new batch's uncompressed records. */
+export function writeBatchHeader(
+  batch: Buffer,
+  header: BatchProducer & Pick<BatchHeader, 'recordCount' | 'baseTimestamp' | 'maxTimestamp'>,
+): void {
+  stampPosition(batch, 0, -1);
+  batch.writeInt32BE(batch.length - LENGTH_END, LENGTH_AT);
+  batch.writeInt8(2, MAGIC_AT);
+  batch.writeInt16BE(0, ATTRIBUTES_AT);
+  batch.writeInt32BE(header.recordCount - 1, LAST_OFFSET_DELTA_AT);
+  writeInt64(batch, header.baseTimestamp, BASE_TIMESTAMP_AT);
+  writeInt64(batch, header.maxTimestamp, MAX_TIMESTAMP_AT);
+  batch.writeInt32BE(header.recordCount, RECORD_COUNT_AT);
+  stampProducer(batch, header);
 }

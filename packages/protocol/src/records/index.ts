@@ -1,8 +1,16 @@
+export { BatchBuilder, buildBatch, compressBatch } from './batch-builder.ts';
 export {
   BATCH_HEADER_BYTES,
   batchCrc,
   type BatchHeader,
   readBatchHeader,
   stampPosition,
+  stampProducer,
   stampTime,
 } from './batch-header.ts';
+export { checkRecords, type RecordsVerdict } from './check-records.ts';
+export { type Codec, codecOf, CODECS } from './compression.ts';
+export { findRecordAtOrAfter, inflateRecords, readRecords } from './read-records.ts';
+export type { BatchRecord, NewRecord, RecordHeader } from './record.ts';
+export { RecordError } from './record-error.ts';
+export { recordJobs } from './record-jobs.ts';
