@@ -1,0 +1,2 @@
+export { createNodeHost, type NodeHost } from './node-host.ts';
+export { serveJobs } from './node-work.ts';

@@ -1,0 +1,116 @@
+import net from 'node:net';
+import {
+  type Endpoint,
+  NetworkError,
+  type NetworkFailure,
+  type Socket,
+  type SocketReader,
+} from '../network.ts';
+import type { Lifetime } from './lifetime.ts';
+
+const FAILURE_BY_CODE: Readonly<Record<string, NetworkFailure>> = {
+  ECONNREFUSED: 'refused',
+  ECONNRESET: 'reset',
+  EPIPE: 'reset',
+  ETIMEDOUT: 'timed-out',
+  EADDRINUSE: 'address-in-use',
+};
+
+export function toNetworkError(error: NodeJS.ErrnoException, otherwise: NetworkFailure): NetworkError {
+  // A name with several addresses fails with one error for each.
+  const errors: NodeJS.ErrnoException[] = error instanceof AggregateError ? error.errors : [error];
+  const telling = errors.find(({ code }) => code !== 'EADDRNOTAVAIL' && code !== 'EAFNOSUPPORT') ?? error;
+  return new NetworkError(FAILURE_BY_CODE[telling.code ?? ''] ?? otherwise, telling.message, {
+    cause: error,
+  });
+}
+
+/** Node's private side of a socket. */
+type WithHandle = { _handle?: { useUserBuffer?: unknown } | null };
+
+/** A TCP socket that reads into reused memory: Node's `data` events allocate 64 KiB for every read. */
+export class NodeSocket implements Socket {
+  readonly stream: net.Socket;
+  private reader: SocketReader | undefined;
+  private reportClose: (() => void) | undefined;
+  private isCorked = false;
+  private readonly uncork = (): void => {
+    this.isCorked = false;
+    this.stream.uncork();
+  };
+
+  /** `scratch` may be shared, since received bytes are only lent. Without `accepted`, the caller connects. */
+  constructor(
+    private readonly lifetime: Lifetime,
+    readonly peer: Endpoint,
+    scratch: Buffer,
+    accepted?: net.Socket,
+  ) {
+    const onread: net.OnReadOpts = {
+      buffer: () => this.reader?.nextBuffer() ?? scratch,
+      callback: (count, buffer) => {
+        this.receive((buffer as Buffer).subarray(0, count));
+        return true;
+      },
+    };
+    this.stream = accepted
+      ? this.rewrap(accepted, onread)
+      : new net.Socket({ onread } as net.SocketConstructorOpts);
+    this.stream.pause().setNoDelay(true).setKeepAlive(true, 60_000);
+
+    let failure: NetworkError | undefined;
+    const destroy = (): void => this.close();
+    this.stream.on('error', (error) => (failure = toNetworkError(error, 'reset')));
+    this.stream.on('end', destroy);
+    this.stream.on('close', () => {
+      lifetime.disown(destroy);
+      this.reportClose = () => lifetime.enter(() => this.reader?.onClose(failure));
+      this.reportClose();
+    });
+    lifetime.own(destroy);
+  }
+
+  read(reader: SocketReader): void {
+    this.reader = reader;
+    if (this.reportClose) setImmediate(this.reportClose);
+    else this.stream.resume();
+  }
+
+  write(chunks: readonly Buffer[], done: () => void): void {
+    // Everything written in one go, by any number of callers, leaves in one system call.
+    if (!this.isCorked) {
+      this.isCorked = true;
+      this.stream.cork();
+      process.nextTick(this.uncork);
+    }
+    const last = chunks.length - 1;
+    for (let index = 0; index < last; index++) this.stream.write(chunks[index] as Buffer);
+    this.stream.write(chunks[last] ?? '', () => this.lifetime.enter(done));
+  }
+
+  pause(): void {
+    this.stream.pause();
+  }
+
+  resume(): void {
+    this.stream.resume();
+  }
+
+  close(): void {
+    this.stream.destroy();
+  }
+
+  private receive(bytes: Buffer): void {
+    this.lifetime.enter(() => this.reader?.onBytes(bytes));
+  }
+
+  /** `onread` is public only for outgoing sockets, so an accepted one's handle moves to a new wrapper. */
+  private rewrap(accepted: net.Socket, onread: net.OnReadOpts): net.Socket {
+    const handle = (accepted as WithHandle)._handle;
+    if (typeof handle?.useUserBuffer !== 'function')
+      return accepted.on('data', (bytes) => this.receive(bytes));
+    (accepted as WithHandle)._handle = null;
+    accepted.destroy();
+    return new net.Socket({ handle, onread } as net.SocketConstructorOpts);
+  }
+}

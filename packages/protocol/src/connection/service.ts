@@ -1,0 +1,35 @@
+import type { Api, RequestOf, ResponseInput } from '../schema/api.ts';
+
+/** The connection that a request came on. The same object accompanies all its requests. */
+export interface Caller {
+  readonly listenerName: string;
+  readonly principal: string;
+  /** Calls back once the connection has closed, unless the returned function is called first. */
+  onClose(callback: () => void): () => void;
+}
+
+/** One request that is being served. */
+export interface Call {
+  readonly version: number;
+  readonly caller: Caller;
+  /**
+   * Says that the request has taken effect and only its reply is outstanding, so the connection's next request
+   * may start if it is of the same API. From here on the request's byte fields are no longer valid.
+   */
+  letNextStart(): void;
+  /** Calls back when the reply's bytes are no longer needed, whether or not they were sent. */
+  afterReply(callback: () => void): void;
+}
+
+/** Undefined sends no reply. Throwing a ProtocolError closes the connection; any other throw stops the node. */
+export type Reply<A extends Api> = ResponseInput<A> | undefined;
+
+/** Serves one API. A request's byte fields are views of a reused frame, valid until `handle` has settled. */
+export interface Service<A extends Api = Api> {
+  readonly api: A;
+  handle(request: RequestOf<A>, call: Call): Reply<A> | Promise<Reply<A>>;
+}
+
+export function defineService<A extends Api>(api: A, handle: Service<A>['handle']): Service {
+  return { api, handle } as Service;
+}
