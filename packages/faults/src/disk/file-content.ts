@@ -1,0 +1,138 @@
+import type { SeededRandom } from '../seeded-random.ts';
+import type { PowerLoss } from './power-loss.ts';
+
+const SECTOR_BYTES = 512;
+
+/** Growable bytes, in which whatever was never written reads as zero. */
+class Extent {
+  size = 0;
+  #memory = Buffer.alloc(0);
+
+  get bytes(): Buffer {
+    return this.#memory.subarray(0, this.size);
+  }
+
+  resize(size: number): void {
+    if (size < this.size) this.#memory.fill(0, size, this.size);
+    if (size > this.#memory.length) {
+      const grown = Buffer.alloc(Math.max(size, 2 * this.#memory.length));
+      this.bytes.copy(grown);
+      this.#memory = grown;
+    }
+    this.size = size;
+  }
+
+  apply(change: Change): void {
+    if (change.kind === 'truncate') return this.resize(change.size);
+    this.resize(Math.max(this.size, change.position + change.bytes.length));
+    change.bytes.copy(this.#memory, change.position);
+  }
+}
+
+interface Write {
+  readonly kind: 'write';
+  readonly position: number;
+  readonly bytes: Buffer;
+}
+
+type Change = Write | { readonly kind: 'truncate'; readonly size: number };
+
+/** One file: what a reader sees, what the medium holds, and the changes that lie between the two. */
+export class FileContent {
+  readonly #visible = new Extent();
+  readonly #durable = new Extent();
+  #unsynced: Change[] = [];
+  #changeCount = 0;
+
+  get size(): number {
+    return this.#visible.size;
+  }
+
+  /** A view, good until the next change. */
+  get bytes(): Buffer {
+    return this.#visible.bytes;
+  }
+
+  /** Marks the changes made so far, which are all that a sync begun now need cover. */
+  get mark(): number {
+    return this.#changeCount;
+  }
+
+  /** Takes `bytes` for its own. */
+  write(bytes: Buffer, position: number): void {
+    if (bytes.length > 0) this.#change({ kind: 'write', position, bytes });
+  }
+
+  truncate(size: number): void {
+    this.#change({ kind: 'truncate', size });
+  }
+
+  sync(mark: number): void {
+    for (const change of this.#takeUnsynced(mark)) this.#durable.apply(change);
+  }
+
+  /** As on Linux, the pages count as clean: they can still be read, but no later sync will store them. */
+  failSync(mark: number): void {
+    this.#takeUnsynced(mark);
+  }
+
+  /** Damages the medium and the cache alike, and leaves unsynced changes unsynced. */
+  flip(position: number, mask: number): void {
+    const invert = (bytes: Buffer, index: number): void => {
+      const byte = bytes[index];
+      if (byte !== undefined) bytes[index] = byte ^ mask;
+    };
+    invert(this.#visible.bytes, position);
+    invert(this.#durable.bytes, position);
+    for (const change of this.#unsynced) {
+      if (change.kind === 'write') invert(change.bytes, position - change.position);
+    }
+  }
+
+  losePower(loss: PowerLoss, random: SeededRandom): void {
+    if (loss === 'seeded') {
+      const survivors = random.oneIn(3) ? scattered(this.#unsynced, random) : prefix(this.#unsynced, random);
+      for (const change of survivors) this.#durable.apply(change);
+    }
+    this.#unsynced = [];
+    this.#visible.resize(0);
+    this.#visible.apply({ kind: 'write', position: 0, bytes: this.#durable.bytes });
+  }
+
+  #change(change: Change): void {
+    this.#visible.apply(change);
+    this.#unsynced.push(change);
+    this.#changeCount++;
+  }
+
+  #takeUnsynced(mark: number): Change[] {
+    return this.#unsynced.splice(0, this.#unsynced.length - (this.#changeCount - mark));
+  }
+}
+
+/** Write-back went in order and stopped anywhere, perhaps within a write. */
+function prefix(changes: readonly Change[], random: SeededRandom): Change[] {
+  const survivors = changes.slice(0, random.below(changes.length + 1));
+  const next = changes[survivors.length];
+  if (next?.kind === 'write' && random.oneIn(2)) {
+    survivors.push({ ...next, bytes: next.bytes.subarray(0, random.below(next.bytes.length)) });
+  }
+  return survivors;
+}
+
+/** Write-back went in any order, which leaves holes of zeros or of older bytes. */
+function scattered(changes: readonly Change[], random: SeededRandom): Change[] {
+  return changes
+    .flatMap((change): Change[] => (change.kind === 'write' ? sectors(change) : [change]))
+    .filter(() => !random.oneIn(3));
+}
+
+function sectors({ position, bytes }: Write): Write[] {
+  const pieces: Write[] = [];
+  for (let start = 0; start < bytes.length;) {
+    const end = start + SECTOR_BYTES - ((position + start) % SECTOR_BYTES);
+    pieces.push({ kind: 'write', position: position + start, bytes: bytes.subarray(start, end) });
+    start = end;
+  }
+  return pieces;
+}
