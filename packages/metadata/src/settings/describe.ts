@@ -1,0 +1,90 @@
+import { canonicalText, type Setting, type Settings } from './setting.ts';
+import { effectiveText } from './topic-config.ts';
+import { topicSettings, used } from './topic-settings.ts';
+import { TYPE_IDS } from './value-types.ts';
+
+/** Where a value comes from, by Kafka's ids. */
+const SOURCE = { topic: 1, node: 4, default: 5 } as const;
+
+interface Synonym {
+  readonly name: string;
+  readonly value: string | null;
+  readonly source: number;
+}
+
+/** One entry of a DescribeConfigs reply. */
+export interface SettingDescription extends Synonym {
+  readonly type: number;
+  readonly readOnly: boolean;
+  readonly sensitive: boolean;
+  readonly documentation: string;
+  /** Every value that could apply, the winner first. */
+  readonly synonyms: Synonym[];
+}
+
+const PREFACE = {
+  honoured: '',
+  'without-effect': 'Without effect: ',
+  refused: 'Only the default is accepted: ',
+};
+
+function describe(
+  setting: Setting,
+  text: string | null,
+  synonyms: Synonym[],
+  readOnly: boolean,
+): SettingDescription {
+  return {
+    name: setting.name,
+    value: text === null ? null : canonicalText(setting, text),
+    source: synonyms[0]?.source ?? SOURCE.default,
+    type: TYPE_IDS[setting.type.name],
+    readOnly,
+    // No setting that holds a secret is accepted.
+    sensitive: false,
+    documentation: PREFACE[setting.kind] + setting.documentation,
+    synonyms,
+  };
+}
+
+function givenSynonyms(candidates: readonly Setting[], settings: Settings, source: number): Synonym[] {
+  return candidates.flatMap((setting) => {
+    const text = settings.get(setting.name);
+    return text === undefined ? [] : { name: setting.name, value: canonicalText(setting, text), source };
+  });
+}
+
+function nodeSynonyms(candidates: readonly Setting[], node: Settings): Synonym[] {
+  const defaults = candidates
+    .filter(({ defaultText }) => defaultText !== null)
+    .map(({ name, defaultText }) => ({ name, value: defaultText, source: SOURCE.default }));
+  return [...givenSynonyms(candidates, node, SOURCE.node), ...defaults];
+}
+
+export function describeNodeSetting(setting: Setting, node: Settings): SettingDescription {
+  return describe(
+    setting,
+    node.get(setting.name) ?? setting.defaultText,
+    nodeSynonyms([setting], node),
+    true,
+  );
+}
+
+export function describeTopicSettings(
+  topic: Settings,
+  node: Settings,
+  defaultMinInsyncReplicas: number,
+): SettingDescription[] {
+  const withDefault = <Each extends Setting>(setting: Each): Each =>
+    setting.name === used.minInsyncReplicas.name
+      ? { ...setting, defaultText: String(defaultMinInsyncReplicas) }
+      : setting;
+  return topicSettings
+    .filter((setting) => setting !== used.internalSegmentBytes || topic.has(setting.name))
+    .map(withDefault)
+    .map((setting) => {
+      const twins = setting.twins.map((twin) => withDefault(twin.setting));
+      const synonyms = [...givenSynonyms([setting], topic, SOURCE.topic), ...nodeSynonyms(twins, node)];
+      return describe(setting, effectiveText(setting, topic, node) ?? setting.defaultText, synonyms, false);
+    });
+}

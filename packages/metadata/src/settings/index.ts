@@ -1,0 +1,29 @@
+export { describeNodeSetting, describeTopicSettings, type SettingDescription } from './describe.ts';
+export {
+  faultIn,
+  givenValue,
+  honoured,
+  quote,
+  refused,
+  type Setting,
+  type Settings,
+  suggest,
+  valueOf,
+  withoutEffect,
+} from './setting.ts';
+export { checkTopicSettings, resolveTopicConfig, type TopicConfig } from './topic-config.ts';
+export { minInsyncReplicas, MISSING, topicSettings } from './topic-settings.ts';
+export {
+  boolean,
+  className,
+  double,
+  int,
+  listOf,
+  long,
+  MAX_INT,
+  MAX_LONG,
+  oneOf,
+  shaped,
+  short,
+  string,
+} from './value-types.ts';

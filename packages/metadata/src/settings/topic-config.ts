@@ -1,0 +1,97 @@
+import { faultIn, givenValue, quote, type Settings, suggest, valueOf } from './setting.ts';
+import {
+  maxCompactionLagMs,
+  minCompactionLagMs,
+  type TopicSetting,
+  topicSettings,
+  used,
+} from './topic-settings.ts';
+import { saturate } from './value-types.ts';
+
+/** What a topic's settings come to on one node. Kafka's largest long reads as the largest safe integer. */
+export interface TopicConfig {
+  readonly segmentBytes: number;
+  readonly segmentMs: number;
+  readonly segmentJitterMs: number;
+  readonly indexIntervalBytes: number;
+  readonly segmentIndexBytes: number;
+  readonly flushMs: number;
+  readonly flushMessages: number;
+  readonly maxMessageBytes: number;
+  readonly maxDecompressedBytes: number;
+  readonly timestampBeforeMaxMs: number;
+  readonly timestampAfterMaxMs: number;
+  readonly timestampType: 'CreateTime' | 'LogAppendTime';
+  readonly compact: boolean;
+  readonly uncleanLeaderElection: boolean;
+  /** The topic's own setting alone: the fallback must be the same on every node, so it is not resolved here. */
+  readonly minInsyncReplicas: number | undefined;
+}
+
+type CheckedSettings =
+  | { readonly ok: true; readonly settings: Settings; readonly withoutEffect: string[] }
+  | { readonly ok: false; readonly message: string };
+
+/** Refuses what Kafka answers with INVALID_CONFIG. Of a name given twice, the last value counts. */
+export function checkTopicSettings(given: Iterable<{ name: string; value: string | null }>): CheckedSettings {
+  const settings = new Map<string, string>();
+  for (const { name, value } of given) {
+    const setting = topicSettings.find((known) => known.name === name);
+    if (setting === undefined) return { ok: false, message: unknownName(name) };
+    if (value === null) return { ok: false, message: `Null value not supported for topic configs: ${name}` };
+    settings.set(name, value);
+  }
+  const present = topicSettings.filter(({ name }) => settings.has(name));
+  for (const setting of present) {
+    const message = faultIn(setting, settings.get(setting.name) ?? '');
+    if (message !== undefined) return { ok: false, message };
+  }
+  if (valueOf(minCompactionLagMs, settings) > valueOf(maxCompactionLagMs, settings)) {
+    return { ok: false, message: `${minCompactionLagMs.name} must not exceed ${maxCompactionLagMs.name}.` };
+  }
+  const withoutEffect = present.filter(({ kind }) => kind === 'without-effect').map(({ name }) => name);
+  return { ok: true, settings, withoutEffect };
+}
+
+function unknownName(name: string): string {
+  const own = topicSettings.find(({ twins }) => twins.some(({ setting }) => setting.name === name));
+  const names = topicSettings.map((setting) => setting.name);
+  const ending = own === undefined ? suggest(name, names) : `; that is a node's name for ${own.name}.`;
+  return `Unknown topic config name: ${quote(name)}${ending}`;
+}
+
+/** The topic's own text, else that of the first twin that the node sets, in the topic setting's unit. */
+export function effectiveText(setting: TopicSetting, topic: Settings, node: Settings): string | undefined {
+  const own = topic.get(setting.name);
+  if (own !== undefined) return own.trim();
+  for (const { setting: twin, scale } of setting.twins) {
+    const text = node.get(twin.name)?.trim();
+    if (text === undefined) continue;
+    // -1 means "no limit" in any unit.
+    return scale === 1 || Number(text) < 0 ? text : String(saturate(Number(text) * scale));
+  }
+  return undefined;
+}
+
+/** Both sets of settings have been checked. */
+export function resolveTopicConfig(topic: Settings, node: Settings): TopicConfig {
+  const resolve = <Value>(setting: TopicSetting<Value, string>): Value =>
+    setting.type.read(effectiveText(setting, topic, node) ?? setting.defaultText);
+  return {
+    segmentBytes: givenValue(used.internalSegmentBytes, topic) ?? resolve(used.segmentBytes),
+    segmentMs: resolve(used.segmentMs),
+    segmentJitterMs: resolve(used.segmentJitterMs),
+    indexIntervalBytes: resolve(used.indexIntervalBytes),
+    segmentIndexBytes: resolve(used.segmentIndexBytes),
+    flushMs: resolve(used.flushMs),
+    flushMessages: resolve(used.flushMessages),
+    maxMessageBytes: resolve(used.maxMessageBytes),
+    maxDecompressedBytes: resolve(used.maxDecompressedBytes),
+    timestampBeforeMaxMs: resolve(used.timestampBeforeMaxMs),
+    timestampAfterMaxMs: resolve(used.timestampAfterMaxMs),
+    timestampType: resolve(used.timestampType),
+    compact: resolve(used.cleanupPolicy).includes('compact'),
+    uncleanLeaderElection: resolve(used.uncleanLeaderElection),
+    minInsyncReplicas: givenValue(used.minInsyncReplicas, topic),
+  };
+}

@@ -1,0 +1,254 @@
+import { honoured, refused, type Setting, withoutEffect } from './setting.ts';
+import {
+  boolean,
+  double,
+  int,
+  listOf,
+  long,
+  MAX_LONG,
+  oneOf,
+  shaped,
+  type ValueType,
+} from './value-types.ts';
+
+/** A node's setting that stands in for a topic's own. */
+interface Twin {
+  readonly setting: Setting;
+  /** What to multiply its value by, to get the unit of the topic's setting. */
+  readonly scale: number;
+}
+
+export interface TopicSetting<Value = unknown, Default extends string | null = string | null> extends Setting<
+  Value,
+  Default
+> {
+  /** The first one that is set wins. */
+  readonly twins: readonly Twin[];
+}
+
+interface CoarserTwin {
+  readonly name: string;
+  readonly scale: number;
+  readonly type: ValueType<number>;
+}
+
+const hours = (name: string, min: number): CoarserTwin => ({ name, scale: 3_600_000, type: int(min) });
+const minutes = (name: string, min: number): CoarserTwin => ({ name, scale: 60_000, type: int(min) });
+
+function topic<Value, Default extends string | null>(
+  setting: Setting<Value, Default>,
+  ...names: (string | CoarserTwin)[]
+): TopicSetting<Value, Default> {
+  const twins = names.map((twin, index): Twin => {
+    const { name, scale, type } =
+      typeof twin === 'string' ? { name: twin, scale: 1, type: setting.type } : twin;
+    // As in Kafka, only the last resort has a default.
+    const scaled = scale === 1 ? setting.defaultText : String(Number(setting.defaultText) / scale);
+    const defaultText = index === names.length - 1 ? scaled : null;
+    const documentation = `${setting.documentation} Applies to topics that do not set ${setting.name}.`;
+    return { setting: { name, kind: setting.kind, type, defaultText, documentation }, scale };
+  });
+  return { ...setting, twins };
+}
+
+/** Why some of Kafka's settings, of topics and of nodes, have nothing to act on. */
+export const MISSING = {
+  retention: 'Lograft has no retention yet, so records stay until their topic is deleted.',
+  compaction: 'Lograft does not compact logs yet.',
+  recompression: 'Lograft stores a batch in the codec that its producer chose.',
+  tieredStorage: 'Lograft has no tiered storage.',
+  quotas: 'Lograft has no quotas or throttles.',
+  shareGroups: 'Lograft has no share groups.',
+} as const;
+
+const MIB = 1024 * 1024;
+const WEEK_MS = '604800000';
+
+const throttledReplicas = listOf(
+  shaped('partition:broker, or *', (text) => (/^(?:\*|\d+:\d+)$/.test(text) ? text : undefined)),
+);
+
+/** The settings that a `TopicConfig` is made from. */
+export const used = {
+  segmentBytes: topic(
+    honoured('segment.bytes', int(MIB), '1073741824', 'A segment rolls before it would pass this size.'),
+    'log.segment.bytes',
+  ),
+  internalSegmentBytes: topic(
+    honoured(
+      'internal.segment.bytes',
+      int(1),
+      null,
+      'For tests: overrides segment.bytes, and may be under 1 MiB.',
+    ),
+  ),
+  segmentMs: topic(
+    honoured('segment.ms', long(1), WEEK_MS, 'A segment rolls once it spans this much time.'),
+    'log.roll.ms',
+    hours('log.roll.hours', 1),
+  ),
+  segmentJitterMs: topic(
+    honoured('segment.jitter.ms', long(0), '0', 'Each segment rolls early by a random time up to this.'),
+    'log.roll.jitter.ms',
+    hours('log.roll.jitter.hours', 0),
+  ),
+  indexIntervalBytes: topic(
+    honoured('index.interval.bytes', int(0), '4096', 'The bytes of log between two index entries.'),
+    'log.index.interval.bytes',
+  ),
+  segmentIndexBytes: topic(
+    honoured('segment.index.bytes', int(4), '10485760', 'A segment rolls when an index reaches this size.'),
+    'log.index.size.max.bytes',
+  ),
+  flushMs: topic(
+    honoured(
+      'flush.ms',
+      long(0),
+      MAX_LONG,
+      'The longest that an appended record waits to be synced to disk.',
+    ),
+    'log.flush.interval.ms',
+    'log.flush.scheduler.interval.ms',
+  ),
+  flushMessages: topic(
+    honoured(
+      'flush.messages',
+      long(1),
+      MAX_LONG,
+      'The log is synced to disk after this many records. With 1, every copy is synced before it counts.',
+    ),
+    'log.flush.interval.messages',
+  ),
+  maxMessageBytes: topic(
+    honoured('max.message.bytes', int(0), '1048588', 'The largest record batch, as its producer sent it.'),
+    'message.max.bytes',
+  ),
+  maxDecompressedBytes: topic(
+    honoured(
+      'max.decompressed.message.bytes',
+      int(1, 2_147_483_639),
+      String(128 * MIB),
+      'The most that a compressed batch may inflate to. Kafka sets no limit by default.',
+    ),
+    'max.decompressed.message.bytes',
+  ),
+  timestampType: topic(
+    honoured(
+      'message.timestamp.type',
+      oneOf('CreateTime', 'LogAppendTime'),
+      'CreateTime',
+      "Whether a record keeps its producer's timestamp or gets the leader's.",
+    ),
+    'log.message.timestamp.type',
+  ),
+  timestampBeforeMaxMs: topic(
+    honoured(
+      'message.timestamp.before.max.ms',
+      long(0),
+      MAX_LONG,
+      "With CreateTime, how far a timestamp may lie behind the leader's clock.",
+    ),
+    'log.message.timestamp.before.max.ms',
+  ),
+  timestampAfterMaxMs: topic(
+    honoured(
+      'message.timestamp.after.max.ms',
+      long(0),
+      '3600000',
+      "With CreateTime, how far a timestamp may lie ahead of the leader's clock.",
+    ),
+    'log.message.timestamp.after.max.ms',
+  ),
+  minInsyncReplicas: topic(
+    honoured(
+      'min.insync.replicas',
+      int(1),
+      null,
+      'The fewest in-sync replicas with which acks=all succeeds; never more than the partition has. ' +
+        'When unset: 2 with three or more replicas, else 1.',
+    ),
+    'min.insync.replicas',
+  ),
+  uncleanLeaderElection: topic(
+    honoured(
+      'unclean.leader.election.enable',
+      boolean,
+      'false',
+      'Lets a replica that is out of sync lead when no other can, which loses acknowledged records.',
+    ),
+    'unclean.leader.election.enable',
+  ),
+  cleanupPolicy: topic(
+    withoutEffect(
+      'cleanup.policy',
+      listOf(oneOf('compact', 'delete')),
+      'delete',
+      'Lograft neither deletes nor compacts records yet; with compact, it does require every record to have a key.',
+    ),
+    'log.cleanup.policy',
+  ),
+};
+
+/** A node and a topic use the same name for it. */
+export const minInsyncReplicas: Setting<number> = used.minInsyncReplicas;
+
+export const minCompactionLagMs = topic(
+  withoutEffect('min.compaction.lag.ms', long(0), '0', MISSING.compaction),
+  'log.cleaner.min.compaction.lag.ms',
+);
+export const maxCompactionLagMs = topic(
+  withoutEffect('max.compaction.lag.ms', long(1), MAX_LONG, MISSING.compaction),
+  'log.cleaner.max.compaction.lag.ms',
+);
+
+const { retention, compaction, recompression, tieredStorage, quotas, shareGroups } = MISSING;
+const codecs = oneOf('producer', 'uncompressed', 'gzip', 'snappy', 'lz4', 'zstd');
+const gzipLevel: ValueType<number> = {
+  ...shaped('a whole number from 1 to 9, or -1', (text) =>
+    /^(?:[1-9]|-1)$/.test(text) ? Number(text) : undefined,
+  ),
+  name: 'int',
+};
+
+export const topicSettings: readonly TopicSetting[] = [
+  ...Object.values(used),
+  topic(
+    withoutEffect('retention.ms', long(-1), WEEK_MS, retention),
+    'log.retention.ms',
+    minutes('log.retention.minutes', -1),
+    hours('log.retention.hours', -1),
+  ),
+  topic(withoutEffect('retention.bytes', long(), '-1', retention), 'log.retention.bytes'),
+  topic(withoutEffect('file.delete.delay.ms', long(0), '60000', retention), 'log.segment.delete.delay.ms'),
+  minCompactionLagMs,
+  maxCompactionLagMs,
+  topic(
+    withoutEffect('delete.retention.ms', long(0), '86400000', compaction),
+    'log.cleaner.delete.retention.ms',
+  ),
+  topic(
+    withoutEffect('min.cleanable.dirty.ratio', double(0, 1), '0.5', compaction),
+    'log.cleaner.min.cleanable.ratio',
+  ),
+  topic(withoutEffect('compression.type', codecs, 'producer', recompression), 'compression.type'),
+  topic(withoutEffect('compression.gzip.level', gzipLevel, '-1', recompression), 'compression.gzip.level'),
+  topic(withoutEffect('compression.lz4.level', int(1, 17), '9', recompression), 'compression.lz4.level'),
+  topic(
+    withoutEffect('compression.zstd.level', int(-131_072, 22), '3', recompression),
+    'compression.zstd.level',
+  ),
+  topic(
+    withoutEffect('preallocate', boolean, 'false', 'Lograft grows a segment as it is written.'),
+    'log.preallocate',
+  ),
+  topic(withoutEffect('leader.replication.throttled.replicas', throttledReplicas, '', quotas)),
+  topic(withoutEffect('follower.replication.throttled.replicas', throttledReplicas, '', quotas)),
+  topic(withoutEffect('errors.deadletterqueue.group.enable', boolean, 'false', shareGroups)),
+  topic(withoutEffect('local.retention.ms', long(-2), '-2', tieredStorage), 'log.local.retention.ms'),
+  topic(withoutEffect('local.retention.bytes', long(-2), '-2', tieredStorage), 'log.local.retention.bytes'),
+  topic(withoutEffect('remote.copy.lag.ms', long(-1), '0', tieredStorage), 'log.remote.copy.lag.ms'),
+  topic(withoutEffect('remote.copy.lag.bytes', long(-1), '-1', tieredStorage), 'log.remote.copy.lag.bytes'),
+  topic(withoutEffect('remote.log.copy.disable', boolean, 'false', tieredStorage)),
+  topic(withoutEffect('remote.log.delete.on.disable', boolean, 'false', tieredStorage)),
+  topic(refused('remote.storage.enable', boolean, 'false', tieredStorage)),
+];

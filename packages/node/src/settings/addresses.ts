@@ -1,0 +1,64 @@
+import { type Endpoint, parseEndpoint } from '@lograft/host';
+import { listOf, shaped } from '@lograft/metadata/settings';
+
+export interface NamedEndpoint {
+  readonly name: string;
+  readonly endpoint: Endpoint;
+}
+
+export interface Voter {
+  readonly nodeId: number;
+  readonly endpoint: Endpoint;
+}
+
+const MAX_NODE_ID = 2 ** 31 - 1;
+const PROTOCOLS = new Set(['PLAINTEXT', 'SSL', 'SASL_PLAINTEXT', 'SASL_SSL']);
+
+export function isWildcard(host: string): boolean {
+  return host === '' || host === '0.0.0.0' || /^[0:]*:[0:]*$/.test(host);
+}
+
+export function isLoopback(host: string): boolean {
+  return host === 'localhost' || host === '::1' || /^127(?:\.\d+){3}$/.test(host);
+}
+
+export function isSecurityProtocol(name: string): boolean {
+  return PROTOCOLS.has(name);
+}
+
+function parseDialable(text: string): Endpoint | undefined {
+  const endpoint = parseEndpoint(text);
+  return endpoint?.host === '' || endpoint?.port === 0 ? undefined : endpoint;
+}
+
+/** Kafka ignores the case of listener names, and shows them in capitals. */
+export const listenerName = shaped("a listener's name", (text) =>
+  /^[\w-]+$/.test(text) ? text.toUpperCase() : undefined,
+);
+
+export const listenerList = listOf(
+  shaped('NAME://host:port', (text): NamedEndpoint | undefined => {
+    const [, name, address] = /^([\w-]+):\/\/(.*)$/.exec(text) ?? [];
+    const endpoint = parseEndpoint(address ?? '');
+    return name === undefined || endpoint === undefined ? undefined : { name: name.toUpperCase(), endpoint };
+  }),
+);
+
+export const voterList = listOf(
+  shaped('id@host:port', (text): Voter | undefined => {
+    const [, id, address] = /^(\d+)@(.*)$/.exec(text) ?? [];
+    const endpoint = parseDialable(address ?? '');
+    return endpoint === undefined || Number(id) > MAX_NODE_ID ? undefined : { nodeId: Number(id), endpoint };
+  }),
+);
+
+export const endpointList = listOf(shaped('host:port', parseDialable));
+
+export const protocolMap = listOf(
+  shaped(`NAME:protocol, of ${[...PROTOCOLS].join(', ')}`, (text): [string, string] | undefined => {
+    const [, name, protocol] = /^([\w-]+)\s*:\s*(\w+)$/.exec(text.toUpperCase()) ?? [];
+    return name === undefined || protocol === undefined || !PROTOCOLS.has(protocol)
+      ? undefined
+      : [name, protocol];
+  }),
+);

@@ -1,0 +1,75 @@
+import { OperatorError } from '@lograft/host';
+import {
+  faultIn,
+  givenValue,
+  quote,
+  type Setting,
+  type Settings,
+  suggest,
+  topicSettings,
+  valueOf,
+} from '@lograft/metadata/settings';
+import { identity, limits, network, quorum, replication, topics } from './honoured.ts';
+import { refusedPrefixes, refusedSettings } from './refused.ts';
+import { settingsWithoutEffect } from './without-effect.ts';
+
+export interface SettingEntry {
+  readonly key: string;
+  readonly value: string;
+  /** Where the user wrote it, such as `server.properties:12` or `--override`. */
+  readonly origin: string;
+}
+
+/** Every setting of a node that has a name of its own. */
+export const nodeSettings: readonly Setting[] = [
+  ...[identity, network, quorum, topics, replication, limits].flatMap((group) =>
+    Object.values<Setting>(group),
+  ),
+  ...topicSettings.flatMap(({ twins }) => twins.map((twin) => twin.setting)),
+  ...settingsWithoutEffect,
+  ...refusedSettings,
+];
+
+/** A node's settings, each checked on its own, and where each came from. */
+export class GivenSettings {
+  readonly settings: Settings;
+  readonly withoutEffect: string[] = [];
+  readonly #entries: ReadonlyMap<string, SettingEntry>;
+
+  /** Of a key given twice the last value counts, as in Kafka. */
+  constructor(entries: readonly SettingEntry[]) {
+    this.#entries = new Map(entries.map((entry) => [entry.key, entry]));
+    this.settings = new Map(entries.map(({ key, value }) => [key, value]));
+    for (const { key, value, origin } of this.#entries.values()) {
+      const setting = nodeSettings.find(({ name }) => name === key);
+      const fault = setting === undefined ? faultInKey(key) : faultIn(setting, value);
+      if (fault !== undefined) throw new OperatorError(`${origin}: ${fault}`);
+      if (setting?.kind === 'without-effect') this.withoutEffect.push(key);
+    }
+  }
+
+  value<Value>(setting: Setting<Value, string>): Value {
+    return valueOf(setting, this.settings);
+  }
+
+  optional<Value>(setting: Setting<Value>): Value | undefined {
+    return givenValue(setting, this.settings);
+  }
+
+  /** An error that points at the first of the settings at odds that the user wrote. */
+  contradiction(atOdds: readonly Setting[], sentence: string): OperatorError {
+    const origin = atOdds
+      .map(({ name }) => this.#entries.get(name)?.origin)
+      .find((each) => each !== undefined);
+    return new OperatorError(origin === undefined ? sentence : `${origin}: ${sentence}`);
+  }
+}
+
+function faultInKey(key: string): string {
+  const family = refusedPrefixes.find(({ prefix }) => key.startsWith(prefix));
+  if (family !== undefined) return `${quote(key)} is refused, as it would not be enforced: ${family.reason}`;
+  const twin = topicSettings.find(({ name }) => name === key)?.twins[0];
+  if (twin !== undefined) return `${key} is a topic's setting; for a node it is ${twin.setting.name}.`;
+  const names = nodeSettings.map(({ name }) => name);
+  return `${quote(key)} is not a setting${suggest(key, names)}`;
+}

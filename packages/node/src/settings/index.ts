@@ -1,0 +1,3 @@
+export type { SettingEntry } from './given-settings.ts';
+export { describeNodeSettings, type NodeConfig, parseNodeConfig } from './node-config.ts';
+export { readSettingsFile } from './settings-file.ts';

@@ -1,0 +1,140 @@
+import { isIP } from 'node:net';
+import { hostname } from 'node:os';
+import type { Endpoint } from '@lograft/host';
+import { type Setting, suggest } from '@lograft/metadata/settings';
+import { isSecurityProtocol, isWildcard, type NamedEndpoint } from './addresses.ts';
+import type { GivenSettings } from './given-settings.ts';
+import { identity, network } from './honoured.ts';
+import { NO_TLS_OR_SASL } from './refused.ts';
+
+export interface Roles {
+  readonly isBroker: boolean;
+  readonly isController: boolean;
+}
+
+export interface ListenerConfig {
+  readonly name: string;
+  readonly bind: Endpoint;
+  readonly advertised: Endpoint;
+  readonly isController: boolean;
+}
+
+export function resolveListeners(given: GivenSettings, roles: Roles): ListenerConfig[] {
+  const controllerNames = given.value(network.controllerListenerNames);
+  const [quorumName] = controllerNames;
+  if (quorumName === undefined) {
+    throw given.contradiction(
+      [network.controllerListenerNames],
+      'controller.listener.names must name a listener.',
+    );
+  }
+  const bound = given.optional(network.listeners) ?? [
+    ...(roles.isBroker ? [{ name: 'PLAINTEXT', endpoint: { host: 'localhost', port: 9092 } }] : []),
+    ...(roles.isController ? [{ name: quorumName, endpoint: { host: 'localhost', port: 9093 } }] : []),
+  ];
+  const advertised = given.optional(network.advertisedListeners) ?? [];
+  checkNamesDiffer(given, network.listeners, bound);
+  checkNamesDiffer(given, network.advertisedListeners, advertised);
+  checkPortsDiffer(given, bound);
+
+  const names = bound.map(({ name }) => name);
+  checkRoles(given, roles, names, controllerNames, quorumName);
+  for (const name of [...names, quorumName]) checkPlaintext(given, name, controllerNames.includes(name));
+  const stray = advertised.find(({ name }) => !names.includes(name));
+  if (stray !== undefined) throw notAListener(given, network.advertisedListeners, stray.name, names);
+
+  return bound.map(({ name, endpoint: bind }) => {
+    const isController = controllerNames.includes(name);
+    const chosen = advertised.find((each) => each.name === name)?.endpoint;
+    const { host, port } = chosen ?? bind;
+    if (host !== '' && isWildcard(host) && (chosen !== undefined || !isController)) {
+      throw given.contradiction(
+        chosen === undefined ? [network.listeners] : [network.advertisedListeners],
+        `nobody can dial ${host}, so give ${name} a host that they can in advertised.listeners.`,
+      );
+    }
+    return { name, bind, advertised: { host: isWildcard(host) ? hostname() : host, port }, isController };
+  });
+}
+
+/** The listener on which other nodes reach this one's broker. */
+export function resolvePeerListener(
+  given: GivenSettings,
+  roles: Roles,
+  listeners: readonly ListenerConfig[],
+): string {
+  const names = listeners.map(({ name }) => name);
+  // A file shared with brokers may name a listener that a pure controller does not have.
+  const chosen = roles.isBroker ? given.optional(network.peerListenerName) : undefined;
+  if (chosen !== undefined && !names.includes(chosen)) {
+    throw notAListener(given, network.peerListenerName, chosen, names);
+  }
+  const [fallback = ''] = roles.isController ? given.value(network.controllerListenerNames) : names;
+  return chosen ?? fallback;
+}
+
+function notAListener(given: GivenSettings, setting: Setting, name: string, names: readonly string[]): Error {
+  const sentence = `${setting.name} names ${name}, which is not in listeners${suggest(name, names)}`;
+  return given.contradiction([setting], sentence);
+}
+
+function checkNamesDiffer(given: GivenSettings, setting: Setting, list: readonly NamedEndpoint[]): void {
+  const twice = list.find(({ name }, index) => list.findIndex((other) => other.name === name) !== index);
+  if (twice !== undefined) throw given.contradiction([setting], `${setting.name} names ${twice.name} twice.`);
+}
+
+function checkPortsDiffer(given: GivenSettings, bound: readonly NamedEndpoint[]): void {
+  for (const [index, { name, endpoint }] of bound.entries()) {
+    const clash = bound.slice(0, index).find(({ endpoint: other }) => {
+      const families = [isIP(endpoint.host), isIP(other.host)];
+      return (
+        other.port === endpoint.port && other.port !== 0 && !(families.includes(4) && families.includes(6))
+      );
+    });
+    if (clash !== undefined) {
+      const sentence = `listeners gives port ${endpoint.port} to both ${clash.name} and ${name}.`;
+      throw given.contradiction([network.listeners], sentence);
+    }
+  }
+}
+
+function checkRoles(
+  given: GivenSettings,
+  { isBroker, isController }: Roles,
+  names: readonly string[],
+  controllerNames: readonly string[],
+  quorumName: string,
+): void {
+  const refuse = (sentence: string): Error =>
+    given.contradiction([network.listeners, network.controllerListenerNames, identity.roles], sentence);
+  const forControllers = names.find((name) => controllerNames.includes(name));
+  const forClients = names.find((name) => !controllerNames.includes(name));
+  if (isController && !names.includes(quorumName)) {
+    throw refuse(`a controller needs ${quorumName}, the first of controller.listener.names, in listeners.`);
+  }
+  if (!isController && forControllers !== undefined) {
+    throw refuse(
+      `listeners has the controller listener ${forControllers}, but process.roles lacks controller.`,
+    );
+  }
+  if (isBroker && forClients === undefined) {
+    throw refuse(
+      'a broker needs a listener for clients, which is one that is not in controller.listener.names.',
+    );
+  }
+  if (!isBroker && forClients !== undefined) {
+    throw refuse(`listeners has ${forClients}, which is for clients, but process.roles lacks broker.`);
+  }
+}
+
+function checkPlaintext(given: GivenSettings, name: string, isController: boolean): void {
+  const mapped = new Map(given.value(network.protocolMap)).get(name);
+  const protocol = mapped ?? (isSecurityProtocol(name) || !isController ? name : 'PLAINTEXT');
+  if (protocol === 'PLAINTEXT') return;
+  throw given.contradiction(
+    mapped === undefined ? [network.listeners, network.controllerListenerNames] : [network.protocolMap],
+    isSecurityProtocol(protocol)
+      ? `the listener ${name} is refused, as ${protocol} would not be enforced: ${NO_TLS_OR_SASL}`
+      : `the listener ${name} has no protocol; call it PLAINTEXT, or add ${name}:PLAINTEXT to listener.security.protocol.map.`,
+  );
+}

@@ -1,0 +1,200 @@
+import { totalmem } from 'node:os';
+import { sep } from 'node:path';
+import type { Endpoint } from '@lograft/host';
+import {
+  describeNodeSetting,
+  minInsyncReplicas,
+  type Setting,
+  type SettingDescription,
+  type Settings,
+} from '@lograft/metadata/settings';
+import type { Voter } from './addresses.ts';
+import { GivenSettings, nodeSettings, type SettingEntry } from './given-settings.ts';
+import { identity, limits, network, quorum, replication, topics } from './honoured.ts';
+import { type ListenerConfig, resolveListeners, resolvePeerListener, type Roles } from './listeners.ts';
+import { resolveVoters } from './voters.ts';
+
+/** What a node's settings come to. `honoured.ts` says what each means. "No limit" is the largest safe integer. */
+export interface NodeConfig extends Roles {
+  readonly nodeId: number;
+  readonly rack: string | null;
+  /** As given, with forward slashes. */
+  readonly directory: string;
+
+  readonly listeners: ListenerConfig[];
+  readonly peerListenerName: string;
+  /** Empty only on a broker that finds the controllers through `bootstrapServers`. */
+  readonly voters: Voter[];
+  readonly bootstrapServers: Endpoint[];
+
+  readonly electionTimeoutMs: number;
+  readonly snapshotIntervalBytes: number;
+  readonly brokerSessionTimeoutMs: number;
+  readonly brokerHeartbeatIntervalMs: number;
+  readonly initialRegistrationTimeoutMs: number;
+  readonly controlledShutdown: boolean;
+
+  readonly autoCreateTopics: boolean;
+  readonly deleteTopics: boolean;
+  readonly numPartitions: number;
+  readonly defaultReplicationFactor: number | undefined;
+  readonly minInsyncReplicas: number | undefined;
+  readonly maxPartitionsPerRequest: number;
+  readonly maxPartitionsPerCluster: number;
+  readonly producerIdExpirationMs: number;
+
+  readonly replicaLagTimeMaxMs: number;
+  readonly replicaFetchWaitMaxMs: number;
+  readonly replicaFetchMaxBytes: number;
+  readonly replicaFetchResponseMaxBytes: number;
+  readonly replicaFetchBackoffMs: number;
+  readonly replicaSocketTimeoutMs: number;
+  readonly highWatermarkCheckpointIntervalMs: number;
+
+  readonly maxRequestBytes: number;
+  readonly maxQueuedRequestBytes: number;
+  readonly maxRequestElements: number;
+  readonly maxQueuedResponseBytes: number;
+  readonly partialFrameTimeoutMs: number;
+  readonly connectionsMaxIdleMs: number;
+  readonly maxConnections: number;
+  readonly fetchMaxBytes: number;
+  readonly maxOpenFiles: number;
+  readonly tailCacheBytes: number;
+  readonly maxUnsyncedBytes: number;
+
+  readonly settings: Settings;
+  /** The given settings that nothing reads, for one notice at start. */
+  readonly withoutEffect: string[];
+}
+
+/** Throws an `OperatorError` that names the first fault and where it was written. */
+export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
+  const given = new GivenSettings(entries);
+  checkBelow(given, quorum.brokerHeartbeatIntervalMs, quorum.brokerSessionTimeoutMs);
+  checkBelow(given, replication.fetchWaitMaxMs, replication.lagTimeMaxMs, { orEqual: true });
+  checkBelow(given, replication.fetchWaitMaxMs, replication.socketTimeoutMs, { orEqual: true });
+  return {
+    ...placeInCluster(given),
+    rack: given.optional(identity.rack) || null,
+    directory: resolveDirectory(given),
+
+    electionTimeoutMs: given.value(quorum.electionTimeoutMs),
+    snapshotIntervalBytes: given.value(quorum.snapshotIntervalBytes),
+    brokerSessionTimeoutMs: given.value(quorum.brokerSessionTimeoutMs),
+    brokerHeartbeatIntervalMs: given.value(quorum.brokerHeartbeatIntervalMs),
+    initialRegistrationTimeoutMs: given.value(quorum.initialRegistrationTimeoutMs),
+    controlledShutdown: given.value(quorum.controlledShutdown),
+
+    autoCreateTopics: given.value(topics.autoCreateTopics),
+    deleteTopics: given.value(topics.deleteTopics),
+    numPartitions: given.value(topics.numPartitions),
+    defaultReplicationFactor: given.optional(topics.defaultReplicationFactor),
+    minInsyncReplicas: given.optional(minInsyncReplicas),
+    maxPartitionsPerRequest: given.value(topics.maxPartitionsPerRequest),
+    maxPartitionsPerCluster: given.value(topics.maxPartitionsPerCluster),
+    producerIdExpirationMs: given.value(topics.producerIdExpirationMs),
+
+    replicaLagTimeMaxMs: given.value(replication.lagTimeMaxMs),
+    replicaFetchWaitMaxMs: given.value(replication.fetchWaitMaxMs),
+    replicaFetchMaxBytes: given.value(replication.fetchMaxBytes),
+    replicaFetchResponseMaxBytes: given.value(replication.fetchResponseMaxBytes),
+    replicaFetchBackoffMs: given.value(replication.fetchBackoffMs),
+    replicaSocketTimeoutMs: given.value(replication.socketTimeoutMs),
+    highWatermarkCheckpointIntervalMs: given.value(replication.highWatermarkCheckpointIntervalMs),
+
+    maxRequestBytes: given.value(limits.maxRequestBytes),
+    maxQueuedRequestBytes: positiveOrUnlimited(given.value(limits.maxQueuedRequestBytes)),
+    maxRequestElements: given.value(limits.maxRequestElements),
+    maxQueuedResponseBytes: given.value(limits.maxQueuedResponseBytes),
+    partialFrameTimeoutMs: given.value(limits.partialFrameTimeoutMs),
+    connectionsMaxIdleMs: positiveOrUnlimited(given.value(limits.connectionsMaxIdleMs)),
+    maxConnections: given.value(limits.maxConnections),
+    fetchMaxBytes: given.value(limits.fetchMaxBytes),
+    maxOpenFiles: given.value(limits.maxOpenFiles),
+    tailCacheBytes: given.value(limits.tailCacheBytes),
+    maxUnsyncedBytes: given.optional(limits.maxUnsyncedBytes) ?? defaultMaxUnsyncedBytes(),
+
+    settings: given.settings,
+    withoutEffect: given.withoutEffect,
+  };
+}
+
+/** Leaves out the refused families, and with them every setting that could hold a secret. */
+export function describeNodeSettings({ settings }: NodeConfig): SettingDescription[] {
+  return nodeSettings.map((setting) => describeNodeSetting(setting, settings));
+}
+
+type Place = Pick<
+  NodeConfig,
+  'nodeId' | 'isBroker' | 'isController' | 'listeners' | 'peerListenerName' | 'voters' | 'bootstrapServers'
+>;
+
+function placeInCluster(given: GivenSettings): Place {
+  const nodeId = resolveNodeId(given);
+  const named = given.value(identity.roles);
+  if (named.length === 0)
+    throw given.contradiction([identity.roles], 'process.roles needs broker, controller or both.');
+  const roles = { isBroker: named.includes('broker'), isController: named.includes('controller') };
+  const listeners = resolveListeners(given, roles);
+  const [quorumName] = given.value(network.controllerListenerNames);
+  const own = listeners.find(({ name }) => name === quorumName);
+  const voters = resolveVoters(given, nodeId, own);
+  const self = voters.find((voter) => voter.nodeId === nodeId);
+  return {
+    nodeId,
+    ...roles,
+    listeners: listeners.map((each) =>
+      each === own && self ? { ...each, advertised: self.endpoint } : each,
+    ),
+    peerListenerName: resolvePeerListener(given, roles, listeners),
+    voters,
+    bootstrapServers: given.value(quorum.bootstrapServers),
+  };
+}
+
+function resolveNodeId(given: GivenSettings): number {
+  const brokerId = given.value(identity.brokerId);
+  const nodeId = given.optional(identity.nodeId) ?? brokerId;
+  if (nodeId < 0)
+    throw given.contradiction([], "The settings lack node.id, this node's number in its cluster.");
+  if (brokerId >= 0 && brokerId !== nodeId) {
+    throw given.contradiction([identity.brokerId], `broker.id is ${brokerId}, but node.id is ${nodeId}.`);
+  }
+  return nodeId;
+}
+
+function resolveDirectory(given: GivenSettings): string {
+  const [directory, ...others] = given.optional(identity.logDirs) ?? given.value(identity.logDir);
+  const refuse = (sentence: string): Error =>
+    given.contradiction([identity.logDirs, identity.logDir], sentence);
+  if (directory === undefined || others.length > 0) throw refuse('log.dirs takes exactly one directory.');
+  // No shell reads a settings file, so these would become directories of that very name.
+  if (/^~(?:$|[/\\])|\$\{/.test(directory)) throw refuse('log.dirs is not expanded, so spell out its path.');
+  return directory.replaceAll(sep, '/');
+}
+
+function checkBelow(
+  given: GivenSettings,
+  lesser: Setting<number, string>,
+  greater: Setting<number, string>,
+  { orEqual = false } = {},
+): void {
+  const [low, high] = [given.value(lesser), given.value(greater)];
+  if (low < high || (orEqual && low === high)) return;
+  const relation = orEqual ? 'not exceed' : 'be less than';
+  throw given.contradiction(
+    [lesser, greater],
+    `${lesser.name} (${low}) must ${relation} ${greater.name} (${high}).`,
+  );
+}
+
+function positiveOrUnlimited(limit: number): number {
+  return limit > 0 ? limit : Number.MAX_SAFE_INTEGER;
+}
+
+function defaultMaxUnsyncedBytes(): number {
+  // A container's limit, where there is one. Without one, Node gives 0 or a huge number.
+  const memoryBytes = Math.min(totalmem(), process.constrainedMemory() || Infinity);
+  return Math.max(64 * 1024 * 1024, Math.floor(memoryBytes / 24));
+}

@@ -1,0 +1,149 @@
+import { type Setting, topicSettings } from '@lograft/metadata/settings';
+import { expect, test } from 'vitest';
+import { identity, limits, network, quorum, replication, topics } from './honoured.ts';
+import { refusedPrefixes, refusedSettings } from './refused.ts';
+import { settingsWithoutEffect } from './without-effect.ts';
+
+const REWRITE = 'npx vitest run packages/node/src/settings/reference.test.ts -u';
+
+const code = (text) => `\`${text}\``;
+const names = (settings) => settings.map(({ name }) => code(name)).join(', ');
+const twins = (setting) => names(setting.twins.map((twin) => twin.setting));
+const defaultOf = ({ defaultText }) => (defaultText ? code(defaultText) : 'unset');
+const ofKind = (kind) => topicSettings.filter((setting) => setting.kind === kind);
+
+function takes({ type }: Setting) {
+  return type.expected
+    .replace(/^a whole number from -\d{10,} to \d+$/, type.name)
+    .replace(
+      /^a whole number from (-?\d+) to (?:2147483647|9223372036854775807)$/,
+      `${type.name}, at least $1`,
+    )
+    .replace(/^a whole number from/, `${type.name},`);
+}
+
+const table = (heads, rows) =>
+  [heads, heads.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+
+const nodeTable = (group) =>
+  table(
+    ['Setting', 'Takes', 'Default', 'Meaning'],
+    Object.values<Setting>(group).map((each) => [
+      code(each.name),
+      takes(each),
+      defaultOf(each),
+      each.documentation,
+    ]),
+  );
+
+const topicTable = (settings, lastHead) =>
+  table(
+    ['On a topic', 'On a node', 'Takes', 'Default', lastHead],
+    settings.map((each) => [code(each.name), twins(each), takes(each), defaultOf(each), each.documentation]),
+  );
+
+function byReason(settings) {
+  const reasons = new Set(settings.map(({ documentation }) => documentation));
+  const rows = [...reasons].map((reason) => [
+    reason,
+    names(settings.filter((each) => each.documentation === reason)),
+  ]);
+  return table(['Why', 'Settings'], rows);
+}
+
+const page = `# Settings
+
+<!-- Generated from the settings' declarations. To rewrite it: ${REWRITE} -->
+
+A node takes its settings from a file in the format of Kafka's \`server.properties\`, and from \`--override\`, which wins.
+A topic takes its own when it is created. [config/](../config) has examples.
+
+\`\`\`sh
+lograft server config/server.properties --override log.segment.bytes=104857600
+lograft topics --create --topic orders --config min.insync.replicas=2
+\`\`\`
+
+Every name that Kafka 4.4 knows, for a broker or a topic, is one of the first three kinds:
+
+| Kind | What happens |
+| --- | --- |
+| Honoured | It does what this page says. |
+| [Without effect](#without-effect) | Its value is checked and kept, and DescribeConfigs shows it. A node names all such settings in one notice when it starts. |
+| [Refused](#refused) | Lograft lacks the feature, and ignoring it would put data or access at risk. The node does not start, or the topic is not created. |
+| Unknown | It is refused, with the nearest valid name. A node adds the file and the line. |
+
+## The file
+
+- UTF-8, UTF-16 or Latin-1, with any line endings, of at most 1 MiB.
+- \`key=value\`, \`key = value\` and \`key: value\` mean the same, and spaces at either end of a line do not count.
+- A line that ends in \`\\\` continues on the next. A comment is a whole line that starts with \`#\` or \`!\`.
+- Of a key that is given twice, the last value counts. \`true\` and \`false\` may be in any case.
+- Three things that Kafka would silently misread are refused: a value in quotes, a comment after a value, and a single
+  backslash before a letter or digit. Write a Windows path as \`C:/data\` or \`C:\\\\data\`.
+
+An int has 32 bits and a long has 64. A long beyond 2^53 keeps its text, and counts as 2^53 - 1.
+
+## A node
+
+### Identity and data
+
+${nodeTable(identity)}
+
+### Listeners
+
+${nodeTable(network)}
+
+### Quorum and liveness
+
+${nodeTable(quorum)}
+
+### Topics and producers
+
+${nodeTable(topics)}
+
+### Replication
+
+${nodeTable(replication)}
+
+### Limits
+
+${nodeTable(limits)}
+
+## A topic
+
+A topic that does not set one of these takes it from the first of the node's settings beside it that is set, and otherwise has the default.
+
+${topicTable(ofKind('honoured'), 'Meaning')}
+
+## Without effect
+
+### On a topic
+
+${topicTable(ofKind('without-effect'), 'Why')}
+
+### On a node
+
+These take the values that Kafka takes.
+
+${byReason(settingsWithoutEffect)}
+
+## Refused
+
+A listener whose protocol is not PLAINTEXT is refused, and so is more than one directory in \`log.dirs\`. So are these:
+
+${table(
+  ['Setting', 'Unless it is', 'Why'],
+  [
+    ...refusedPrefixes.map(({ prefix, reason }) => [code(`${prefix}*`), '', reason]),
+    ...[...refusedSettings, ...ofKind('refused')].map(({ name, defaultText, documentation }) => [
+      code(name),
+      defaultText ? code(defaultText) : 'empty',
+      documentation,
+    ]),
+  ],
+)}
+`;
+
+test(`docs/settings.md is up to date (to rewrite it: ${REWRITE})`, async () => {
+  await expect(page).toMatchFileSnapshot('../../../../docs/settings.md');
+});

@@ -1,0 +1,69 @@
+import {
+  boolean,
+  className,
+  int,
+  listOf,
+  long,
+  MAX_INT,
+  MISSING,
+  oneOf,
+  refused,
+  type Setting,
+  string,
+} from '@lograft/metadata/settings';
+
+export const NO_TLS_OR_SASL = 'Lograft has no TLS or SASL yet.';
+const NO_ACLS = 'Lograft has no ACLs yet.';
+const NO_PLUGINS = 'Lograft cannot load Java classes.';
+const NO_ADDRESS_LIMITS = 'Lograft limits connections only for the whole node, by max.connections.';
+const ONE_DIRECTORY = 'Lograft keeps everything in the one directory of log.dirs.';
+
+/** Kafka's settings that bear on safety or access, so that ignoring one would betray whoever set it. */
+export const refusedSettings: readonly Setting[] = [
+  refused(
+    'security.inter.broker.protocol',
+    oneOf('PLAINTEXT', 'SSL', 'SASL_PLAINTEXT', 'SASL_SSL'),
+    'PLAINTEXT',
+    NO_TLS_OR_SASL,
+  ),
+  refused('connections.max.reauth.ms', long(), '0', NO_TLS_OR_SASL),
+  refused('authorizer.class.name', string, '', NO_ACLS),
+  refused('super.users', string, null, NO_ACLS),
+  refused('allow.everyone.if.no.acl.found', boolean, 'true', NO_ACLS),
+  refused(
+    'principal.builder.class',
+    className,
+    'org.apache.kafka.common.security.authenticator.DefaultKafkaPrincipalBuilder',
+    NO_PLUGINS,
+  ),
+  refused('security.providers', string, null, NO_PLUGINS),
+  refused('create.topic.policy.class.name', className, null, NO_PLUGINS),
+  refused('alter.config.policy.class.name', className, null, NO_PLUGINS),
+  refused('client.quota.callback.class', className, null, NO_PLUGINS),
+  refused('config.providers', listOf(string), '', NO_PLUGINS),
+  refused('max.connections.per.ip', int(0), MAX_INT, NO_ADDRESS_LIMITS),
+  refused('max.connections.per.ip.overrides', string, '', NO_ADDRESS_LIMITS),
+  refused('max.connection.creation.rate', int(0), MAX_INT, NO_ADDRESS_LIMITS),
+  refused('metadata.log.dir', string, null, ONE_DIRECTORY),
+  refused('cordoned.log.dirs', listOf(string), '', ONE_DIRECTORY),
+  refused('remote.log.storage.system.enable', boolean, 'false', MISSING.tieredStorage),
+  refused(
+    'controller.quorum.auto.join.enable',
+    boolean,
+    'false',
+    'The voters are those of controller.quorum.voters.',
+  ),
+];
+
+/** Families that are refused whatever their value. Every setting that can hold a secret is in one. */
+export const refusedPrefixes: readonly { readonly prefix: string; readonly reason: string }[] = [
+  { prefix: 'ssl.', reason: NO_TLS_OR_SASL },
+  { prefix: 'sasl.', reason: NO_TLS_OR_SASL },
+  { prefix: 'delegation.token.', reason: NO_TLS_OR_SASL },
+  { prefix: 'listener.name.', reason: 'Lograft has no settings for a single listener.' },
+  { prefix: 'config.providers.', reason: NO_PLUGINS },
+  {
+    prefix: 'zookeeper.',
+    reason: 'Like Kafka 4, Lograft uses controller.quorum.voters in place of ZooKeeper.',
+  },
+];
