@@ -1,3 +1,7 @@
+export { CorruptLogError, LogClosedError } from './errors.ts';
+export { baseOffsetOf, inspectOffsetIndex, inspectSegment, inspectTimeIndex } from './inspect.ts';
+export { LogStore } from './log-store.ts';
+export { Log } from './log.ts';
 export {
   DamagedFileError,
   type FileFormat,
@@ -5,3 +9,4 @@ export {
   readWholeFile,
   writeSealedFile,
 } from './sealed-file.ts';
+export type { DerivedState, LogConfig, LogId } from './types.ts';

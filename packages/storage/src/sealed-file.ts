@@ -23,22 +23,26 @@ function checksum(file: Buffer, body: Buffer): number {
   return crc32c(body, crc32c(file.subarray(0, CRC_AT)));
 }
 
+/** The bytes of a whole file. */
+export function seal(format: FileFormat, body: Buffer): Buffer[] {
+  const head = Buffer.alloc(HEADER_BYTES, format.magic, 'ascii');
+  head.writeUInt16BE(format.version, 4);
+  head.writeUInt32BE(checksum(head, body), CRC_AT);
+  return [head, body];
+}
+
 /** Replaces the file durably: a crash at any step leaves either the old contents or the new. */
 export async function writeSealedFile(
-  disk: Disk,
+  disk: Pick<Disk, 'open' | 'rename' | 'syncDirectory'>,
   path: string,
   format: FileFormat,
   body: Buffer,
 ): Promise<void> {
-  const head = Buffer.alloc(HEADER_BYTES, format.magic, 'ascii');
-  head.writeUInt16BE(format.version, 4);
-  head.writeUInt32BE(checksum(head, body), CRC_AT);
-
   const temporaryPath = `${path}.tmp`;
   const file = await disk.open(temporaryPath, 'write');
   try {
     await file.truncate(0);
-    await file.write([head, body], 0);
+    await file.write(seal(format, body), 0);
     await file.sync();
   } finally {
     await file.close();
@@ -49,7 +53,7 @@ export async function writeSealedFile(
 
 /** The body, or undefined if there is no such file. */
 export async function readSealedFile(
-  disk: Disk,
+  disk: Pick<Disk, 'open'>,
   path: string,
   format: FileFormat,
 ): Promise<Buffer | undefined> {
@@ -68,7 +72,7 @@ export async function readSealedFile(
   return body;
 }
 
-export async function readWholeFile(disk: Disk, path: string): Promise<Buffer | undefined> {
+export async function readWholeFile(disk: Pick<Disk, 'open'>, path: string): Promise<Buffer | undefined> {
   const file = await disk.open(path, 'read').catch((error: unknown) => {
     if (error instanceof DiskError && error.code === 'ENOENT') return undefined;
     throw error;

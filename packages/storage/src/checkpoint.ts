@@ -1,0 +1,102 @@
+// A recovery point: all that is known of a log up to one offset, written only once the log is synced that far.
+//
+// The body is 64-bit integers: the number of segments, the fields of each, the number of epochs, and each epoch
+// with its start offset. The snapshot of the derived state fills the rest.
+import { readInt64, writeInt64 } from '@lograft/protocol';
+import { emptyExtent } from './extent.ts';
+import { offsetsNamed, pathAt } from './file-names.ts';
+import type { EpochStart } from './leader-epochs.ts';
+import { DamagedFileError, type FileFormat, readSealedFile, writeSealedFile } from './sealed-file.ts';
+import type { SegmentHome, SegmentSummary } from './segment.ts';
+
+const FORMAT: FileFormat = { magic: 'LGCP', version: 1 };
+/** The older ones spare a truncation from replaying the whole log. */
+const KEPT_CHECKPOINTS = 3;
+
+/** In the order of the file, after the base offset and the index interval. */
+const EXTENT_FIELDS = [
+  'endOffset',
+  'sizeBytes',
+  'skippedOffsets',
+  'firstTimestamp',
+  'maxTimestamp',
+  'maxTimestampOffset',
+  'offsetEntryCount',
+  'lastIndexedPosition',
+  'timeEntryCount',
+  'lastIndexedTimestamp',
+] as const;
+
+export interface Checkpoint {
+  readonly offset: number;
+  /** The last may have grown since. */
+  readonly segments: readonly SegmentSummary[];
+  readonly epochs: readonly EpochStart[];
+  readonly snapshot: Buffer;
+}
+
+export async function writeCheckpoint(
+  { disk, directory }: SegmentHome,
+  checkpoint: Checkpoint,
+): Promise<void> {
+  try {
+    await writeSealedFile(
+      disk,
+      pathAt(directory, checkpoint.offset, '.checkpoint'),
+      FORMAT,
+      encode(checkpoint),
+    );
+  } catch (error) {
+    await disk.remove(pathAt(directory, checkpoint.offset, '.checkpoint.tmp'));
+    throw error;
+  }
+  for (const offset of offsetsNamed(await disk.list(directory), '.checkpoint').slice(0, -KEPT_CHECKPOINTS)) {
+    await disk.remove(pathAt(directory, offset, '.checkpoint'));
+  }
+}
+
+/** Undefined if it is damaged. */
+export async function readCheckpoint(home: SegmentHome, offset: number): Promise<Checkpoint | undefined> {
+  const path = pathAt(home.directory, offset, '.checkpoint');
+  try {
+    const body = await readSealedFile(home.disk, path, FORMAT);
+    return body && decode(offset, body);
+  } catch (error) {
+    if (!(error instanceof DamagedFileError)) throw error;
+    home.logger.warn({ path, cause: error.message }, 'Ignoring a damaged checkpoint');
+    return undefined;
+  }
+}
+
+function encode({ segments, epochs, snapshot }: Checkpoint): Buffer {
+  const numbers = [
+    segments.length,
+    ...segments.flatMap(({ extent, offsetIndexCrc, timeIndexCrc }) => [
+      extent.baseOffset,
+      extent.indexIntervalBytes,
+      ...EXTENT_FIELDS.map((field) => extent[field]),
+      offsetIndexCrc,
+      timeIndexCrc,
+    ]),
+    epochs.length,
+    ...epochs.flatMap(({ epoch, startOffset }) => [epoch, startOffset]),
+  ];
+  const head = Buffer.alloc(8 * numbers.length);
+  numbers.forEach((value, index) => writeInt64(head, value, 8 * index));
+  return Buffer.concat([head, snapshot]);
+}
+
+function decode(offset: number, body: Buffer): Checkpoint {
+  let position = 0;
+  const next = (): number => {
+    position += 8;
+    return readInt64(body, position - 8);
+  };
+  const segments = Array.from({ length: next() }, () => {
+    const extent = emptyExtent(next(), next());
+    for (const field of EXTENT_FIELDS) extent[field] = next();
+    return { extent, offsetIndexCrc: next(), timeIndexCrc: next() };
+  });
+  const epochs = Array.from({ length: next() }, () => ({ epoch: next(), startOffset: next() }));
+  return { offset, segments, epochs, snapshot: body.subarray(position) };
+}

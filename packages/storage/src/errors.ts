@@ -1,0 +1,23 @@
+/** The log was closed or removed. */
+export class LogClosedError extends Error {
+  override readonly name = 'LogClosedError';
+  readonly code = 'ELOGCLOSED';
+
+  constructor(path: string) {
+    super(`The log at ${path} is closed.`);
+  }
+}
+
+/** A segment does not hold the bytes that were written to it. */
+export class CorruptLogError extends Error {
+  override readonly name = 'CorruptLogError';
+  readonly code = 'ELOGCORRUPT';
+
+  constructor(
+    readonly path: string,
+    readonly position: number,
+    cause: string,
+  ) {
+    super(`The file ${path} is damaged at position ${position}: ${cause}.`);
+  }
+}

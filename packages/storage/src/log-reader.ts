@@ -1,0 +1,194 @@
+// Reads from the segment files. Every batch is checked on the way out, the fields outside its CRC included.
+import {
+  BATCH_HEADER_BYTES,
+  batchCrc,
+  type BatchHeader,
+  type BufferPool,
+  type LeasedChunks,
+  readBatchHeader,
+} from '@lograft/protocol';
+import { BatchCursor, isFramed, SEEK_WINDOW_BYTES } from './batch-cursor.ts';
+import { CorruptLogError } from './errors.ts';
+import type { OffsetIndexEntry } from './index-entries.ts';
+import type { LogContents } from './log-contents.ts';
+import type { Segment } from './segment.ts';
+import { NO_CHUNKS } from './tail-cache.ts';
+import type { FindInBatch, ReadRange, TimestampMatch } from './types.ts';
+
+/** Bounds how long the checking of one read holds the event loop. */
+const MAX_READ_BYTES = 4 * 1024 * 1024;
+const MAX_BOOKMARKS = 8;
+
+const BAD_HEADER = 'no batch with the expected offset and leader epoch starts there';
+const BAD_CRC = 'the CRC of the batch there is wrong';
+
+/** The start of a batch. */
+interface Place {
+  readonly segment: Segment;
+  readonly position: number;
+  /** Where the batch before it ended. */
+  readonly offset: number;
+  /** The least that the batch can take up. */
+  readonly sizeBytes: number;
+}
+
+interface Located {
+  readonly header: BatchHeader;
+  readonly cursor: BatchCursor;
+}
+
+export class LogReader {
+  /** Where recent reads stopped, by offset. A reader that carries on from there needs no index and no seek. */
+  private readonly bookmarks = new Map<number, Place>();
+
+  constructor(
+    private readonly contents: LogContents,
+    private readonly pool: BufferPool,
+  ) {}
+
+  async read(range: ReadRange): Promise<LeasedChunks> {
+    const { contents } = this;
+    // Fixed before the first wait, so that what is appended meanwhile stays out.
+    const fixed = { ...range, limitOffset: Math.min(range.limitOffset, contents.endOffset) };
+    const segment = contents.segmentsFrom(range.offset).next().value;
+    if (segment === undefined) return NO_CHUNKS;
+    try {
+      const bookmark = this.bookmarks.get(range.offset);
+      const place = bookmark?.segment === segment ? bookmark : await this.seek(segment, range.offset);
+      const read = await this.readAt(place, fixed);
+      if (!contents.isRetired) return read;
+      read.release();
+    } catch (error) {
+      if (!contents.isRetired) throw error;
+    }
+    return NO_CHUNKS;
+  }
+
+  async offsetForTimestamp(
+    timestamp: number,
+    limitOffset: number,
+    findInBatch: FindInBatch,
+  ): Promise<TimestampMatch | undefined> {
+    const endOffset = Math.min(limitOffset, this.contents.endOffset);
+    for (const segment of this.contents.segmentsFrom(this.contents.startOffset)) {
+      if (segment.extent.baseOffset >= endOffset) break;
+      if (segment.extent.maxTimestamp < timestamp) continue;
+      for await (const { header, cursor } of this.walk(
+        segment,
+        await segment.entryBelowTimestamp(timestamp),
+      )) {
+        if (header.baseOffset >= endOffset) return undefined;
+        // Checked before it is passed over, since the damage may be in the timestamp itself.
+        if (!(await cursor.hasValidCrc(header))) {
+          throw new CorruptLogError(segment.file.path, cursor.position, BAD_CRC);
+        }
+        if (header.maxTimestamp < timestamp) continue;
+        const found = await findInBatch(await cursor.bytes(header), timestamp);
+        if (found === undefined) continue;
+        const { leaderEpoch } = header;
+        return found.offset < endOffset
+          ? { offset: found.offset, timestamp: found.timestamp, leaderEpoch }
+          : undefined;
+      }
+    }
+    return undefined;
+  }
+
+  private async seek(segment: Segment, offset: number): Promise<Place> {
+    for await (const { header, cursor } of this.walk(segment, await segment.entryBelowOffset(offset))) {
+      if (header.lastOffset < offset) continue;
+      return { segment, position: cursor.position, offset: header.baseOffset, sizeBytes: header.sizeBytes };
+    }
+    throw new CorruptLogError(segment.file.path, segment.extent.sizeBytes, `it ends before offset ${offset}`);
+  }
+
+  /** The headers from an index entry to the end of the segment. */
+  private async *walk(segment: Segment, entry: OffsetIndexEntry | undefined): AsyncGenerator<Located> {
+    const { file, extent } = segment;
+    const cursor = new BatchCursor(file, entry?.position ?? 0, extent.sizeBytes, SEEK_WINDOW_BYTES);
+    let offset = extent.baseOffset;
+    while (!cursor.isAtEnd) {
+      const header = await cursor.header();
+      // An entry tells where its batch ends, and not where the one before it did.
+      if (cursor.position === entry?.position)
+        offset = header?.lastOffset === entry.offset ? header.baseOffset : Infinity;
+      if (header === undefined || !this.belongs(header, segment, offset)) {
+        throw new CorruptLogError(file.path, cursor.position, BAD_HEADER);
+      }
+      yield { header, cursor };
+      offset = header.lastOffset + 1;
+      cursor.skip(header);
+    }
+  }
+
+  private async readAt(place: Place, range: ReadRange): Promise<LeasedChunks> {
+    if (place.sizeBytes > range.maxBytes && !range.atLeastOne) return NO_CHUNKS;
+    const { segment, position } = place;
+    const wantedBytes = Math.max(place.sizeBytes, Math.min(range.maxBytes, MAX_READ_BYTES));
+    const lease = this.pool.lease(Math.min(wantedBytes, segment.extent.sizeBytes - position));
+    let next: Place;
+    try {
+      const readBytes = await segment.file.read(lease.bytes, position);
+      if (readBytes < place.sizeBytes)
+        throw new CorruptLogError(segment.file.path, position, 'it is cut short');
+      next = this.check(lease.bytes.subarray(0, readBytes), place, range.limitOffset);
+    } catch (error) {
+      lease.release();
+      throw error;
+    }
+    const sizeBytes = next.position - position;
+    if (sizeBytes === 0) {
+      lease.release();
+      // The first batch has turned out larger than was known.
+      return next.sizeBytes > place.sizeBytes ? this.readAt(next, range) : NO_CHUNKS;
+    }
+    this.bookmark(next, range.offset);
+    return { chunks: [lease.bytes.subarray(0, sizeBytes)], sizeBytes, release: () => lease.release() };
+  }
+
+  /** Passes over the whole, sound batches below the limit. Damage is reported once it is the first thing read. */
+  private check(bytes: Buffer, { segment, position, offset }: Place, limitOffset: number): Place {
+    let at = 0;
+    let sizeBytes = BATCH_HEADER_BYTES;
+    let damage: string | undefined;
+    while (at + BATCH_HEADER_BYTES <= bytes.length) {
+      const header = readBatchHeader(bytes, at);
+      if (
+        !isFramed(header, segment.extent.sizeBytes - position - at) ||
+        !this.belongs(header, segment, offset)
+      ) {
+        damage = BAD_HEADER;
+        break;
+      }
+      if (header.lastOffset >= limitOffset) break;
+      if (at + header.sizeBytes > bytes.length) {
+        sizeBytes = header.sizeBytes;
+        break;
+      }
+      if (batchCrc(bytes.subarray(at, at + header.sizeBytes)) !== header.crc) {
+        damage = BAD_CRC;
+        break;
+      }
+      at += header.sizeBytes;
+      offset = header.lastOffset + 1;
+    }
+    if (damage !== undefined && at === 0) throw new CorruptLogError(segment.file.path, position, damage);
+    return { segment, position: position + at, offset, sizeBytes };
+  }
+
+  private belongs(header: BatchHeader, { extent }: Segment, offset: number): boolean {
+    return (
+      (extent.skippedOffsets === 0 ? header.baseOffset === offset : header.baseOffset >= offset) &&
+      header.lastOffset >= header.baseOffset &&
+      header.lastOffset < extent.endOffset &&
+      header.leaderEpoch === this.contents.epochs.epochAt(header.baseOffset)
+    );
+  }
+
+  private bookmark(place: Place, formerOffset: number): void {
+    this.bookmarks.delete(formerOffset);
+    this.bookmarks.set(place.offset, place);
+    const [oldest] = this.bookmarks.keys();
+    if (oldest !== undefined && this.bookmarks.size > MAX_BOOKMARKS) this.bookmarks.delete(oldest);
+  }
+}

@@ -1,0 +1,182 @@
+// Opening a log and truncating it are one procedure: take the newest checkpoint that will do, replay the batches
+// after it for as long as they are sound and wanted, and cut off the rest.
+import type { BatchHeader } from '@lograft/protocol';
+import { BatchCursor, SCAN_WINDOW_BYTES, SEEK_WINDOW_BYTES } from './batch-cursor.ts';
+import { type Checkpoint, readCheckpoint } from './checkpoint.ts';
+import { CorruptLogError } from './errors.ts';
+import { offsetsNamed, pathAt } from './file-names.ts';
+import { LeaderEpochs } from './leader-epochs.ts';
+import { LogContents } from './log-contents.ts';
+import { nextBaseOffset } from './roll-policy.ts';
+import { Segment, type SegmentHome } from './segment.ts';
+import type { DerivedState, LogConfig } from './types.ts';
+
+export interface LogSource extends SegmentHome {
+  readonly config: LogConfig;
+  readonly derived: DerivedState;
+}
+
+export interface Recovered {
+  readonly contents: LogContents;
+  /** Where the replay began. Reading bytes back does not show that they are durable, so only this much is. */
+  readonly checkpointOffset: number;
+  readonly replayedBytes: number;
+}
+
+/** Why a replay stopped: the files ended, or the next batch was above the limit, or it was not sound. */
+type Stop = 'end' | 'limit' | 'damage';
+
+export async function createLog(source: LogSource): Promise<Recovered> {
+  const segment = await Segment.create(source, 0, source.config.indexIntervalBytes);
+  source.derived.restore(undefined);
+  const contents = new LogContents([segment], new LeaderEpochs([]), source.derived);
+  return { contents, checkpointOffset: 0, replayedBytes: 0 };
+}
+
+/** Keeps the batches that lie wholly below `limitOffset`. Whatever it cuts is durably gone. */
+export async function recoverLog(source: LogSource, limitOffset = Infinity): Promise<Recovered> {
+  const names = await source.disk.list(source.directory);
+  const baseOffsets = offsetsNamed(names, '.log');
+  const checkpoint = await chooseCheckpoint(source, names, limitOffset);
+  const contents = restore(source, checkpoint, baseOffsets[0] ?? 0);
+  try {
+    const checkpointOffset = contents.endOffset;
+    const checkpointBytes = sizeOf(contents);
+    const stop = await replay(source, contents, baseOffsets, limitOffset);
+    if (stop === 'damage') {
+      const { file, extent } = contents.active;
+      const fields = { path: file.path, position: extent.sizeBytes, endOffset: contents.endOffset };
+      source.logger.warn(fields, 'Cutting the log where its batches stop being sound');
+    }
+    for (const segment of contents.segments) await alignIndexes(source, segment);
+    // A checkpoint that outlived the cut would vouch for batches that had been replaced.
+    const outdated = offsetsNamed(names, '.checkpoint').filter((offset) => offset > checkpointOffset);
+    for (const offset of outdated) await source.disk.remove(pathAt(source.directory, offset, '.checkpoint'));
+    if (outdated.length > 0 || stop !== 'end') await source.disk.syncDirectory(source.directory);
+    if (stop !== 'end') await cut(source, contents.active, baseOffsets);
+    await removeLeftovers(source, names, contents);
+    for (const segment of contents.segments) await segment.writeIndexes();
+    return { contents, checkpointOffset, replayedBytes: sizeOf(contents) - checkpointBytes };
+  } catch (error) {
+    await contents.retire();
+    throw error;
+  }
+}
+
+async function chooseCheckpoint(
+  source: LogSource,
+  names: readonly string[],
+  limitOffset: number,
+): Promise<Checkpoint | undefined> {
+  for (const offset of offsetsNamed(names, '.checkpoint').toReversed()) {
+    const checkpoint = offset <= limitOffset ? await readCheckpoint(source, offset) : undefined;
+    const extent = checkpoint?.segments.at(-1)?.extent;
+    if (extent === undefined) continue;
+    const path = pathAt(source.directory, extent.baseOffset, '.log');
+    if (((await source.disk.size(path)) ?? 0) >= extent.sizeBytes) return checkpoint;
+    source.logger.error({ path, syncedOffset: offset }, 'A segment has lost bytes that had been synced');
+  }
+  return undefined;
+}
+
+function restore(source: LogSource, checkpoint: Checkpoint | undefined, startOffset: number): LogContents {
+  const segments = checkpoint?.segments
+    .filter(({ extent }) => extent.baseOffset >= startOffset)
+    .map((summary) => new Segment(source, summary)) ?? [
+    Segment.blank(source, startOffset, source.config.indexIntervalBytes),
+  ];
+  source.derived.restore(checkpoint?.snapshot);
+  return new LogContents(segments, new LeaderEpochs([...(checkpoint?.epochs ?? [])]), source.derived);
+}
+
+async function replay(
+  source: LogSource,
+  contents: LogContents,
+  baseOffsets: readonly number[],
+  limitOffset: number,
+): Promise<Stop> {
+  let stop = await replayActive(source, contents, limitOffset);
+  for (const baseOffset of baseOffsets) {
+    if (stop !== 'end') break;
+    if (baseOffset <= contents.active.extent.baseOffset) continue;
+    if (baseOffset !== contents.endOffset) {
+      // Either the segment before has lost its tail, or the offsets really jump.
+      const header = await firstHeader(source, baseOffset);
+      if (baseOffset >= limitOffset || (header !== undefined && header.lastOffset >= limitOffset))
+        return 'limit';
+      if (header === undefined || nextBaseOffset(contents.endOffset, header) !== baseOffset) return 'damage';
+      if (header.leaderEpoch < contents.epochs.lastEpoch) return 'damage';
+    }
+    contents.roll(Segment.blank(source, baseOffset, source.config.indexIntervalBytes));
+    stop = await replayActive(source, contents, limitOffset);
+  }
+  return stop;
+}
+
+async function replayActive(source: LogSource, contents: LogContents, limitOffset: number): Promise<Stop> {
+  const { file, extent } = contents.active;
+  // Opening the file creates it, for a log that died before its first segment was made.
+  const sizeBytes = (await source.disk.size(file.path)) ?? (await file.use((opened) => opened.size()));
+  const cursor = new BatchCursor(file, extent.sizeBytes, sizeBytes, SCAN_WINDOW_BYTES);
+  while (!cursor.isAtEnd) {
+    if (contents.endOffset >= limitOffset) return 'limit';
+    const header = await cursor.header();
+    if (header === undefined || !contents.canFollow(header)) return 'damage';
+    if (header.lastOffset >= limitOffset) return 'limit';
+    if (!(await cursor.hasValidCrc(header))) return 'damage';
+    contents.add(header);
+    cursor.skip(header);
+  }
+  return 'end';
+}
+
+/** Undefined unless the batch is whole. */
+function firstHeader({ disk, directory }: LogSource, baseOffset: number): Promise<BatchHeader | undefined> {
+  return disk.withFile(pathAt(directory, baseOffset, '.log'), async (file) => {
+    const cursor = new BatchCursor(file, 0, await file.size(), SEEK_WINDOW_BYTES);
+    const header = await cursor.header();
+    return header !== undefined && (await cursor.hasValidCrc(header)) ? header : undefined;
+  });
+}
+
+async function alignIndexes({ logger }: LogSource, segment: Segment): Promise<void> {
+  try {
+    await segment.alignIndexes();
+  } catch (error) {
+    // The damage is reported to whoever reads that segment. The rest of the log is still of use.
+    if (!(error instanceof CorruptLogError)) throw error;
+    logger.error({ cause: error.message }, 'Could not rebuild an index');
+  }
+}
+
+/**
+ * One stray byte is left at the cut until all else is durable. A process that dies on the way thus leaves a torn
+ * tail, and the next one finishes the cut, instead of appending over bytes that a power cut could bring back.
+ */
+async function cut(source: LogSource, last: Segment, baseOffsets: readonly number[]): Promise<void> {
+  const { disk, directory } = source;
+  const later = baseOffsets.filter((baseOffset) => baseOffset > last.extent.baseOffset);
+  await last.resize(last.extent.sizeBytes + 1);
+  for (const baseOffset of later) await disk.remove(pathAt(directory, baseOffset, '.log'));
+  await disk.syncDirectory(directory);
+  await last.resize(last.extent.sizeBytes);
+}
+
+/** Indexes that have no segment, and checkpoints that were never finished. */
+async function removeLeftovers(
+  source: LogSource,
+  names: readonly string[],
+  contents: LogContents,
+): Promise<void> {
+  const kept = new Set(contents.segments.map(({ extent }) => extent.baseOffset));
+  for (const suffix of ['.index', '.timeindex', '.checkpoint.tmp'] as const) {
+    for (const offset of offsetsNamed(names, suffix)) {
+      if (suffix !== '.checkpoint.tmp' && kept.has(offset)) continue;
+      await source.disk.remove(pathAt(source.directory, offset, suffix));
+    }
+  }
+}
+
+function sizeOf(contents: LogContents): number {
+  return contents.segments.reduce((sum, { extent }) => sum + extent.sizeBytes, 0);
+}

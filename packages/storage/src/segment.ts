@@ -1,0 +1,223 @@
+// A `.log` file and its two indexes. An index is only a shortcut: one that fails its checksum is rebuilt from the log.
+import { DiskError, type Logger } from '@lograft/host';
+import type { BatchHeader } from '@lograft/protocol';
+import { BatchCursor, SCAN_WINDOW_BYTES } from './batch-cursor.ts';
+import { CorruptLogError, LogClosedError } from './errors.ts';
+import { emptyExtent, extend, type Extent, NO_TIMESTAMP } from './extent.ts';
+import { pathAt } from './file-names.ts';
+import {
+  type EntryLayout,
+  offsetEntries,
+  type OffsetIndexEntry,
+  timeEntries,
+  type TimeIndexEntry,
+} from './index-entries.ts';
+import { IndexFile, type IndexPrefix } from './index-file.ts';
+import type { IndexUpkeep } from './index-upkeep.ts';
+import { Limiter } from './limiter.ts';
+import { type LogDisk, SharedFile } from './log-disk.ts';
+import { isOutOfReach } from './roll-policy.ts';
+
+export interface SegmentHome {
+  readonly directory: string;
+  readonly disk: LogDisk;
+  readonly indexes: IndexUpkeep;
+  readonly logger: Logger;
+}
+
+/** All that it takes to use a segment without reading it. */
+export interface SegmentSummary {
+  readonly extent: Extent;
+  readonly offsetIndexCrc: number;
+  readonly timeIndexCrc: number;
+}
+
+export class Segment {
+  readonly extent: Extent;
+  readonly file: SharedFile;
+  private readonly offsetIndex: IndexFile<OffsetIndexEntry>;
+  private readonly timeIndex: IndexFile<TimeIndexEntry>;
+  private readonly indexLane = new Limiter(1);
+  private isRetired = false;
+
+  constructor(
+    private readonly home: SegmentHome,
+    summary: SegmentSummary,
+  ) {
+    const { disk, directory } = home;
+    const { baseOffset } = summary.extent;
+    const indexOf = <Entry>(layout: EntryLayout<Entry>, settled: IndexPrefix): IndexFile<Entry> =>
+      new IndexFile(disk, pathAt(directory, baseOffset, layout.suffix), layout, baseOffset, settled);
+    this.extent = summary.extent;
+    this.file = new SharedFile(disk, pathAt(directory, baseOffset, '.log'));
+    this.offsetIndex = indexOf(offsetEntries, offsetPrefix(summary));
+    this.timeIndex = indexOf(timeEntries, timePrefix(summary));
+  }
+
+  /** A segment of which nothing is known yet. Touches no file. */
+  static blank(home: SegmentHome, baseOffset: number, indexIntervalBytes: number): Segment {
+    const extent = emptyExtent(baseOffset, indexIntervalBytes);
+    return new Segment(home, { extent, offsetIndexCrc: 0, timeIndexCrc: 0 });
+  }
+
+  /** The log file comes last, so that a failure leaves no segment behind. */
+  static async create(home: SegmentHome, baseOffset: number, indexIntervalBytes: number): Promise<Segment> {
+    const segment = Segment.blank(home, baseOffset, indexIntervalBytes);
+    for (const { path } of [segment.offsetIndex, segment.timeIndex]) {
+      await home.disk.withFile(path, () => Promise.resolve());
+    }
+    await segment.file.use(() => Promise.resolve());
+    return segment;
+  }
+
+  /** Whether the batch's offsets could come next. The CRC does not cover its base offset. */
+  canFollow(header: BatchHeader): boolean {
+    return (
+      header.baseOffset >= this.extent.endOffset &&
+      header.lastOffset >= header.baseOffset &&
+      header.lastOffset < Number.MAX_SAFE_INTEGER &&
+      !isOutOfReach(this.extent.baseOffset, header)
+    );
+  }
+
+  /** Takes note of a batch that is in the file. True if it earned an index entry. */
+  add(header: BatchHeader): boolean {
+    const { extent } = this;
+    const earned = extend(extent, header);
+    if (earned === 'none') return false;
+    this.offsetIndex.add({ offset: header.lastOffset, position: extent.lastIndexedPosition });
+    if (earned === 'both') {
+      this.timeIndex.add({ timestamp: extent.maxTimestamp, offset: extent.maxTimestampOffset });
+    }
+    return true;
+  }
+
+  /** Durably sets the size of the log file. */
+  resize(sizeBytes: number): Promise<void> {
+    return this.file.use(async (file) => {
+      await file.truncate(sizeBytes);
+      await file.sync();
+    });
+  }
+
+  summarize(): SegmentSummary {
+    return {
+      extent: { ...this.extent },
+      offsetIndexCrc: this.offsetIndex.crc(),
+      timeIndexCrc: this.timeIndex.crc(),
+    };
+  }
+
+  /** The last indexed batch that ends below `offset`. Undefined means the start of the file. */
+  async entryBelowOffset(offset: number): Promise<OffsetIndexEntry | undefined> {
+    const { before } = await this.search(this.offsetIndex, (entry) => entry.offset >= offset);
+    return before;
+  }
+
+  /** The last indexed batch up to which every timestamp is below the one given. */
+  async entryBelowTimestamp(timestamp: number): Promise<OffsetIndexEntry | undefined> {
+    if (timestamp <= NO_TIMESTAMP) return undefined;
+    const { endOffset } = this.extent;
+    const { after } = await this.search(this.timeIndex, (entry) => entry.timestamp >= timestamp);
+    // Each offset entry put the greatest timestamp so far in the time index, and those before `after` fall short.
+    return this.entryBelowOffset(after?.offset ?? endOffset);
+  }
+
+  /** Makes the index files hold the settled entries and no more. */
+  async alignIndexes(): Promise<void> {
+    for (const index of [this.offsetIndex, this.timeIndex]) {
+      if (!(await index.align())) await this.rebuild(index, index.settled);
+    }
+  }
+
+  /** A full disk is no failure here: the entries stay in memory until a checkpoint writes them. */
+  writeIndexes(): Promise<void> {
+    return this.indexLane.run(async () => {
+      if (this.isRetired) return;
+      await this.tolerate(this.offsetIndex.writeRecent());
+      await this.tolerate(this.timeIndex.writeRecent());
+    });
+  }
+
+  settleIndexes(summary: SegmentSummary): Promise<void> {
+    return this.indexLane.run(async () => {
+      await this.offsetIndex.settle(offsetPrefix(summary));
+      await this.timeIndex.settle(timePrefix(summary));
+    });
+  }
+
+  /** Once this resolves, nothing touches the files through this object again. */
+  async retire(): Promise<void> {
+    this.isRetired = true;
+    const { indexes } = this.home;
+    indexes.forget(this);
+    await this.file.retire();
+    await this.indexLane.run(() => Promise.resolve());
+    indexes.cache.delete(this.offsetIndex.settled);
+    indexes.cache.delete(this.timeIndex.settled);
+  }
+
+  private async search<Entry>(
+    index: IndexFile<Entry>,
+    passes: (entry: Entry) => boolean,
+  ): Promise<{ before: Entry | undefined; after: Entry | undefined }> {
+    const { settled, recent } = index;
+    return index.around(await this.load(index, settled), recent, passes);
+  }
+
+  private async load(index: IndexFile<unknown>, prefix: IndexPrefix): Promise<Buffer> {
+    if (prefix.entryCount === 0) return Buffer.alloc(0);
+    const { cache } = this.home.indexes;
+    return (
+      cache.get(prefix) ??
+      this.indexLane.run(async () => {
+        if (this.isRetired) throw new LogClosedError(this.file.path);
+        const bytes = cache.get(prefix) ?? (await index.read(prefix)) ?? (await this.rebuild(index, prefix));
+        cache.set(prefix, bytes);
+        return bytes;
+      })
+    );
+  }
+
+  private async rebuild(index: IndexFile<unknown>, prefix: IndexPrefix): Promise<Buffer> {
+    this.home.logger.warn({ path: index.path }, 'Rebuilding an index that is missing or damaged');
+    const { baseOffset, indexIntervalBytes, sizeBytes } = this.extent;
+    const twin = Segment.blank(this.home, baseOffset, indexIntervalBytes);
+    const cursor = new BatchCursor(this.file, 0, sizeBytes, SCAN_WINDOW_BYTES);
+    for (let header = await cursor.header(); header !== undefined; header = await cursor.header()) {
+      if (!twin.canFollow(header)) break;
+      twin.add(header);
+      cursor.skip(header);
+    }
+    const bytes = index.verified(
+      (index === this.offsetIndex ? twin.offsetIndex : twin.timeIndex).recent,
+      prefix,
+    );
+    if (bytes === undefined) {
+      throw new CorruptLogError(
+        this.file.path,
+        cursor.position,
+        'the batches up to here are not those indexed',
+      );
+    }
+    await this.tolerate(this.home.disk.withFile(index.path, (file) => file.write([bytes], 0)));
+    return bytes;
+  }
+
+  private async tolerate(write: Promise<void>): Promise<void> {
+    try {
+      await write;
+    } catch (error) {
+      if (!(error instanceof DiskError)) throw error;
+      this.home.logger.warn({ path: this.file.path, cause: error.message }, 'Could not write an index');
+    }
+  }
+}
+
+function offsetPrefix({ extent, offsetIndexCrc }: SegmentSummary): IndexPrefix {
+  return { entryCount: extent.offsetEntryCount, crc: offsetIndexCrc };
+}
+
+function timePrefix({ extent, timeIndexCrc }: SegmentSummary): IndexPrefix {
+  return { entryCount: extent.timeEntryCount, crc: timeIndexCrc };
+}

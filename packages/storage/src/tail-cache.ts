@@ -1,0 +1,176 @@
+// The newest batches of every log, kept in memory for followers and caught-up consumers under one budget.
+// The cache holds each chunk's lease once, and so does every read that has a view of it.
+import type { BatchHeader, BufferPool, Lease, LeasedChunks } from '@lograft/protocol';
+import type { ReadRange } from './types.ts';
+
+const MAX_CHUNK_BYTES = 256 * 1024;
+/** Rough heap costs. They count against the budget, or tiny batches would take several times it. */
+const SLICE_OVERHEAD_BYTES = 256;
+const BATCH_OVERHEAD_BYTES = 24;
+
+export const NO_CHUNKS: LeasedChunks = { chunks: [], sizeBytes: 0, release: () => {} };
+
+interface Chunk {
+  readonly lease: Lease;
+  readonly slices: Slice[];
+  usedBytes: number;
+  chargedBytes: number;
+}
+
+/** Consecutive batches of one log that lie in one chunk, perhaps with other logs' between them. */
+interface Slice {
+  readonly tail: Tail;
+  readonly chunk: Chunk;
+  readonly startOffset: number;
+  /** Three numbers a batch, to spare an object each: its end offset, and its start and end in the chunk. */
+  readonly batches: number[];
+}
+
+export class TailCache {
+  private readonly chunkBytes: number;
+  /** Oldest first. */
+  private readonly chunks: Chunk[] = [];
+  private shared: Chunk | undefined;
+  private chargedBytes = 0;
+
+  constructor(
+    private readonly pool: BufferPool,
+    private readonly budgetBytes: number,
+  ) {
+    this.chunkBytes = Math.min(MAX_CHUNK_BYTES, Math.floor(budgetBytes / 4));
+  }
+
+  /** A chunk with room for a batch. A large batch gets its own, so that little of a shared one goes unused. */
+  chunkFor(sizeBytes: number): Chunk | undefined {
+    if (sizeBytes > this.budgetBytes / 2) return undefined;
+    if (sizeBytes > this.chunkBytes / 4) return this.allocate(sizeBytes);
+    if (this.shared === undefined || this.shared.usedBytes + sizeBytes > this.chunkBytes) {
+      this.shared = this.allocate(this.chunkBytes);
+    }
+    return this.shared;
+  }
+
+  charge(chunk: Chunk, sizeBytes: number): void {
+    chunk.chargedBytes += sizeBytes;
+    this.chargedBytes += sizeBytes;
+    this.shrinkTo(this.budgetBytes);
+  }
+
+  clear(): void {
+    this.shrinkTo(0);
+  }
+
+  private allocate(sizeBytes: number): Chunk {
+    // Evicting first lets the pool hand the same memory back.
+    this.shrinkTo(this.budgetBytes - sizeBytes);
+    const chunk = { lease: this.pool.lease(sizeBytes), slices: [], usedBytes: 0, chargedBytes: sizeBytes };
+    this.chunks.push(chunk);
+    this.chargedBytes += sizeBytes;
+    return chunk;
+  }
+
+  private shrinkTo(sizeBytes: number): void {
+    while (this.chargedBytes > sizeBytes) {
+      const oldest = this.chunks.shift();
+      if (oldest === undefined) return;
+      if (oldest === this.shared) this.shared = undefined;
+      for (const slice of oldest.slices) slice.tail.dropThrough(slice);
+      this.chargedBytes -= oldest.chargedBytes;
+      oldest.lease.release();
+    }
+  }
+}
+
+/** One log's part of the cache: its batches from some offset to its end, with none missing. */
+export class Tail {
+  private readonly slices: Slice[] = [];
+
+  constructor(private readonly cache: TailCache) {}
+
+  /** Copies a batch that was appended when the log ended at `startOffset`. */
+  add(batch: Buffer, header: BatchHeader, startOffset: number): void {
+    const chunk = this.cache.chunkFor(batch.length);
+    if (chunk === undefined) return this.clear();
+    let overheadBytes = BATCH_OVERHEAD_BYTES;
+    let slice = this.slices.at(-1);
+    if (slice?.chunk !== chunk) {
+      slice = { tail: this, chunk, startOffset, batches: [] };
+      this.slices.push(slice);
+      chunk.slices.push(slice);
+      overheadBytes += SLICE_OVERHEAD_BYTES;
+    }
+    const start = chunk.usedBytes;
+    chunk.lease.bytes.set(batch, start);
+    chunk.usedBytes += batch.length;
+    slice.batches.push(header.lastOffset + 1, start, chunk.usedBytes);
+    this.cache.charge(chunk, overheadBytes);
+  }
+
+  clear(): void {
+    this.slices.length = 0;
+  }
+
+  dropThrough(slice: Slice): void {
+    this.slices.splice(0, this.slices.indexOf(slice) + 1);
+  }
+
+  /** Undefined if the cache does not reach back to the offset. */
+  read(range: ReadRange): LeasedChunks | undefined {
+    let index = this.slices.length - 1;
+    while (index >= 0 && (this.slices[index]?.startOffset ?? 0) > range.offset) index -= 1;
+    if (index < 0) return undefined;
+    const read = new CachedRead();
+    let slice = this.slices[index];
+    while (slice !== undefined && read.take(slice, range)) slice = this.slices[++index];
+    return read;
+  }
+}
+
+class CachedRead implements LeasedChunks {
+  readonly chunks: Buffer[] = [];
+  sizeBytes = 0;
+  private readonly leases: Lease[] = [];
+
+  /** Adds the batches that the range asks for. True if it may ask for more. */
+  take({ chunk, batches }: Slice, { offset, limitOffset, maxBytes, atLeastOne }: ReadRange): boolean {
+    let runStart = 0;
+    let runEnd = 0;
+    let at = firstEndingAbove(batches, offset);
+    for (; at < batches.length; at += 3) {
+      const start = batches[at + 1] ?? 0;
+      const end = batches[at + 2] ?? 0;
+      const fits = this.sizeBytes + end - start <= maxBytes || (atLeastOne && this.sizeBytes === 0);
+      if (!fits || (batches[at] ?? 0) > limitOffset) break;
+      if (start !== runEnd) {
+        this.addView(chunk.lease, runStart, runEnd);
+        runStart = start;
+      }
+      runEnd = end;
+      this.sizeBytes += end - start;
+    }
+    this.addView(chunk.lease, runStart, runEnd);
+    return at === batches.length;
+  }
+
+  release(): void {
+    for (const lease of this.leases) lease.release();
+  }
+
+  private addView(lease: Lease, start: number, end: number): void {
+    if (start === end) return;
+    this.chunks.push(lease.bytes.subarray(start, end));
+    if (this.leases.at(-1) !== lease) this.leases.push(lease.retain());
+  }
+}
+
+/** Spelt out, because the general search would cost every cached read a closure. */
+function firstEndingAbove(batches: readonly number[], offset: number): number {
+  let low = 0;
+  let high = batches.length / 3;
+  while (low < high) {
+    const middle = Math.floor((low + high) / 2);
+    if ((batches[3 * middle] ?? 0) > offset) high = middle;
+    else low = middle + 1;
+  }
+  return 3 * low;
+}

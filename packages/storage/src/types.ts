@@ -1,0 +1,47 @@
+import type { BatchHeader } from '@lograft/protocol';
+
+/** `Number.MAX_SAFE_INTEGER` means never. */
+export interface LogConfig {
+  readonly segmentBytes: number;
+  readonly segmentMs: number;
+  readonly segmentJitterMs: number;
+  readonly indexIntervalBytes: number;
+  readonly segmentIndexBytes: number;
+  readonly flushMs: number;
+}
+
+export interface LogId {
+  readonly topic: string;
+  readonly topicId: string;
+  readonly partition: number;
+}
+
+/** State that is a pure function of the batches in a log, which checkpoints and rebuilds it for its owner. */
+export interface DerivedState {
+  apply(header: BatchHeader): void;
+  /** The bytes become the log's. */
+  snapshot(): Buffer;
+  /** Without a snapshot, goes back to the state of an empty log. */
+  restore(snapshot: Buffer | undefined): void;
+}
+
+export interface ReadRange {
+  readonly offset: number;
+  /** Exclusive. A batch that reaches it is left out whole. */
+  readonly limitOffset: number;
+  readonly maxBytes: number;
+  /** Whether to give the first batch even if it is larger than `maxBytes`. */
+  readonly atLeastOne: boolean;
+}
+
+export interface TimedOffset {
+  readonly offset: number;
+  readonly timestamp: number;
+}
+
+export interface TimestampMatch extends TimedOffset {
+  readonly leaderEpoch: number;
+}
+
+/** Finds the first record at or after the time. The batch is lent until the promise settles. */
+export type FindInBatch = (batch: Buffer, timestamp: number) => Promise<TimedOffset | undefined>;
