@@ -56,6 +56,7 @@ export class BufferPool {
   }
 
   private recycle(memory: Buffer): void {
+    if (memory.length > this.maxIdleBytes) return;
     // Sizes that the workload has left behind must not keep the current ones out.
     for (const [capacity, idle] of this.idleByCapacity) {
       if (this.idleBytes + memory.length <= this.maxIdleBytes) break;

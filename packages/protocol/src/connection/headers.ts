@@ -1,5 +1,6 @@
 // Whole frames: the length prefix, a request or response header, and a body.
 import { Parser } from 'binary-parser';
+import { ErrorCode } from '../error-codes.ts';
 import type { Api, RequestInput, RequestOf, ResponseInput, ResponseOf } from '../schema/api.ts';
 import { ProtocolError, Reader } from '../schema/reader.ts';
 import { totalBytes, Writer } from '../schema/writer.ts';
@@ -58,8 +59,9 @@ export function decodeResponse<A extends Api>(
   const reader = new Reader(frame);
   const correlationId = reader.int32();
   if (hasResponseTags(api, version)) reader.skipTags();
-  // A broker refuses an ApiVersions version with a non-zero error code, in the layout of version 0.
-  const isRefusal = api.key === API_VERSIONS_KEY && new Reader(frame, 4).int16() !== 0;
+  // A broker that does not know the version of ApiVersions says so in the layout of version 0.
+  const isRefusal =
+    api.key === API_VERSIONS_KEY && new Reader(frame, 4).int16() === ErrorCode.UNSUPPORTED_VERSION;
   return { correlationId, body: api.response.read(reader, isRefusal ? 0 : version) as ResponseOf<A> };
 }
 

@@ -98,12 +98,13 @@ class Compiler {
 
   private differsFromFallback(spec: FieldSpec, value: string): string {
     const { type, fallback } = spec;
-    if (type.kind === 'array' && fallback !== null) return `${value}?.length !== 0`;
+    if (fallback !== null && (type.kind === 'array' || type.kind === 'bytes'))
+      return `${value}?.length !== 0`;
     if (type.kind !== 'struct') return `${value} !== ${fallbackOf(spec)}`;
     return entriesOf(type.fields)
       .map(
         ([name, inner]) =>
-          `(${value}.${name} !== undefined && ${this.differsFromFallback(inner, `${value}.${name}`)})`,
+          `(${value}.${name} !== undefined && (${this.differsFromFallback(inner, `${value}.${name}`)}))`,
       )
       .join(' || ');
   }

@@ -1,4 +1,5 @@
 // The vocabulary of the message tables. A field's TypeScript type and its codec both come from here.
+import { invariant } from '@lograft/host';
 
 export type Primitive =
   | 'bool'
@@ -47,6 +48,8 @@ export class Field<Read = unknown, Written = Read, Optional extends boolean = fa
 
   /** In a version that cannot carry null, null is written as the empty value. */
   nullable(nullableFrom = 0): Field<Read | null, Written | null, Optional> {
+    const hasLength = ['string', 'bytes', 'records', 'array'].includes(this.spec.type.kind);
+    invariant(hasLength, 'only a field with a length can be null');
     return new Field({ ...this.spec, nullableFrom });
   }
 
@@ -97,6 +100,7 @@ export const bytes = field<Buffer>({ kind: 'bytes' });
 export const records = field<Buffer, Buffer | readonly Buffer[]>({ kind: 'records' });
 
 export function array<Read, Written>(element: Field<Read, Written>): Field<Read[], readonly Written[]> {
+  invariant(element.spec.nullableFrom === Infinity, 'the elements of an array are never null');
   return field({ kind: 'array', element: element.spec.type });
 }
 

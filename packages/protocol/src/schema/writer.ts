@@ -44,7 +44,8 @@ export class Writer {
 
   uuid(value: string): void {
     const count = this.withRoom(16).write(value, this.position, 16, 'base64url');
-    if (count !== 16) throw new ProtocolError(`${JSON.stringify(value)} is not a UUID`);
+    if (count !== 16 || value.length !== 22)
+      throw new ProtocolError(`${JSON.stringify(value)} is not a UUID`);
     this.position += 16;
   }
 
