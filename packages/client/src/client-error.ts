@@ -1,0 +1,101 @@
+import { ErrorCode, type ErrorName, errorName } from '@lograft/protocol';
+
+/** A broker's refusal keeps Kafka's name. The other codes arise in the client. */
+export type ClientErrorCode =
+  | Exclude<ErrorName, 'NONE'>
+  | 'BROKER_UNREACHABLE'
+  | 'BUFFER_FULL'
+  | 'CLIENT_CLOSED'
+  | 'INVALID_ARGUMENT'
+  | 'INVALID_RESPONSE'
+  | 'UNKNOWN_PARTITION';
+
+const RETRIABLE: ReadonlySet<ClientErrorCode> = new Set([
+  'BROKER_NOT_AVAILABLE',
+  'BROKER_UNREACHABLE',
+  'COORDINATOR_LOAD_IN_PROGRESS',
+  'COORDINATOR_NOT_AVAILABLE',
+  'FENCED_LEADER_EPOCH',
+  'INVALID_RESPONSE',
+  'KAFKA_STORAGE_ERROR',
+  'LEADER_NOT_AVAILABLE',
+  'LISTENER_NOT_FOUND',
+  'NETWORK_EXCEPTION',
+  'NOT_CONTROLLER',
+  'NOT_COORDINATOR',
+  'NOT_ENOUGH_REPLICAS',
+  'NOT_ENOUGH_REPLICAS_AFTER_APPEND',
+  'NOT_LEADER_OR_FOLLOWER',
+  'OFFSET_NOT_AVAILABLE',
+  'OUT_OF_ORDER_SEQUENCE_NUMBER',
+  'REPLICA_NOT_AVAILABLE',
+  'REQUEST_TIMED_OUT',
+  'THROTTLING_QUOTA_EXCEEDED',
+  'UNKNOWN_LEADER_EPOCH',
+  'UNKNOWN_PRODUCER_ID',
+  'UNKNOWN_TOPIC_ID',
+  'UNKNOWN_TOPIC_OR_PARTITION',
+] as const);
+
+/** Every failure that a caller sees. The code is stable, and the message is one sentence. */
+export class ClientError extends Error {
+  override readonly name = 'ClientError';
+
+  constructor(
+    readonly code: ClientErrorCode,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+/** A failure that is not to be retried, whatever its code. */
+export class FinalError extends ClientError {}
+
+export function isRetriable(error: unknown): error is ClientError {
+  return error instanceof ClientError && !(error instanceof FinalError) && RETRIABLE.has(error.code);
+}
+
+/** Keeps the code of the last failure, which says more than that time ran out. */
+export function gaveUp(action: string, timeoutMs: number, last: ClientError | undefined): FinalError {
+  const summary = `Could not ${action} within ${timeoutMs} ms`;
+  if (last === undefined) return new FinalError('REQUEST_TIMED_OUT', `${summary}.`);
+  const reason = last.message.replace(/^[A-Z](?=[a-z ])/, (initial) => initial.toLowerCase());
+  return new FinalError(last.code, `${summary}: ${reason}`, { cause: last });
+}
+
+export function closedError(): ClientError {
+  return new ClientError('CLIENT_CLOSED', 'The client is closed.');
+}
+
+interface Outcome {
+  readonly errorCode: number;
+  readonly errorMessage?: string | null;
+}
+
+/** The refusal in a part of a response, if there is one. `subject` reads like `topic "orders"`. */
+export function refusalIn(outcome: Outcome | undefined, subject: string): ClientError | undefined {
+  if (outcome === undefined) return omitted(subject);
+  const code = errorName(outcome.errorCode);
+  if (code === 'NONE') return undefined;
+  // What a broker says is not trusted to be one line, or short.
+  const said = outcome.errorMessage
+    ?.slice(0, 1000)
+    .replace(/\p{Cc}+/gu, ' ')
+    .trim();
+  if (said) return new ClientError(code, said.endsWith('.') ? said : `${said}.`);
+  if (code === 'UNKNOWN_TOPIC_OR_PARTITION') return new ClientError(code, `The broker knows no ${subject}.`);
+  const name = ErrorCode[code] === outcome.errorCode ? code : `error ${outcome.errorCode}`;
+  return new ClientError(code, `The broker answered ${name} for ${subject}.`);
+}
+
+/** Gives a part of a response if it is there and reports success, and throws otherwise. */
+export function accepted<Part extends Outcome>(part: Part | undefined, subject: string): Part {
+  if (part?.errorCode === ErrorCode.NONE) return part;
+  throw refusalIn(part, subject) ?? omitted(subject);
+}
+
+function omitted(subject: string): ClientError {
+  return new ClientError('INVALID_RESPONSE', `The broker's answer leaves out ${subject}.`);
+}

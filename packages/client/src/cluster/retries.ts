@@ -1,0 +1,90 @@
+import type { Timer } from '@lograft/host';
+import { type ClientError, closedError, gaveUp, isRetriable } from '../client-error.ts';
+import type { ClientHost } from '../options.ts';
+
+const FIRST_BACKOFF_MS = 20;
+const MAX_BACKOFF_MS = 500;
+
+/** Lets an attempt see that nobody waits for it any more. */
+export interface Patience {
+  readonly isOver: boolean;
+}
+
+/** Owns all of a client's waiting, so that closing ends it at once. */
+export class Retries {
+  private readonly aborts = new Set<() => void>();
+  private isClosed = false;
+
+  constructor(private readonly host: Pick<ClientHost, 'clock' | 'random'>) {}
+
+  /**
+   * Repeats `attempt` while it fails in a retriable way. Settles by the deadline even if an attempt hangs.
+   * `action` completes the words "Could not".
+   */
+  run<Result>(
+    action: string,
+    timeoutMs: number,
+    attempt: (patience: Patience) => Promise<Result>,
+    startedMs = this.host.clock.monotonicMs(),
+  ): Promise<Result> {
+    const leftMs = startedMs + timeoutMs - this.host.clock.monotonicMs();
+    if (this.isClosed) return Promise.reject(closedError());
+    if (leftMs <= 0) return Promise.reject(gaveUp(action, timeoutMs, undefined));
+    return new Promise((resolve, reject) => {
+      const patience = { isOver: false };
+      let last: ClientError | undefined;
+      let backoff: Timer | undefined;
+      const end = (): void => {
+        patience.isOver = true;
+        deadline.cancel();
+        backoff?.cancel();
+        this.aborts.delete(abort);
+      };
+      const fail = (error: unknown): void => {
+        end();
+        reject(error);
+      };
+      const abort = (): void => fail(closedError());
+      const deadline = this.host.clock.after(leftMs, () => fail(gaveUp(action, timeoutMs, last)));
+      const tryOnce = (failures: number): void =>
+        void attempt(patience).then(
+          (result) => {
+            end();
+            resolve(result);
+          },
+          (error: unknown) => {
+            if (patience.isOver || !isRetriable(error)) return fail(error);
+            last = error;
+            backoff = this.host.clock.after(this.backoffMs(failures), () => tryOnce(failures + 1));
+          },
+        );
+      this.aborts.add(abort);
+      tryOnce(0);
+    });
+  }
+
+  /** Waits as `run` does between attempts. Closing cuts the wait short. */
+  backOff(earlierFailures: number): Promise<void> {
+    if (this.isClosed) return Promise.resolve();
+    return new Promise((resolve) => {
+      const wake = (): void => {
+        timer.cancel();
+        this.aborts.delete(wake);
+        resolve();
+      };
+      const timer = this.host.clock.after(this.backoffMs(earlierFailures), wake);
+      this.aborts.add(wake);
+    });
+  }
+
+  close(): void {
+    this.isClosed = true;
+    for (const abort of this.aborts) abort();
+  }
+
+  /** The jitter keeps clients that lost one broker together from coming back together. */
+  private backoffMs(earlierFailures: number): number {
+    const half = Math.min(MAX_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** earlierFailures) / 2;
+    return half + this.host.random.below(half + 1);
+  }
+}

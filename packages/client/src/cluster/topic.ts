@@ -1,0 +1,74 @@
+import type { Metadata, ResponseOf } from '@lograft/protocol';
+
+export interface TopicPartition {
+  readonly topic: string;
+  readonly partition: number;
+}
+
+export interface PartitionDescription {
+  readonly partition: number;
+  /** Undefined while the partition has none. */
+  readonly leader: number | undefined;
+  readonly leaderEpoch: number;
+  readonly replicas: readonly number[];
+  readonly isr: readonly number[];
+  readonly offlineReplicas: readonly number[];
+}
+
+export interface TopicDescription {
+  readonly name: string;
+  readonly id: string;
+  readonly isInternal: boolean;
+  /** In order, so a partition's number is its index. */
+  readonly partitions: readonly PartitionDescription[];
+}
+
+export function describeTopic(topic: ResponseOf<typeof Metadata>['topics'][number]): TopicDescription {
+  const partitions = topic.partitions.map((partition) => ({
+    partition: partition.partitionIndex,
+    leader: partition.leaderId < 0 ? undefined : partition.leaderId,
+    leaderEpoch: partition.leaderEpoch,
+    replicas: partition.replicaNodes,
+    isr: partition.isrNodes,
+    offlineReplicas: partition.offlineReplicas,
+  }));
+  partitions.sort((a, b) => a.partition - b.partition);
+  return { name: topic.name ?? '', id: topic.topicId, isInternal: topic.isInternal, partitions };
+}
+
+export function topicLabel(topic: string): string {
+  return `topic ${JSON.stringify(topic)}`;
+}
+
+export function partitionLabel({ topic, partition }: TopicPartition): string {
+  return `partition ${partition} of ${topicLabel(topic)}`;
+}
+
+export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group === undefined) groups.set(key, [item]);
+    else group.push(item);
+  }
+  return groups;
+}
+
+/** Partitions as requests list them. */
+export function byTopic<Item extends TopicPartition>(items: Iterable<Item>): [string, Item[]][] {
+  return [...groupBy(items, ({ topic }) => topic)];
+}
+
+/** The parts of a response, by partition. A broker may list them in any order. */
+export class Answers<Answer> {
+  private readonly answers = new Map<string, Answer>();
+
+  add(topic: string, partition: number, answer: Answer): void {
+    this.answers.set(`${partition} ${topic}`, answer);
+  }
+
+  for({ topic, partition }: TopicPartition): Answer | undefined {
+    return this.answers.get(`${partition} ${topic}`);
+  }
+}
