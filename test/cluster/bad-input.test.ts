@@ -1,0 +1,175 @@
+import { randomBytes } from 'node:crypto';
+import { ApiVersions, Fetch, FIRST_PRIVATE_KEY, Produce } from '@lograft/protocol';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { createTopic, only } from '../support/admin.ts';
+import { type ClusterNode, waitFor } from '../support/index.ts';
+import { ask, RawConnection } from '../support/raw-connection.ts';
+import { residentMebibytes } from '../support/resident-memory.ts';
+import { useCluster } from '../support/use-cluster.ts';
+import { BAD_BYTES, bareRequest, overlongArray } from './bad-bytes.fixture.ts';
+import {
+  batchOf,
+  connect,
+  fetchRequest,
+  fetchResults,
+  listOffset,
+  produce,
+  produceRequest,
+  produceResult,
+} from './requests.fixture.ts';
+
+const cluster = await useCluster({ nodes: [{}, { roles: ['broker'] }] });
+const [combined, brokerOnly] = [cluster.node(1), cluster.node(2)];
+
+// Led by one node and copied by the other, so that a write with acks=all crosses every listener.
+beforeAll(async () => {
+  await createTopic(cluster, 'led-by-1', { assignment: [[1, 2]] });
+  await createTopic(cluster, 'led-by-2', { assignment: [[2, 1]] });
+});
+
+/** A well-behaved client of `node`, whose one connection must outlast whatever others do. */
+async function bystander(node: ClusterNode) {
+  const connection = await connect(node.port);
+  return async function carryOn() {
+    const request = produceRequest(`led-by-${node.id}`, batchOf(['still here']));
+    expect(produceResult(await connection.call(Produce, 11, request)).error).toBe('NONE');
+  };
+}
+
+async function expectToBeCutOff(port: number, bytes: Buffer) {
+  const connection = await RawConnection.open(port);
+  connection.write(bytes);
+  expect(await connection.nextFrame()).toBe('closed');
+}
+
+/** Sends `bytes`, and returns the one line that the node logs about them. */
+async function complaintAbout(node: ClusterNode, port: number, bytes: Buffer) {
+  const lineCount = node.log.length;
+  await expectToBeCutOff(port, bytes);
+  // The log is in order, so a second, recognisable complaint marks the end of the first.
+  await expectToBeCutOff(port, Buffer.from('7abcdef0', 'hex'));
+  const lines = await waitFor('both complaints', () => node.log.slice(lineCount), {
+    until: (all) => all.some((line) => line.includes(`${0x7abcdef0}`)),
+  });
+  const warnings = lines.filter((line) => JSON.parse(line).level >= 40);
+  expect(warnings).toHaveLength(2);
+  expect(warnings[0]).not.toContain('"stack"');
+  return warnings[0];
+}
+
+describe.for([
+  { listener: 'a client listener', node: combined, port: combined.port },
+  { listener: 'the controller listener', node: combined, port: combined.controllerPort },
+  { listener: 'a listener for both clients and brokers', node: brokerOnly, port: brokerOnly.port },
+])('on $listener', ({ node, port }) => {
+  test.for(BAD_BYTES)('$name closes one connection and logs one line', async ({ bytes, cause }) => {
+    const carryOn = await bystander(node);
+    expect(await complaintAbout(node, port, bytes)).toMatch(cause);
+    await carryOn();
+  });
+
+  test('a flood of bad connections leaves memory as it was', async () => {
+    const carryOn = await bystander(node);
+    const junk = Buffer.alloc(256 * 1024, 'junk');
+    const flood = async (rounds: number) => {
+      for (let round = 0; round < rounds; round++) {
+        const payloads = BAD_BYTES.map(({ bytes }) => Buffer.concat([bytes, junk]));
+        await Promise.all(payloads.map((bytes) => expectToBeCutOff(port, bytes)));
+      }
+      return residentMebibytes(node.pid);
+    };
+    const warm = await flood(20);
+    // 200 MiB are offered.
+    expect((await flood(100)) - warm).toBeLessThan(40);
+    await carryOn();
+  });
+
+  test('frames that declare 100 MiB and then stall take little memory and block nobody', async () => {
+    const carryOn = await bystander(node);
+    const before = await residentMebibytes(node.pid);
+    for (let count = 0; count < 100; count++) {
+      (await connect(port)).write(Buffer.concat([Buffer.from('06400000', 'hex'), randomBytes(1000)]));
+    }
+    await carryOn();
+    expect((await residentMebibytes(node.pid)) - before).toBeLessThan(40);
+  });
+
+  test('a nonsensical body under any API key, public or private, leaves the node serving', async () => {
+    const carryOn = await bystander(node);
+    const { apiKeys } = await ask(node, ApiVersions, 0, {});
+    const privateKeys = Array.from({ length: 16 }, (_, index) => FIRST_PRIVATE_KEY + index);
+    const targets = [
+      ...apiKeys.map(({ apiKey, maxVersion }) => [apiKey, maxVersion] as const),
+      ...privateKeys.map((apiKey) => [apiKey, 0] as const),
+    ];
+    for (const [apiKey, version] of targets) {
+      for (const body of ['', '00', '01', '7f', 'ff', '02ff81']) {
+        const frame = Buffer.concat([
+          bareRequest(apiKey, version),
+          Buffer.alloc(body === '' ? 0 : 64, body, 'hex'),
+        ]);
+        frame.writeInt32BE(frame.length - 4);
+        // What follows the frame is never valid, so the connection ends whatever the frame meant.
+        const connection = await connect(port);
+        connection.write(Buffer.concat([frame, Buffer.from('ffffffff', 'hex')]));
+        while ((await connection.nextFrame()) !== 'closed');
+      }
+    }
+    await carryOn();
+    expect(cluster.nodes.map(({ running }) => running)).toEqual([true, true]);
+  });
+});
+
+describe('on a client listener', () => {
+  test('an array longer than its frame is named as the cause', async () => {
+    expect(await complaintAbout(combined, combined.port, overlongArray())).toMatch(/2000000000/);
+  });
+
+  test('the private APIs are neither advertised nor served', async () => {
+    const { apiKeys } = await ask(combined, ApiVersions, 0, {});
+    expect(apiKeys.filter(({ apiKey }) => apiKey >= FIRST_PRIVATE_KEY)).toEqual([]);
+
+    // A served key would be faulted for its missing body, and not as an unknown key is.
+    const complaint = async (apiKey: number) => {
+      const line = await complaintAbout(combined, combined.port, bareRequest(apiKey, 0));
+      return line!.replaceAll(/\d+/g, 'N');
+    };
+    const unknown = await complaint(999);
+    for (let apiKey = FIRST_PRIVATE_KEY; apiKey < FIRST_PRIVATE_KEY + 32; apiKey++) {
+      expect(await complaint(apiKey)).toBe(unknown);
+    }
+  });
+
+  test('a fetch that claims to be from a follower cannot commit records', async () => {
+    const configs = { 'min.insync.replicas': 2 };
+    await createTopic(cluster, 'guarded', { assignment: [[1, 2]], configs });
+    await brokerOnly.kill();
+    await produce(combined, 'guarded', batchOf(['one copy']), { acks: 1 });
+
+    const connection = await connect(combined.port);
+    connection.send(Fetch, 12, { ...fetchRequest('guarded', 1), replicaId: 2 });
+    await connection.nextFrame();
+    expect(await listOffset(combined, 'guarded')).toMatchObject({ error: 'NONE', offset: 0 });
+  });
+
+  test('a client that does not read is paused, not buffered for, and loses nothing', async () => {
+    const FETCH_COUNT = 600;
+    await createTopic(cluster, 'bulky', { assignment: [[1]] });
+    const batch = batchOf(['x'.repeat(1_000_000)]);
+    await produce(combined, 'bulky', batch);
+    const carryOn = await bystander(combined);
+    const before = await residentMebibytes(combined.pid);
+
+    const deaf = await connect(combined.port);
+    for (let count = 0; count < FETCH_COUNT; count++) deaf.send(Fetch, 12, fetchRequest('bulky', 0));
+    // As many turns for the bystander as the broker would need to answer them all.
+    for (let count = 0; count < FETCH_COUNT; count++) await carryOn();
+    expect((await residentMebibytes(combined.pid)) - before).toBeLessThan(100);
+
+    for (let count = 0; count < FETCH_COUNT; count++) {
+      const { records } = only(fetchResults(await deaf.receive(Fetch, 12)));
+      // The base offset, length and leader epoch come first.
+      expect(records!.subarray(16).equals(batch.subarray(16))).toBe(true);
+    }
+  });
+});

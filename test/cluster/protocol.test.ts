@@ -1,0 +1,3 @@
+import { protocolCases } from './protocol/index.ts';
+
+await protocolCases('lograft');

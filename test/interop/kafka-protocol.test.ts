@@ -1,0 +1,3 @@
+import { protocolCases } from '../cluster/protocol/index.ts';
+
+await protocolCases('kafka');
