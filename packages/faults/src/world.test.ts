@@ -1,4 +1,4 @@
-import { createHook } from 'node:async_hooks';
+import { AsyncLocalStorage, createHook } from 'node:async_hooks';
 import { every, type Host, sleep } from '@lograft/host';
 import { describe, expect, test } from 'vitest';
 import { Recorder, send } from './network/recorder.fixture.ts';
@@ -50,10 +50,12 @@ describe('replay', () => {
 
   test('a run waits on nothing but promises and its own immediate', async () => {
     const types = new Set<string>();
-    // A tick that the test runner has already queued must not be counted.
-    await new Promise((resolve) => setTimeout(resolve, 200));
-    const hook = createHook({ init: (_id, type) => void types.add(type) }).enable();
-    await busyRun(1).finally(() => hook.disable());
+    // The test runner shares this thread, so only what descends from the run counts.
+    const inRun = new AsyncLocalStorage<true>();
+    const hook = createHook({ init: (_id, type) => void (inRun.getStore() && types.add(type)) }).enable();
+    await inRun.run(true, () => busyRun(1));
+    hook.disable();
+    inRun.disable();
     expect([...types].sort()).toEqual(['Immediate', 'PROMISE']);
   });
 
