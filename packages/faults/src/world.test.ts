@@ -52,7 +52,11 @@ describe('replay', () => {
     const types = new Set<string>();
     // The test runner shares this thread, so only what descends from the run counts.
     const inRun = new AsyncLocalStorage<true>();
-    const hook = createHook({ init: (_id, type) => void (inRun.getStore() && types.add(type)) }).enable();
+    const hook = createHook({
+      init(_id, type) {
+        if (inRun.getStore()) types.add(type);
+      },
+    }).enable();
     await inRun.run(true, () => busyRun(1));
     hook.disable();
     inRun.disable();
