@@ -39,6 +39,10 @@ export async function writeCheckpoint(
   { disk, directory }: SegmentHome,
   checkpoint: Checkpoint,
 ): Promise<void> {
+  const older = offsetsNamed(await disk.list(directory), '.checkpoint');
+  for (const offset of older.slice(0, 1 - KEPT_CHECKPOINTS)) {
+    await disk.remove(pathAt(directory, offset, '.checkpoint'));
+  }
   try {
     await writeSealedFile(
       disk,
@@ -49,9 +53,6 @@ export async function writeCheckpoint(
   } catch (error) {
     await disk.remove(pathAt(directory, checkpoint.offset, '.checkpoint.tmp'));
     throw error;
-  }
-  for (const offset of offsetsNamed(await disk.list(directory), '.checkpoint').slice(0, -KEPT_CHECKPOINTS)) {
-    await disk.remove(pathAt(directory, offset, '.checkpoint'));
   }
 }
 

@@ -97,6 +97,13 @@ export class IndexFile<Entry> {
     return true;
   }
 
+  repair(prefixBytes: Buffer): Promise<void> {
+    return this.disk.withFile(this.path, async (file) => {
+      await file.write([prefixBytes], 0);
+      await file.sync();
+    });
+  }
+
   async writeRecent(): Promise<void> {
     const { recent, writtenRecentBytes } = this;
     if (writtenRecentBytes === recent.length) return;

@@ -7,7 +7,7 @@ import {
   type LeasedChunks,
   readBatchHeader,
 } from '@lograft/protocol';
-import { BatchCursor, isFramed, SEEK_WINDOW_BYTES } from './batch-cursor.ts';
+import { BatchCursor, isFramed, SCAN_WINDOW_BYTES, SEEK_WINDOW_BYTES } from './batch-cursor.ts';
 import { CorruptLogError } from './errors.ts';
 import type { OffsetIndexEntry } from './index-entries.ts';
 import type { LogContents } from './log-contents.ts';
@@ -73,10 +73,8 @@ export class LogReader {
     for (const segment of this.contents.segmentsFrom(this.contents.startOffset)) {
       if (segment.extent.baseOffset >= endOffset) break;
       if (segment.extent.maxTimestamp < timestamp) continue;
-      for await (const { header, cursor } of this.walk(
-        segment,
-        await segment.entryBelowTimestamp(timestamp),
-      )) {
+      const entry = await segment.entryBelowTimestamp(timestamp);
+      for await (const { header, cursor } of this.walk(segment, entry, SCAN_WINDOW_BYTES)) {
         if (header.baseOffset >= endOffset) return undefined;
         // Checked before it is passed over, since the damage may be in the timestamp itself.
         if (!(await cursor.hasValidCrc(header))) {
@@ -95,7 +93,8 @@ export class LogReader {
   }
 
   private async seek(segment: Segment, offset: number): Promise<Place> {
-    for await (const { header, cursor } of this.walk(segment, await segment.entryBelowOffset(offset))) {
+    const entry = await segment.entryBelowOffset(offset);
+    for await (const { header, cursor } of this.walk(segment, entry, SEEK_WINDOW_BYTES)) {
       if (header.lastOffset < offset) continue;
       return { segment, position: cursor.position, offset: header.baseOffset, sizeBytes: header.sizeBytes };
     }
@@ -103,15 +102,20 @@ export class LogReader {
   }
 
   /** The headers from an index entry to the end of the segment. */
-  private async *walk(segment: Segment, entry: OffsetIndexEntry | undefined): AsyncGenerator<Located> {
+  private async *walk(
+    segment: Segment,
+    entry: OffsetIndexEntry | undefined,
+    windowBytes: number,
+  ): AsyncGenerator<Located> {
     const { file, extent } = segment;
-    const cursor = new BatchCursor(file, entry?.position ?? 0, extent.sizeBytes, SEEK_WINDOW_BYTES);
+    const cursor = new BatchCursor(file, entry?.position ?? 0, extent.sizeBytes, windowBytes);
     let offset = extent.baseOffset;
     while (!cursor.isAtEnd) {
       const header = await cursor.header();
       // An entry tells where its batch ends, and not where the one before it did.
-      if (cursor.position === entry?.position)
+      if (cursor.position === entry?.position) {
         offset = header?.lastOffset === entry.offset ? header.baseOffset : Infinity;
+      }
       if (header === undefined || !this.belongs(header, segment, offset)) {
         throw new CorruptLogError(file.path, cursor.position, BAD_HEADER);
       }

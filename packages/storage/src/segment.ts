@@ -200,7 +200,7 @@ export class Segment {
         'the batches up to here are not those indexed',
       );
     }
-    await this.tolerate(this.home.disk.withFile(index.path, (file) => file.write([bytes], 0)));
+    await this.tolerate(index.repair(bytes).then(() => this.home.disk.syncDirectory(this.home.directory)));
     return bytes;
   }
 
