@@ -5,7 +5,7 @@ import { NotLeaderError, type RaftHost, type RaftOptions } from './contract.ts';
 import { RaftCore, type Write } from './core/core.ts';
 import type { Leadership } from './core/leadership.ts';
 import { type LogChange, sizeOf } from './core/log.ts';
-import { type Identity, isSame, keyOf, type Member } from './core/member.ts';
+import { type Identity, isAmong, isSame, keyOf, type Member } from './core/member.ts';
 import type { Body, Message } from './core/messages.ts';
 import { ELECTION_TICKS } from './core/settings.ts';
 import type { Founding } from './founding.ts';
@@ -89,10 +89,10 @@ export class Driver {
    */
   hurry(lostLeader?: Member): void {
     const { clock } = this.host;
-    const rank = this.core.log.voters
-      .filter((voter) => !isSame(lostLeader, voter))
-      .findIndex((voter) => isSame(voter, this.owner.self));
-    if (!this.isRunning || rank < 0) return;
+    const { self } = this.owner;
+    const { voters } = this.core.log;
+    if (!this.isRunning || !isAmong(voters, self)) return;
+    const rank = voters.filter((voter) => voter.nodeId < self.nodeId && !isSame(lostLeader, voter)).length;
     const endMs = clock.monotonicMs() + this.options.electionTimeoutMs;
     const campaign = (): void => {
       if (this.core.leader !== undefined || clock.monotonicMs() > endMs) return;

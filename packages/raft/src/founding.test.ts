@@ -140,7 +140,7 @@ test('a voter that slept through a replacement follows the replacement as leader
   const former = await cluster.agree();
   former.machine.kill();
   await cluster.agree();
-  expect(await cluster.start()).toBe(replacement);
+  expect((await cluster.start()).name).toBe(replacement.name);
 });
 
 test('one voter grows to three when the configuration does', async () => {
