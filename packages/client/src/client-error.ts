@@ -10,6 +10,7 @@ export type ClientErrorCode =
   | 'INVALID_RESPONSE'
   | 'UNKNOWN_PARTITION';
 
+/** Some of these pass only because whoever meets them first resets an offset or a sequence. */
 const RETRIABLE: ReadonlySet<ClientErrorCode> = new Set([
   'BROKER_NOT_AVAILABLE',
   'BROKER_UNREACHABLE',
@@ -27,6 +28,7 @@ const RETRIABLE: ReadonlySet<ClientErrorCode> = new Set([
   'NOT_ENOUGH_REPLICAS_AFTER_APPEND',
   'NOT_LEADER_OR_FOLLOWER',
   'OFFSET_NOT_AVAILABLE',
+  'OFFSET_OUT_OF_RANGE',
   'OUT_OF_ORDER_SEQUENCE_NUMBER',
   'REPLICA_NOT_AVAILABLE',
   'REQUEST_TIMED_OUT',
@@ -65,6 +67,11 @@ export function gaveUp(action: string, timeoutMs: number, last: ClientError | un
   return new FinalError(last.code, `${summary}: ${reason}`, { cause: last });
 }
 
+/** For a step that is worth trying and not worth failing for. */
+export function ignoreClientError(error: unknown): undefined {
+  if (!(error instanceof ClientError)) throw error;
+}
+
 export function closedError(): ClientError {
   return new ClientError('CLIENT_CLOSED', 'The client is closed.');
 }
@@ -75,17 +82,18 @@ interface Outcome {
 }
 
 /** The refusal in a part of a response, if there is one. `subject` reads like `topic "orders"`. */
-export function refusalIn(outcome: Outcome | undefined, subject: string): ClientError | undefined {
+function refusalIn(outcome: Outcome | undefined, subject: string): ClientError | undefined {
   if (outcome === undefined) return omitted(subject);
   const code = errorName(outcome.errorCode);
   if (code === 'NONE') return undefined;
+  // Kafka's own words for this do not name the topic.
+  if (code === 'UNKNOWN_TOPIC_OR_PARTITION') return new ClientError(code, `The broker knows no ${subject}.`);
   // What a broker says is not trusted to be one line, or short.
   const said = outcome.errorMessage
     ?.slice(0, 1000)
     .replace(/\p{Cc}+/gu, ' ')
     .trim();
   if (said) return new ClientError(code, said.endsWith('.') ? said : `${said}.`);
-  if (code === 'UNKNOWN_TOPIC_OR_PARTITION') return new ClientError(code, `The broker knows no ${subject}.`);
   const name = ErrorCode[code] === outcome.errorCode ? code : `error ${outcome.errorCode}`;
   return new ClientError(code, `The broker answered ${name} for ${subject}.`);
 }

@@ -7,7 +7,7 @@ import {
   ErrorCode,
   type RequestInput,
 } from '@lograft/protocol';
-import { accepted, ClientError, FinalError } from '../client-error.ts';
+import { accepted, ClientError, FinalError, ignoreClientError } from '../client-error.ts';
 import type { Broker } from '../cluster/broker.ts';
 import { Cluster } from '../cluster/cluster.ts';
 import { listOffsets, type LogEnd } from '../cluster/list-offsets.ts';
@@ -31,6 +31,7 @@ import {
 } from './types.ts';
 
 const BROKERS_DEFAULT = -1;
+const PROPAGATION_MS = 2000;
 
 /** Each call connects if it must, and retries until `timeoutMs`. An unknown topic fails at once. */
 export class Admin {
@@ -48,6 +49,10 @@ export class Admin {
       const { topics } = await (await this.controller()).request(CreateTopics, request);
       return accepted(topics[0], subject);
     });
+    // Brokers hear of a topic a moment after it is made, and the caller's next call may well be about it.
+    await this.cluster.retries
+      .run(`find ${subject}`, PROPAGATION_MS, () => this.freshTopic(topic.name))
+      .catch(ignoreClientError);
     return { name: topic.name, id: topicId, partitions: numPartitions, replicationFactor };
   }
 

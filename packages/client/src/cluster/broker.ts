@@ -1,4 +1,4 @@
-import { type Endpoint, formatEndpoint, NetworkError } from '@lograft/host';
+import { type Endpoint, every, formatEndpoint, NetworkError } from '@lograft/host';
 import {
   type Api,
   ApiVersions,
@@ -9,11 +9,19 @@ import {
   type ResponseOf,
   type VersionRange,
 } from '@lograft/protocol';
-import { accepted, ClientError, closedError } from '../client-error.ts';
+import { accepted, ClientError } from '../client-error.ts';
 import { type ClientHost, type ClientSettings, invalidArgument } from '../options.ts';
 
 /** For connecting, and for what a healthy broker answers from memory. A silent one is left this soon. */
 const PROMPT_TIMEOUT_MS = 5000;
+
+const SLOW_MS = 2000;
+
+interface Observer {
+  /** Called again and again while a request waits for much longer than is usual. */
+  readonly onSlow: () => void;
+  readonly onLost: () => void;
+}
 
 interface RequestOptions {
   readonly timeoutMs?: number;
@@ -32,7 +40,7 @@ export class Broker {
     private readonly host: ClientHost,
     readonly endpoint: Endpoint,
     private readonly settings: ClientSettings,
-    private readonly onLost: () => void = () => {},
+    private readonly observer?: Observer,
   ) {}
 
   get promptTimeoutMs(): number {
@@ -68,6 +76,7 @@ export class Broker {
 
   private async use<Result>(act: (connection: Connection) => Promise<Result>): Promise<Result> {
     let connection: Connection | undefined;
+    const watch = this.observer && every(this.host.clock, SLOW_MS, this.observer.onSlow);
     try {
       if (this.opening === undefined && this.connection?.isOpen) connection = this.connection;
       else connection = await (this.opening ??= this.open().finally(() => (this.opening = undefined)));
@@ -84,11 +93,13 @@ export class Broker {
         : new ClientError('INVALID_RESPONSE', `The answer from ${where} cannot be read (${error.message}).`, {
             cause: error,
           });
+    } finally {
+      watch?.cancel();
     }
   }
 
   private async open(): Promise<Connection> {
-    if (this.isClosed) throw closedError();
+    if (this.isClosed) throw new NetworkError('reset', 'the connection was closed on this side');
     const connection = await Connection.open(this.host, this.endpoint, {
       clientId: this.settings.clientId,
       connectTimeoutMs: this.promptTimeoutMs,
@@ -101,7 +112,7 @@ export class Broker {
       connection.close();
       throw error;
     }
-    connection.closed.then(this.onLost).catch(this.host.fail);
+    connection.closed.then(this.observer?.onLost).catch(this.host.fail);
     return connection;
   }
 

@@ -1,11 +1,12 @@
 import { type Endpoint, formatEndpoint } from '@lograft/host';
 import { type Api, Metadata, type RequestInput, type ResponseOf, type VersionRange } from '@lograft/protocol';
-import { accepted, ClientError, closedError, isRetriable } from '../client-error.ts';
+import { accepted, ClientError, closedError, ignoreClientError, isRetriable } from '../client-error.ts';
 import type { ClientHost, ClientSettings } from '../options.ts';
 import { Broker } from './broker.ts';
 import { Retries } from './retries.ts';
 import {
   describeTopic,
+  newestOf,
   partitionLabel,
   type TopicDescription,
   topicLabel,
@@ -34,6 +35,7 @@ export class Cluster {
   private guide: { readonly broker: Broker; readonly sinceMs: number } | undefined;
   private guideCount = 0;
   private bootstrapping: Promise<unknown> | undefined;
+  private isCheckingBrokers = false;
   private isClosed = false;
 
   constructor(
@@ -162,17 +164,28 @@ export class Cluster {
       this.guide !== undefined && clock.monotonicMs() - this.guide.sinceMs > DOUBTED_GUIDE_MS;
     if (isGuideOld && this.topics.get(name)?.staleAtMs === -Infinity) this.dropGuide();
     const { topics } = await this.metadata([name]);
-    const description = describeTopic(
+    const heard = describeTopic(
       accepted(
         topics.find((topic) => topic.name === name),
         topicLabel(name),
       ),
     );
-    if (description.partitions.length === 0) {
+    if (heard.partitions.length === 0) {
       throw new ClientError('LEADER_NOT_AVAILABLE', `There are no partitions yet in ${topicLabel(name)}.`);
     }
+    const description = newestOf(this.lastKnown(name), heard);
     this.topics.set(name, { description, staleAtMs: clock.monotonicMs() + MAX_METADATA_AGE_MS });
     return description;
+  }
+
+  /** The cluster fences a silent broker long before a request to it times out. */
+  private checkBrokers(): void {
+    if (this.isCheckingBrokers || this.isClosed) return;
+    this.isCheckingBrokers = true;
+    this.metadata([])
+      .catch(ignoreClientError)
+      .finally(() => (this.isCheckingBrokers = false))
+      .catch(this.host.fail);
   }
 
   private learnBrokers(listed: ResponseOf<typeof Metadata>['brokers']): void {
@@ -184,11 +197,14 @@ export class Cluster {
       broker.close();
       this.brokers.delete(id);
     }
-    // With acks=0, a closed connection is the only word of a new leader.
-    const onLost = (): void => this.topics.forEach((_known, name) => this.doubt(name));
+    const observer = {
+      onSlow: () => this.checkBrokers(),
+      // With acks=0, a closed connection is the only word of a new leader.
+      onLost: () => this.topics.forEach((_known, name) => this.doubt(name)),
+    };
     for (const [id, endpoint] of endpoints) {
       if (this.brokers.has(id) || endpoint.port < 1 || endpoint.port > 65_535) continue;
-      this.brokers.set(id, new Broker(this.host, endpoint, this.settings, onLost));
+      this.brokers.set(id, new Broker(this.host, endpoint, this.settings, observer));
     }
   }
 }

@@ -1,4 +1,4 @@
-import type { Metadata, ResponseOf } from '@lograft/protocol';
+import { type Metadata, type ResponseOf, ZERO_UUID } from '@lograft/protocol';
 
 export interface TopicPartition {
   readonly topic: string;
@@ -34,6 +34,17 @@ export function describeTopic(topic: ResponseOf<typeof Metadata>['topics'][numbe
   }));
   partitions.sort((a, b) => a.partition - b.partition);
   return { name: topic.name ?? '', id: topic.topicId, isInternal: topic.isInternal, partitions };
+}
+
+/** A lagging broker must not send us back to a deposed leader, which may not know that it is one. */
+export function newestOf(known: TopicDescription | undefined, heard: TopicDescription): TopicDescription {
+  // Without ids, a topic that was made anew, with its epochs back at 0, looks the same as old news.
+  if (known?.id !== heard.id || heard.id === ZERO_UUID) return heard;
+  const partitions = heard.partitions.map((partition, index) => {
+    const earlier = known.partitions[index];
+    return earlier !== undefined && earlier.leaderEpoch > partition.leaderEpoch ? earlier : partition;
+  });
+  return { ...heard, partitions };
 }
 
 export function topicLabel(topic: string): string {

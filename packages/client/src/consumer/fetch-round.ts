@@ -1,5 +1,5 @@
 import { ErrorCode, Fetch, type ResponseOf } from '@lograft/protocol';
-import { accepted, ClientError } from '../client-error.ts';
+import { accepted, ClientError, FinalError } from '../client-error.ts';
 import type { Broker } from '../cluster/broker.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import { listOffsets, type LogEnd } from '../cluster/list-offsets.ts';
@@ -98,13 +98,10 @@ function absorb(
 ): void {
   const { offset = 0 } = cursor;
   if (answer?.errorCode === ErrorCode.OFFSET_OUT_OF_RANGE) {
-    if (reset === 'none')
-      throw new ClientError(
-        'OFFSET_OUT_OF_RANGE',
-        `There is no offset ${offset} in ${partitionLabel(cursor)}.`,
-      );
+    const message = `There is no offset ${offset} in ${partitionLabel(cursor)}.`;
+    if (reset === 'none') throw new FinalError('OFFSET_OUT_OF_RANGE', message);
     cursor.offset = undefined;
-    return;
+    throw new ClientError('OFFSET_OUT_OF_RANGE', message);
   }
   const { records } = accepted(answer, partitionLabel(cursor));
   cursor.trouble = undefined;

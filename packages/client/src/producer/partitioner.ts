@@ -1,7 +1,11 @@
 import type { Random } from '@lograft/host';
 import type { PartitionDescription } from '../cluster/topic.ts';
 
-/** Chooses partitions within one topic, as Java's producer does. */
+const MIN_RECORD_BYTES = 7;
+const SEED = 0x9747b28c;
+const MULTIPLIER = 0x5bd1e995;
+
+/** Chooses partitions within one topic. A key goes where Java's producer sends it. */
 export class Partitioner {
   private sticky = -1;
   private stickyBytes = 0;
@@ -28,10 +32,6 @@ export class Partitioner {
     return this.sticky;
   }
 }
-
-const MIN_RECORD_BYTES = 7;
-const SEED = 0x9747b28c;
-const MULTIPLIER = 0x5bd1e995;
 
 /** 32-bit MurmurHash2 with Kafka's seed. */
 export function murmur2(bytes: Buffer): number {

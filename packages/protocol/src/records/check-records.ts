@@ -4,7 +4,7 @@ import { recordBytesOf } from './compression.ts';
 import { InflatingJob } from './inflating-job.ts';
 import { NO_TIMESTAMP } from './record.ts';
 import { clampTimestamp, RecordCursor } from './record-cursor.ts';
-import { RecordError, type Refusal } from './record-error.ts';
+import { RecordError, type RecordRefusal } from './record-error.ts';
 
 interface Acceptance {
   readonly ok: true;
@@ -15,7 +15,7 @@ interface Acceptance {
   readonly hasNullKey: boolean;
 }
 
-export type RecordsVerdict = Acceptance | Refusal;
+export type RecordsVerdict = Acceptance | RecordRefusal;
 
 export const checkJob = new InflatingJob('check-records', check);
 

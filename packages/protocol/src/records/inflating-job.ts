@@ -1,7 +1,7 @@
 import type { Job, Work } from '@lograft/host';
 import { type BatchHeader, readBatchHeader } from './batch-header.ts';
 import { asBuffer } from './bytes.ts';
-import { InflationLimitError, type Refusal, refusalOf } from './record-error.ts';
+import { InflationLimitError, type RecordRefusal, refusalOf } from './record-error.ts';
 
 /** What inflates to more than this would hold up the event loop for milliseconds. */
 const MAX_INLINE_BYTES = 1024 * 1024;
@@ -15,7 +15,7 @@ interface Input<Argument> {
 }
 
 /** Work on a batch's records, whose cost is unknown until they have been inflated. */
-export class InflatingJob<Argument, Output> implements Job<Input<Argument>, Output | Refusal> {
+export class InflatingJob<Argument, Output> implements Job<Input<Argument>, Output | RecordRefusal> {
   constructor(
     readonly name: string,
     private readonly perform: (
@@ -26,7 +26,7 @@ export class InflatingJob<Argument, Output> implements Job<Input<Argument>, Outp
     ) => Output,
   ) {}
 
-  run({ batch, maxBytes, argument }: Input<Argument>): Output | Refusal {
+  run({ batch, maxBytes, argument }: Input<Argument>): Output | RecordRefusal {
     const bytes = asBuffer(batch);
     try {
       return this.perform(bytes, readBatchHeader(bytes), maxBytes, argument);
@@ -42,7 +42,7 @@ export class InflatingJob<Argument, Output> implements Job<Input<Argument>, Outp
     header: BatchHeader,
     maxBytes: number,
     argument: Argument,
-  ): Output | Refusal | Promise<Output | Refusal> {
+  ): Output | RecordRefusal | Promise<Output | RecordRefusal> {
     if (header.codecId === 0 || batch.length <= MAX_INLINE_BATCH_BYTES) {
       try {
         return this.perform(batch, header, Math.min(maxBytes, MAX_INLINE_BYTES), argument);

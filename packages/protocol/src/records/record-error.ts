@@ -23,13 +23,13 @@ export function undecodable(codec: string, reason: string): RecordError {
 }
 
 /** A `RecordError` as plain data, which can cross threads. */
-export interface Refusal {
+export interface RecordRefusal {
   readonly ok: false;
   readonly error: RecordErrorCode;
   readonly message: string;
 }
 
-export function refusalOf(error: unknown): Refusal {
+export function refusalOf(error: unknown): RecordRefusal {
   if (!(error instanceof RecordError)) throw error;
   return { ok: false, error: error.code, message: error.message };
 }
