@@ -177,6 +177,17 @@ describe('a truncation', () => {
     expect(await rig.readAll()).toEqual(bytesOf([batchAt(0), replacement]));
   });
 
+  test('spoils no checkpoint if the process dies before removing it', async () => {
+    const rig = await Rig.start({}, batchesFrom(0, 5));
+    await rig.restart('close');
+    rig.drive.stall('remove');
+    void rig.log.truncateTo(1);
+    await rig.world.advance(1000);
+    await rig.restart('kill', () => rig.drive.heal());
+    expect(rig.log.endOffset).toBe(5);
+    expect(rig.warnings).toEqual([]);
+  });
+
   test('that a killed process left unsynced is finished by the next', async () => {
     const batches = batchesFrom(0, 3);
     const rig = await Rig.start({}, batches);

@@ -48,11 +48,11 @@ export async function recoverLog(source: LogSource, limitOffset = Infinity): Pro
       const fields = { path: file.path, position: extent.sizeBytes, endOffset: contents.endOffset };
       source.logger.warn(fields, 'Cutting the log where its batches stop being sound');
     }
-    for (const segment of contents.segments) await alignIndexes(source, segment);
     // A checkpoint that outlived the cut would vouch for batches that had been replaced.
     const outdated = offsetsNamed(names, '.checkpoint').filter((offset) => offset > checkpointOffset);
     for (const offset of outdated) await source.disk.remove(pathAt(source.directory, offset, '.checkpoint'));
     if (outdated.length > 0 || stop !== 'end') await source.disk.syncDirectory(source.directory);
+    for (const segment of contents.segments) await alignIndexes(source, segment);
     if (stop !== 'end') await cut(source, contents.active, baseOffsets);
     await removeLeftovers(source, names, contents);
     for (const segment of contents.segments) await segment.writeIndexes();
