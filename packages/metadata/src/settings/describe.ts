@@ -70,6 +70,7 @@ export function describeNodeSetting(setting: Setting, node: Settings): SettingDe
   );
 }
 
+/** Sorted by name. The order shows through in Kafka's topics tool, and ours must be able to predict it. */
 export function describeTopicSettings(
   topic: Settings,
   node: Settings,
@@ -81,6 +82,7 @@ export function describeTopicSettings(
       : setting;
   return topicSettings
     .filter((setting) => setting !== used.internalSegmentBytes || topic.has(setting.name))
+    .sort((a, b) => (a.name < b.name ? -1 : 1))
     .map(withDefault)
     .map((setting) => {
       const twins = setting.twins.map((twin) => withDefault(twin.setting));

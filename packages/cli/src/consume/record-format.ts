@@ -1,0 +1,59 @@
+import type { BatchRecord } from '@lograft/protocol';
+import { type Pair, readProperties } from '../flags.ts';
+
+const DEFAULTS = {
+  'print.timestamp': false,
+  'print.partition': false,
+  'print.offset': false,
+  'print.headers': false,
+  'print.key': false,
+  'print.value': true,
+  'key.separator': '\t',
+  'line.separator': '\n',
+  'headers.separator': ',',
+  'null.literal': 'null',
+};
+
+interface PrintedRecord extends BatchRecord {
+  readonly partition: number;
+  readonly timestampType: 'CreateTime' | 'LogAppendTime';
+}
+
+type Column = (record: PrintedRecord) => Buffer;
+
+/** Gives the bytes that Kafka's console consumer prints for some records. */
+export function recordFormat(pairs: readonly Pair[]): (records: readonly PrintedRecord[]) => Buffer {
+  const properties = readProperties('formatter-property', pairs, DEFAULTS);
+  const nullLiteral = Buffer.from(properties['null.literal']);
+  const betweenColumns = Buffer.from(properties['key.separator']);
+  const afterLine = Buffer.from(properties['line.separator']);
+
+  const time: Column = ({ timestampType, timestamp }) => Buffer.from(`${timestampType}:${timestamp}`);
+  const headers: Column = (record) => {
+    if (record.headers.length === 0) return Buffer.from('NO_HEADERS');
+    return Buffer.concat(
+      record.headers.flatMap(({ key, value }, index) => [
+        Buffer.from(`${index === 0 ? '' : properties['headers.separator']}${key}:`),
+        value ?? nullLiteral,
+      ]),
+    );
+  };
+  const offered: [wanted: boolean, Column][] = [
+    [properties['print.timestamp'], time],
+    [properties['print.partition'], ({ partition }) => Buffer.from(`Partition:${partition}`)],
+    [properties['print.offset'], ({ offset }) => Buffer.from(`Offset:${offset}`)],
+    [properties['print.headers'], headers],
+    [properties['print.key'], ({ key }) => key ?? nullLiteral],
+    [properties['print.value'], ({ value }) => value ?? nullLiteral],
+  ];
+  const columns = offered.filter(([wanted]) => wanted).map(([, column]) => column);
+
+  return (records) => {
+    const pieces: Buffer[] = [];
+    for (const record of records) {
+      for (const column of columns)
+        pieces.push(column(record), column === columns.at(-1) ? afterLine : betweenColumns);
+    }
+    return Buffer.concat(pieces);
+  };
+}

@@ -1,0 +1,49 @@
+import {
+  bootstrapServerFlag,
+  expected,
+  type Flags,
+  integerFlag,
+  pairsFlag,
+  textFlag,
+  valueFlag,
+} from '../flags.ts';
+
+const CODECS = ['none', 'gzip', 'snappy', 'lz4', 'zstd'] as const;
+
+function readAcks(text: string): 0 | 1 | 'all' {
+  if (text === 'all' || text === '-1') return 'all';
+  if (text === '1') return 1;
+  return text === '0' ? 0 : expected('all, -1, 1 or 0');
+}
+
+export const produceFlags = {
+  ...bootstrapServerFlag,
+  topic: textFlag('topic', 'The topic to send to. Required'),
+  partition: integerFlag('partition', "Send every record here, and not to its key's partition", 0),
+  'compression-codec': {
+    ...valueFlag(
+      'compression-codec',
+      `One of ${CODECS.join(', ')}; without a value, gzip`,
+      (text) => CODECS.find((codec) => codec === (text || 'gzip')) ?? expected(`one of ${CODECS.join(', ')}`),
+    ),
+    requiresArg: false,
+  },
+  'request-required-acks': {
+    ...valueFlag(
+      'request-required-acks',
+      'Wait for all in-sync replicas (all), the leader (1) or nobody (0)',
+      readAcks,
+    ),
+    default: 'all',
+  },
+  'reader-property': {
+    ...pairsFlag(
+      'reader-property',
+      'How to read a line, as key=value: parse.key, key.separator, parse.headers, headers.delimiter, ' +
+        'headers.separator, headers.key.separator, null.marker, ignore.error. May be repeated',
+    ),
+    alias: 'property',
+  },
+};
+
+export type ProduceFlags = Flags<typeof produceFlags>;

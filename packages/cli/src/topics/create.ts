@@ -1,0 +1,56 @@
+import { placeReplicas } from '@lograft/broker/placement';
+import { type Admin, ClientError, type NewTopic } from '@lograft/client';
+import { OperatorError } from '@lograft/host';
+import { required } from '../flags.ts';
+import { printLines } from '../output.ts';
+import type { TopicsFlags } from './flags.ts';
+
+/** Kafka's tool prints this, and scripts compare its output. */
+const COLLISION_WARNING =
+  "WARNING: Due to limitations in metric names, topics with a period ('.') or underscore ('_') could collide. " +
+  'To avoid issues it is best to use either, but not both.';
+
+/** An assignment is built in memory before any broker can refuse it. */
+const MAX_PLACED_PARTITIONS = 100_000;
+
+export async function createTopic(admin: Admin, flags: TopicsFlags): Promise<void> {
+  const name = required('topic', flags.topic);
+  const configs = Object.fromEntries((flags.config ?? []).map(([key, value]) => [key, value.trim()]));
+  const lines = /[._]/.test(name) ? [COLLISION_WARNING] : [];
+  try {
+    await admin.createTopic({ name, configs, ...(await shapeOf(admin, flags)) });
+    lines.push(`Created topic ${name}.`);
+  } catch (error) {
+    const exists = error instanceof ClientError && error.code === 'TOPIC_ALREADY_EXISTS';
+    if (!(exists && flags['if-not-exists'])) throw error;
+  }
+  await printLines(lines);
+}
+
+async function shapeOf(admin: Admin, flags: TopicsFlags): Promise<Omit<NewTopic, 'name'>> {
+  const { partitions, 'replication-factor': replicationFactor } = flags;
+  if (flags['start-index'] === undefined && flags['replica-shift'] === undefined) {
+    return { partitions, replicationFactor, assignment: flags['replica-assignment'] };
+  }
+  if (partitions === undefined || replicationFactor === undefined) {
+    throw new OperatorError('--start-index and --replica-shift need --partitions and --replication-factor.');
+  }
+  if (partitions > MAX_PLACED_PARTITIONS) {
+    throw new OperatorError(
+      `--start-index and --replica-shift place at most ${MAX_PLACED_PARTITIONS} partitions.`,
+    );
+  }
+  // A fenced broker counts, as it does when a broker places the replicas.
+  const { brokers } = await admin.describeCluster({ includeFencedBrokers: true });
+  const placed = placeReplicas(
+    brokers.map(({ id, rack }) => ({ id, rack: rack ?? null })),
+    {
+      partitions,
+      replicationFactor,
+      startIndex: flags['start-index'] ?? 0,
+      nextReplicaShift: flags['replica-shift'] ?? 0,
+    },
+  );
+  if (!placed.ok) throw new OperatorError(placed.message);
+  return { assignment: placed.assignment };
+}
