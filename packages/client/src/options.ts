@@ -1,7 +1,7 @@
 import { type Endpoint, type Host, parseEndpoint } from '@lograft/host';
 import { ClientError } from './client-error.ts';
 
-export const MAX_INT32 = 2 ** 31 - 1;
+const MAX_INT32 = 2 ** 31 - 1;
 
 export type ClientHost = Pick<Host, 'clock' | 'random' | 'network' | 'work' | 'fail'>;
 
