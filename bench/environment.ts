@@ -1,0 +1,46 @@
+import { readdir, readFile, statfs } from 'node:fs/promises';
+import { arch, availableParallelism, cpus, release, tmpdir, totalmem, type } from 'node:os';
+import { dirname, join } from 'node:path';
+import { ensureKafka, type Product, REPOSITORY_ROOT, run } from '../test/support/index.ts';
+import type { Load } from './load.ts';
+
+const NEEDED_DISK_BYTES = 5e9;
+
+export interface Environment extends Partial<Record<Product, string>> {
+  readonly machine: string;
+  readonly client: string;
+}
+
+export async function checkDiskSpace(): Promise<void> {
+  const { bavail, bsize } = await statfs(tmpdir());
+  if (bavail * bsize >= NEEDED_DISK_BYTES) return;
+  throw new Error(
+    `${tmpdir()} has less than ${NEEDED_DISK_BYTES / 1e9} GB free. Set TMPDIR to another place.`,
+  );
+}
+
+export async function describeEnvironment(load: Load, products: readonly Product[]): Promise<Environment> {
+  const processor = `${availableParallelism()} cores of ${cpus()[0]?.model.trim() ?? 'an unknown processor'}`;
+  return {
+    machine: `${processor}, ${(totalmem() / 2 ** 30).toFixed(0)} GiB, ${type()} ${release()} ${arch()}`,
+    client: await load.version(),
+    lograft: products.includes('lograft') ? await describeLograft() : undefined,
+    kafka: products.includes('kafka') ? await describeKafka() : undefined,
+  };
+}
+
+async function describeLograft(): Promise<string> {
+  const { version } = JSON.parse(await readFile(join(REPOSITORY_ROOT, 'package.json'), 'utf8')) as {
+    version: string;
+  };
+  const git = await run(['git', 'describe', '--always', '--dirty'], { cwd: REPOSITORY_ROOT });
+  const commit = git.exitCode === 0 ? ` (${git.stdout.trim()})` : '';
+  return `Lograft ${version}${commit} on Node ${process.versions.node}`;
+}
+
+async function describeKafka(): Promise<string> {
+  const jars = await readdir(dirname(await ensureKafka()));
+  const kafka = /kafka-clients-([\d.]+)\.jar/.exec(jars.join())?.[1];
+  const java = /version "(.+?)"/.exec((await run(['java', '-version'])).stderr)?.[1];
+  return `Apache Kafka ${kafka} on Java ${java}`;
+}

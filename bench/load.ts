@@ -1,0 +1,116 @@
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { cached, output, Subprocess } from '../test/support/index.ts';
+
+const SOURCE = fileURLToPath(new URL('load', import.meta.url));
+const PROGRAM = process.platform === 'win32' ? 'load.exe' : 'load';
+/** Longer than the program's own deadline, whose error says more. */
+const ANSWER_TIMEOUT_MS = 150_000;
+
+export interface Topic {
+  readonly brokers: readonly string[];
+  readonly name: string;
+  readonly partitions: number;
+  readonly replicas: number;
+  readonly recordBytes: number;
+  /** For each partition, the offset after the last acknowledged record. */
+  ends?: readonly number[];
+}
+
+export interface Usage {
+  /** Of all the processes together, since they started. */
+  readonly cpuSeconds: number;
+  /** Of the largest process. */
+  readonly residentBytes: number;
+}
+
+export interface Transfer {
+  readonly records: number;
+  readonly seconds: number;
+  readonly ends: readonly number[];
+}
+
+/** The Go program in `load/`: the client of every broker, and the meter of their processes. */
+export class Load {
+  private lastId = 0;
+
+  private constructor(private readonly program: Subprocess) {}
+
+  static async start(): Promise<Load> {
+    const sources = (await readdir(SOURCE)).sort().map((name) => join(SOURCE, name));
+    const built = await cached('load', sources, async (directory) => {
+      try {
+        await output(['go', 'build', '-buildvcs=false', '-o', join(directory, PROGRAM)], { cwd: SOURCE });
+      } catch (cause) {
+        throw new Error(
+          'Could not build the load program. This needs Go 1.26 or later, and its module proxy.',
+          {
+            cause,
+          },
+        );
+      }
+    });
+    return new Load(new Subprocess([join(built, PROGRAM)]));
+  }
+
+  get pid(): number {
+    return this.program.pid;
+  }
+
+  version(): Promise<string> {
+    return this.ask('version', {});
+  }
+
+  usage(pids: readonly number[]): Promise<Usage> {
+    return this.ask('usage', { pids });
+  }
+
+  /** Resolves once each partition has acknowledged a record, however early it is called. */
+  async create(topic: Topic): Promise<void> {
+    await this.write('create', topic, {});
+  }
+
+  /** Fails unless every replica is in sync and every partition has its first leader. */
+  check(topic: Topic): Promise<void> {
+    return this.ask('check', { topic });
+  }
+
+  delete(topic: Topic): Promise<void> {
+    return this.ask('delete', { topic });
+  }
+
+  produce(topic: Topic, records: number): Promise<Transfer> {
+    return this.write('produce', topic, { records });
+  }
+
+  /** Reads and verifies the whole topic, again and again for at least `seconds`. */
+  consume(topic: Topic, seconds: number): Promise<Transfer> {
+    return this.ask('consume', { topic, seconds });
+  }
+
+  latency(topic: Topic, rate: number, seconds: number): Promise<Transfer & { p50Ms: number; p99Ms: number }> {
+    return this.write('latency', topic, { rate, seconds });
+  }
+
+  async stop(): Promise<void> {
+    this.program.stdin.end();
+    await this.program.end();
+  }
+
+  private async write<Result extends Transfer>(op: string, topic: Topic, fields: object): Promise<Result> {
+    const result = await this.ask<Result>(op, { topic, ...fields });
+    topic.ends = result.ends;
+    return result;
+  }
+
+  private async ask<Result>(op: string, fields: object): Promise<Result> {
+    const id = ++this.lastId;
+    const prefix = `#${id} `;
+    this.program.stdin.write(`${JSON.stringify({ id, op, ...fields })}\n`);
+    const line = await this.program.line((text) => text.startsWith(prefix), ANSWER_TIMEOUT_MS);
+    const answer = JSON.parse(line.slice(prefix.length)) as { result: Result; error?: string };
+    if (answer.error !== undefined) throw new Error(`The client's ${op} failed: ${answer.error}`);
+    return answer.result;
+  }
+}

@@ -1,0 +1,17 @@
+export interface Summary {
+  readonly median: number;
+  readonly min: number;
+  readonly max: number;
+  /** In the order taken. */
+  readonly samples: readonly number[];
+}
+
+export function median(samples: readonly number[]): number {
+  const sorted = samples.toSorted((a, b) => a - b);
+  const middle = (sorted.length - 1) / 2;
+  return ((sorted[Math.floor(middle)] ?? NaN) + (sorted[Math.ceil(middle)] ?? NaN)) / 2;
+}
+
+export function summarise(samples: readonly number[]): Summary {
+  return { median: median(samples), min: Math.min(...samples), max: Math.max(...samples), samples };
+}
