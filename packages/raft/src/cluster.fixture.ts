@@ -20,7 +20,7 @@ import { type RaftOptions, RaftNode } from './index.ts';
 export const DIRECTORY = '/data/__cluster_metadata';
 export const ELECTION_TIMEOUT_MS = 750;
 
-export function serve(host: Host, socket: Socket, raftServices: readonly Service[]) {
+function serve(host: Host, socket: Socket, raftServices: readonly Service[]) {
   const services = [...raftServices, defineService(ApiVersions, () => ({ errorCode: 0, apiKeys: [] }))];
   let served = Promise.resolve();
   async function answer({ bytes }: Lease) {

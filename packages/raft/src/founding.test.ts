@@ -183,6 +183,19 @@ test.each([
   },
 );
 
+test('a stray lone voter that has elected itself still stops once it meets its peers', async () => {
+  const cluster = new Cluster(3);
+  await cluster.start();
+  const stranger = cluster.at(1);
+  await estrange(stranger, 1);
+  cluster.world.network.isolate(stranger.name);
+  stranger.start();
+  await cluster.world.advance(LONG_MS);
+  const failure = stranger.machine.expectFailure();
+  cluster.world.network.heal();
+  expect(await cluster.world.run(failure, LONG_MS)).toBeInstanceOf(OperatorError);
+});
+
 test('one stranger does not stop a voter whose other peer is down', async () => {
   const cluster = new Cluster(3);
   await cluster.start();
