@@ -164,6 +164,14 @@ describe('a truncation', () => {
     }
   });
 
+  test('leaves no later segment for a power cut to bring back', async () => {
+    const rig = await Rig.start({ segmentBytes: 200 }, batchesFrom(0, 5));
+    await rig.restart('close');
+    await rig.run(rig.log.truncateTo(0));
+    rig.machine.powerCut('lose-unsynced');
+    expect(rig.offsets('.log')).toEqual([0]);
+  });
+
   test('holds appends back until it is durable', async () => {
     const rig = await Rig.start({}, batchesFrom(0, 3));
     rig.drive.stall('sync');

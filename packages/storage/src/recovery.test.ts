@@ -102,6 +102,14 @@ test('a segment that lost its tail is not mistaken for a jump in offsets', async
   expect(rig.offsets('.log')).toEqual([0]);
 });
 
+test('a second segment waits until the first is sure to be found', async () => {
+  const rig = await Rig.start({ segmentBytes: 100 }, [batchAt(0)]);
+  rig.drive.stall('syncDirectory');
+  void rig.log.whenWritable(batchAt(1).header);
+  await rig.world.advance(1000);
+  expect(rig.offsets('.log')).toEqual([0]);
+});
+
 describe('an index', () => {
   const batches = batchesFrom(0, 16);
 

@@ -64,7 +64,7 @@ export class Digest implements DerivedState {
     return Buffer.from(String(this.value));
   }
 
-  restore(snapshot: Buffer | undefined) {
+  restore(snapshot?: Buffer) {
     this.value = Number(snapshot?.toString() ?? 0);
   }
 }
@@ -193,8 +193,10 @@ export class Rig {
   async boot() {
     const host = this.machine.start();
     const note = (_fields: unknown, message: string) => void this.warnings.push(message);
-    const fail = (error: unknown) =>
-      void (this.toleratesFailure ? this.failures.push(error) : host.fail(error));
+    const fail = (error: unknown) => {
+      if (this.toleratesFailure) this.failures.push(error);
+      else host.fail(error);
+    };
     this.pool = new CountingPool();
     this.store = await LogStore.open(
       { ...host, fail, logger: { ...host.logger, warn: note, error: note } },

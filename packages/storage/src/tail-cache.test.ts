@@ -44,6 +44,15 @@ test('logs share one budget, and the oldest batches go first', async () => {
   }
 });
 
+test('a truncation takes its batches out of the cache', async () => {
+  const rig = await Rig.start();
+  await rig.append(batchesFrom(0, 3), true);
+  await rig.run(rig.log.truncateTo(1));
+  const replacement = batchAt(1, { epoch: 1 });
+  await rig.append([replacement], true);
+  expect(await rig.read(0)).toEqual(bytesOf([...batchesFrom(0, 1), replacement]));
+});
+
 test('a batch that is not cached leaves no hole in a read', async () => {
   const batches = [batchAt(0), batchAt(1), batchAt(2), batchAt(3, { valueBytes: 9000 }), batchAt(4)];
   const rig = await Rig.start({ tailCacheBytes: 16_000 });

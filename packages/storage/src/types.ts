@@ -34,7 +34,7 @@ export interface ReadRange {
   readonly atLeastOne: boolean;
 }
 
-export interface TimedOffset {
+interface TimedOffset {
   readonly offset: number;
   readonly timestamp: number;
 }
