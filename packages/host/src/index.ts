@@ -1,4 +1,5 @@
 export { type Clock, every, sleep, type Timer } from './clock.ts';
+export { Condition } from './condition.ts';
 export { type DirectoryLock, type Disk, DiskError, type File } from './disk.ts';
 export { invariant, InvariantError, messageOf, OperatorError, unreachable } from './errors.ts';
 export type { Host } from './host.ts';

@@ -8,7 +8,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { DiskError } from '../disk.ts';
 
-const PREFIX = '.lock-';
+export const LOCK_PREFIX = '.lock-';
 /** A longer socket path is silently cut. The limit is 104 bytes on macOS and 108 on Linux. */
 const MAX_SOCKET_PATH_BYTES = 100;
 
@@ -19,7 +19,7 @@ export async function lockDirectory(directory: string): Promise<() => void> {
   const realPath = await fs.realpath(directory);
   if (process.platform === 'win32') return lockByPipe(realPath);
 
-  const name = PREFIX + randomBytes(6).toString('hex');
+  const name = LOCK_PREFIX + randomBytes(6).toString('hex');
   if (Buffer.byteLength(path.join(realPath, name)) <= MAX_SOCKET_PATH_BYTES) {
     return lockBySocket(realPath, realPath, name);
   }
@@ -37,7 +37,7 @@ async function lockBySocket(directory: string, shortPath: string, name: string):
   };
   try {
     for (const other of await fs.readdir(directory)) {
-      if (!other.startsWith(PREFIX) || other === name) continue;
+      if (!other.startsWith(LOCK_PREFIX) || other === name) continue;
       if (await isListening(path.join(shortPath, other))) throw locked(directory);
       await fs.rm(path.join(directory, other), { force: true });
     }

@@ -1,7 +1,9 @@
 /** Owns the timers, sockets and files behind one set of ports, so that they can all be dropped at once. */
 export class Lifetime {
   private readonly disposers = new Set<() => void>();
-  private hasEnded = false;
+  hasEnded = false;
+  private readonly idleCallbacks: (() => void)[] = [];
+  private runningCount = 0;
 
   constructor(private readonly onFailure: (error: unknown) => void) {}
 
@@ -29,11 +31,20 @@ export class Lifetime {
   perform<T>(start: () => Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
       if (this.hasEnded) return;
-      start().then(
-        (value) => this.enter(() => resolve(value)),
-        (error: unknown) => this.enter(() => reject(error)),
-      );
+      this.runningCount += 1;
+      start()
+        .finally(() => this.onFinished())
+        .then(
+          (value) => this.enter(() => resolve(value)),
+          (error: unknown) => this.enter(() => reject(error)),
+        );
     });
+  }
+
+  /** Calls back once nothing that `perform` started is still running. */
+  whenIdle(callback: () => void): void {
+    if (this.runningCount === 0) callback();
+    else this.idleCallbacks.push(callback);
   }
 
   fail(error: unknown): void {
@@ -46,5 +57,10 @@ export class Lifetime {
     this.hasEnded = true;
     for (const dispose of this.disposers) dispose();
     this.disposers.clear();
+  }
+
+  private onFinished(): void {
+    this.runningCount -= 1;
+    if (this.runningCount === 0) for (const callback of this.idleCallbacks.splice(0)) callback();
   }
 }

@@ -2,7 +2,7 @@ import { writeSync } from 'node:fs';
 import fs, { constants, type FileHandle } from 'node:fs/promises';
 import { type DirectoryLock, type Disk, DiskError, type File } from '../disk.ts';
 import { messageOf } from '../errors.ts';
-import { lockDirectory } from './directory-lock.ts';
+import { LOCK_PREFIX, lockDirectory } from './directory-lock.ts';
 import type { Lifetime } from './lifetime.ts';
 
 function toDiskError(error: unknown): DiskError {
@@ -64,6 +64,8 @@ class NodeFile implements File {
   }
 
   writeNow(bytes: Buffer, position: number): void {
+    if (this.lifetime.hasEnded) return;
+    if (this.handle.fd === -1) throw new DiskError('EBADF', 'the file is closed');
     try {
       for (let written = 0; written < bytes.length;) {
         const count = writeSync(this.handle.fd, bytes, written, bytes.length - written, position + written);
@@ -102,11 +104,15 @@ export class NodeDisk implements Disk {
   }
 
   list(directory: string): Promise<string[]> {
-    return perform(this.lifetime, async () => (await fs.readdir(directory)).sort());
+    return perform(this.lifetime, async () =>
+      (await fs.readdir(directory)).filter((name) => !name.startsWith(LOCK_PREFIX)).sort(),
+    );
   }
 
   makeDirectory(directory: string): Promise<void> {
-    return perform(this.lifetime, async () => void (await fs.mkdir(directory, { recursive: true })));
+    return perform(this.lifetime, async () => {
+      await fs.mkdir(directory, { recursive: true });
+    });
   }
 
   syncDirectory(directory: string): Promise<void> {
@@ -145,10 +151,12 @@ export class NodeDisk implements Disk {
   lock(directory: string): Promise<DirectoryLock> {
     return perform(this.lifetime, async () => {
       const unlock = await lockDirectory(directory);
-      this.lifetime.own(unlock);
+      // An ended node's last writes may still be on their way, and must not reach the directory's next owner.
+      const abandon = (): void => this.lifetime.whenIdle(unlock);
+      this.lifetime.own(abandon);
       return {
         release: async () => {
-          this.lifetime.disown(unlock);
+          this.lifetime.disown(abandon);
           unlock();
         },
       };

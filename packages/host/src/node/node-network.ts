@@ -43,7 +43,10 @@ export class NodeNetwork implements Network {
             socket.close();
           }, timeoutMs);
           socket.stream.once('error', (error) => reject(toNetworkError(error, 'unreachable')));
-          socket.stream.once('close', () => clearTimeout(timeout));
+          socket.stream.once('close', () => {
+            clearTimeout(timeout);
+            reject(new NetworkError('reset', 'the socket closed before it connected'));
+          });
           socket.stream.connect({ ...endpoint, autoSelectFamily: true }, () => {
             clearTimeout(timeout);
             resolve(socket);

@@ -47,7 +47,11 @@ export class NodeSocket implements Socket {
     accepted?: net.Socket,
   ) {
     const onread: net.OnReadOpts = {
-      buffer: () => this.reader?.nextBuffer() ?? scratch,
+      buffer: () => {
+        let offered: Buffer | undefined;
+        lifetime.enter(() => (offered = this.reader?.nextBuffer()));
+        return offered?.length ? offered : scratch;
+      },
       callback: (count, buffer) => {
         this.receive((buffer as Buffer).subarray(0, count));
         return true;

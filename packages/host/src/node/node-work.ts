@@ -52,7 +52,11 @@ export class NodeWork implements Work {
     try {
       const outcome = await new Promise<Outcome>((resolve, reject) => {
         worker.ref();
-        worker.once('message', resolve).once('error', reject).postMessage({ name, input });
+        worker
+          .once('message', resolve)
+          .once('error', reject)
+          .once('exit', () => reject(new Error('the worker thread exited')));
+        worker.postMessage({ name, input });
       }).catch((error: unknown) => {
         this.stopWorker();
         throw error;
@@ -60,7 +64,7 @@ export class NodeWork implements Work {
       if ('failure' in outcome) throw new Error(outcome.failure);
       return outcome.output;
     } finally {
-      worker.removeAllListeners('error').unref();
+      worker.removeAllListeners('error').removeAllListeners('exit').unref();
       this.idleExit = setTimeout(() => this.stopWorker(), IDLE_EXIT_MS).unref();
     }
   }

@@ -1,0 +1,54 @@
+import { checkTopicName, type SettingDescription } from '@lograft/metadata';
+import { ConfigResourceType, DescribeConfigs, errorFields, type Refusal, refusal } from '@lograft/protocol';
+import type { BrokerContext } from '../context.ts';
+import { UNKNOWN_TOPIC } from '../locate.ts';
+import { defineHandler, type Handler } from '../server/handler.ts';
+import { describeTopic, toConfigEntry } from '../topic-settings.ts';
+
+type Context = Pick<BrokerContext, 'cluster' | 'config' | 'describeNodeSettings'>;
+type Described = { readonly ok: true; readonly settings: SettingDescription[] } | Refusal;
+
+/** DescribeConfigs lists the settings of a topic or of this broker, with where each value comes from. */
+export function describeConfigs(context: Context): Handler {
+  return defineHandler(DescribeConfigs, { operation: 'DescribeConfigs', resource: 'Topic' }, (request) => {
+    // Each resource once, or a small request could ask for a reply of any size.
+    const resources = new Map(
+      request.resources.map((each) => [`${each.resourceType} ${each.resourceName}`, each]),
+    );
+    const results = [...resources.values()].map(({ resourceType, resourceName, configurationKeys }) => {
+      const described = describe(context, resourceType, resourceName);
+      const keys = new Set(configurationKeys);
+      const settings = described.ok
+        ? described.settings.filter(({ name }) => keys.size === 0 || keys.has(name))
+        : [];
+      const configs = settings.map((setting) => ({
+        ...toConfigEntry(setting),
+        configType: setting.type,
+        synonyms: request.includeSynonyms ? setting.synonyms : [],
+        documentation: request.includeDocumentation ? setting.documentation : null,
+      }));
+      return { ...errorFields(described), resourceType, resourceName, configs };
+    });
+    return { results };
+  });
+}
+
+function describe(context: Context, resourceType: number, name: string): Described {
+  if (resourceType === ConfigResourceType.TOPIC) {
+    const topic = context.cluster.image.topicNamed(name);
+    if (topic === undefined) return checkTopicName(name) ?? UNKNOWN_TOPIC;
+    return {
+      ok: true,
+      settings: describeTopic(context, topic.settings, topic.partitions[0]?.replicas.length ?? 0),
+    };
+  }
+  if (resourceType !== ConfigResourceType.BROKER) {
+    return refusal('INVALID_REQUEST', `Resource type ${resourceType} has no settings here.`);
+  }
+  // The empty name asks for defaults that were set for all brokers at run time, and nothing sets any.
+  if (name === '') return { ok: true, settings: [] };
+  const { nodeId } = context.config;
+  if (name !== String(nodeId))
+    return refusal('INVALID_REQUEST', `This is broker ${nodeId}, which can describe only itself.`);
+  return { ok: true, settings: context.describeNodeSettings() };
+}

@@ -1,0 +1,148 @@
+import { sleep } from '@lograft/host';
+import { findDivergence, type Partition, type Target, waitForAny } from '@lograft/partition';
+import {
+  type Call,
+  ErrorCode,
+  Fetch,
+  type LeasedChunks,
+  type Refusal,
+  refusal,
+  type RequestOf,
+  type ResponseInput,
+} from '@lograft/protocol';
+import type { BrokerContext } from '../context.ts';
+import { locate, Redirects, UNKNOWN_TOPIC_ID } from '../locate.ts';
+import { defineHandler, type Handler } from '../server/handler.ts';
+
+type Context = Pick<BrokerContext, 'host' | 'config' | 'cluster' | 'partitions'>;
+type Request = RequestOf<typeof Fetch>;
+type Response = ResponseInput<typeof Fetch>;
+type Wanted = Request['topics'][number]['partitions'][number];
+type PartitionResponse = Response['responses'][number]['partitions'][number];
+
+const FIRST_TOPIC_ID_VERSION = 13;
+const READ_COMMITTED = 1;
+/** A fetch that has some bytes but wants more reads them again at most this often. */
+const REREAD_DELAY_MS = 10;
+const OUT_OF_RANGE = refusal('OFFSET_OUT_OF_RANGE', 'The offset is outside the log.');
+
+/** Fetch reads committed batches, and waits for them if there are too few. Fetch sessions are declined. */
+export function fetch(context: Context): Handler {
+  return defineHandler(Fetch, { operation: 'Read', resource: 'Topic' }, async (request, call) => {
+    if (request.sessionEpoch > 0) return { errorCode: ErrorCode.FETCH_SESSION_ID_NOT_FOUND, responses: [] };
+    const { clock } = context.host;
+    const deadlineMs = clock.monotonicMs() + request.maxWaitMs;
+    const remainingMs = (): number => deadlineMs - clock.monotonicMs();
+    let mayWait = true;
+    for (;;) {
+      const reading = new Reading(context, request, call);
+      const response = await reading.readAll();
+      if (!mayWait || remainingMs() <= 0 || reading.isEnough) {
+        call.afterReply(() => reading.release());
+        return response;
+      }
+      reading.release();
+      if (reading.sizeBytes > 0) await sleep(clock, Math.min(REREAD_DELAY_MS, remainingMs()));
+      mayWait = await waitForAny(reading.targets, { clock, timeoutMs: remainingMs(), caller: call.caller });
+    }
+  });
+}
+
+/** One pass over a request's partitions. */
+class Reading {
+  sizeBytes = 0;
+  /** What would give a later pass more to return. */
+  readonly targets: Target[] = [];
+  private readonly leased: LeasedChunks[] = [];
+  private readonly maxBytes: number;
+  /** The client has something to act on that waiting would only delay. */
+  private isUrgent = false;
+
+  constructor(
+    private readonly context: Context,
+    private readonly request: Request,
+    private readonly call: Call,
+  ) {
+    this.maxBytes = Math.min(request.maxBytes, context.config.fetchMaxBytes);
+  }
+
+  get isEnough(): boolean {
+    return (
+      this.isUrgent ||
+      this.targets.length === 0 ||
+      this.sizeBytes >= Math.min(this.request.minBytes, this.maxBytes)
+    );
+  }
+
+  async readAll(): Promise<Response> {
+    const { context, call } = this;
+    const { image } = context.cluster;
+    const isById = call.version >= FIRST_TOPIC_ID_VERSION;
+    const redirects = new Redirects(image, call.caller.listenerName);
+    const responses: Response['responses'][number][] = [];
+    for (const { topic: name, topicId, partitions: wantedPartitions } of this.request.topics) {
+      const topic = isById ? image.topics.get(topicId) : image.topicNamed(name);
+      const partitions: PartitionResponse[] = [];
+      for (const wanted of wantedPartitions) {
+        const located =
+          isById && topic === undefined
+            ? UNKNOWN_TOPIC_ID
+            : await locate(context, topic, wanted.partition, wanted.currentLeaderEpoch);
+        const outcome = located.ok ? await this.read(located.partition, wanted) : located;
+        if ('error' in outcome) {
+          this.isUrgent = true;
+          partitions.push({
+            partitionIndex: wanted.partition,
+            errorCode: ErrorCode[outcome.error],
+            highWatermark: -1,
+            currentLeader: redirects.leaderFor(outcome, topic, wanted.partition),
+            abortedTransactions: null,
+            // Never null, which librdkafka cannot parse.
+            records: [],
+          });
+        } else {
+          partitions.push(outcome);
+        }
+      }
+      responses.push({ topic: name, topicId, partitions });
+    }
+    return { responses, nodeEndpoints: redirects.nodeEndpoints };
+  }
+
+  release(): void {
+    for (const batches of this.leased.splice(0)) batches.release();
+  }
+
+  private async read(partition: Partition, wanted: Wanted): Promise<PartitionResponse | Refusal> {
+    const { fetchOffset: offset, lastFetchedEpoch, partitionMaxBytes } = wanted;
+    const watermark = partition.highWatermark;
+    const divergingEpoch = findDivergence(partition, offset, lastFetchedEpoch);
+    if (divergingEpoch?.endOffset === -1) return OUT_OF_RANGE;
+    if (divergingEpoch !== undefined) {
+      this.isUrgent = true;
+      return { ...this.answer(partition, wanted, []), divergingEpoch };
+    }
+    // Past the high watermark is not out of range: after a failover a consumer can be ahead of it for a while.
+    if (offset < partition.startOffset || offset > partition.endOffset) return OUT_OF_RANGE;
+
+    this.targets.push({ watermark, offset: Math.max(offset, watermark.offset) + 1 });
+    const maxBytes = Math.max(0, Math.min(partitionMaxBytes, this.maxBytes - this.sizeBytes));
+    const read = await partition.read({ offset, maxBytes, atLeastOne: this.sizeBytes === 0 });
+    if (!read.ok) return read;
+    this.leased.push(read.batches);
+    this.sizeBytes += read.batches.sizeBytes;
+    return this.answer(partition, wanted, read.batches.chunks);
+  }
+
+  private answer(partition: Partition, wanted: Wanted, records: readonly Buffer[]): PartitionResponse {
+    return {
+      partitionIndex: wanted.partition,
+      errorCode: ErrorCode.NONE,
+      highWatermark: partition.highWatermark.offset,
+      lastStableOffset: partition.highWatermark.offset,
+      logStartOffset: partition.startOffset,
+      abortedTransactions: this.request.isolationLevel === READ_COMMITTED ? [] : null,
+      records,
+    };
+  }
+}

@@ -1,0 +1,80 @@
+import type { TopicState } from '@lograft/metadata';
+import { type FoundOffset, NOT_LEADER } from '@lograft/partition';
+import {
+  DEBUGGING_REPLICA_ID,
+  ErrorCode,
+  ListOffsets,
+  OffsetQuery,
+  type Refusal,
+  refusal,
+  type RequestOf,
+} from '@lograft/protocol';
+import type { BrokerContext } from '../context.ts';
+import { locate } from '../locate.ts';
+import { repeatsIn } from '../repeats.ts';
+import { defineHandler, type Handler } from '../server/handler.ts';
+
+type Context = Pick<BrokerContext, 'cluster' | 'partitions'>;
+type Wanted = RequestOf<typeof ListOffsets>['topics'][number]['partitions'][number];
+
+const FIRST_VERSION_OF_QUERY = new Map<number, number>([
+  [OffsetQuery.LATEST, 1],
+  [OffsetQuery.EARLIEST, 1],
+  [OffsetQuery.MAX_TIMESTAMP, 7],
+  [OffsetQuery.EARLIEST_LOCAL, 8],
+  [OffsetQuery.LATEST_TIERED, 9],
+]);
+
+/** ListOffsets finds a partition's first or last offset, or the first at or after a time. */
+export function listOffsets(context: Context): Handler {
+  return defineHandler(
+    ListOffsets,
+    { operation: 'Describe', resource: 'Topic' },
+    async (request, { version }) => {
+      const topics = [];
+      for (const { name, partitions: wantedPartitions } of request.topics) {
+        const topic = context.cluster.image.topicNamed(name);
+        const repeated = repeatsIn(wantedPartitions.map(({ partitionIndex }) => partitionIndex));
+        const partitions = [];
+        for (const wanted of wantedPartitions) {
+          const { partitionIndex } = wanted;
+          const found = repeated.has(partitionIndex)
+            ? refusal('INVALID_REQUEST', 'The request names this partition twice.')
+            : await find(context, topic, wanted, { version, replicaId: request.replicaId });
+          partitions.push({
+            partitionIndex,
+            ...(found.ok ? { ...found, errorCode: ErrorCode.NONE } : { errorCode: ErrorCode[found.error] }),
+          });
+        }
+        topics.push({ name, partitions });
+      }
+      return { topics };
+    },
+  );
+}
+
+async function find(
+  context: Context,
+  topic: TopicState | undefined,
+  { partitionIndex, currentLeaderEpoch, timestamp }: Wanted,
+  { version, replicaId }: { version: number; replicaId: number },
+): Promise<FoundOffset | Refusal> {
+  if (timestamp < 0 && version < (FIRST_VERSION_OF_QUERY.get(timestamp) ?? Infinity)) {
+    return refusal('UNSUPPORTED_VERSION', `Version ${version} has no query ${timestamp}.`);
+  }
+  if (
+    topic?.partitions[partitionIndex] &&
+    replicaId === DEBUGGING_REPLICA_ID &&
+    timestamp === OffsetQuery.LATEST
+  ) {
+    const offset = context.partitions.localEndOffset(topic.id, partitionIndex);
+    const { leaderEpoch } = topic.partitions[partitionIndex];
+    return offset === undefined ? NOT_LEADER : { ok: true, offset, timestamp: -1, leaderEpoch };
+  }
+  const located = await locate(context, topic, partitionIndex, currentLeaderEpoch);
+  const found = located.ok ? await located.partition.findOffset(timestamp) : located;
+  // Clients older than version 5 do not know this error, and would not retry it.
+  if (!found.ok && found.error === 'OFFSET_NOT_AVAILABLE' && version < 5)
+    return refusal('LEADER_NOT_AVAILABLE', found.message);
+  return found;
+}

@@ -1,0 +1,33 @@
+import { createTopics } from './apis/create-topics.ts';
+import { deleteTopics } from './apis/delete-topics.ts';
+import { describeCluster } from './apis/describe-cluster.ts';
+import { describeConfigs } from './apis/describe-configs.ts';
+import { describeQuorum } from './apis/describe-quorum.ts';
+import { fetch } from './apis/fetch.ts';
+import { findCoordinator } from './apis/find-coordinator.ts';
+import { initProducerId } from './apis/init-producer-id.ts';
+import { listOffsets } from './apis/list-offsets.ts';
+import { metadata } from './apis/metadata.ts';
+import { offsetForLeaderEpoch } from './apis/offset-for-leader-epoch.ts';
+import { produce } from './apis/produce.ts';
+import type { BrokerContext } from './context.ts';
+import type { Handler } from './server/handler.ts';
+
+/** Every API that clients can use. The ApiVersions reply is made from this list. */
+export function clientHandlers(context: BrokerContext): Handler[] {
+  const apis: ((context: BrokerContext) => Handler)[] = [
+    produce,
+    fetch,
+    listOffsets,
+    metadata,
+    findCoordinator,
+    createTopics,
+    deleteTopics,
+    initProducerId,
+    offsetForLeaderEpoch,
+    describeConfigs,
+    describeQuorum,
+    describeCluster,
+  ];
+  return apis.map((api) => api(context));
+}

@@ -1,0 +1,135 @@
+import type { Host } from '@lograft/host';
+import type { ControllerApi } from '@lograft/metadata';
+import {
+  Connection,
+  ErrorCode,
+  errorName,
+  isConnectionError,
+  type Refusal,
+  refusal,
+  type RequestInput,
+  type ResponseOf,
+} from '@lograft/protocol';
+import type { ClusterView } from './cluster-view.ts';
+
+const RETRY_DELAY_MS = 25;
+
+export type ControllerReply<A extends ControllerApi> =
+  | { readonly ok: true; readonly reply: ResponseOf<A> }
+  | Refusal;
+
+const TIMED_OUT = refusal(
+  'REQUEST_TIMED_OUT',
+  'The controller did not answer in time, so the change may or may not happen.',
+);
+
+/** One connection to whichever node is the controller. Each kind of traffic has its own, so none waits for another. */
+export class ControllerChannel {
+  private link: { readonly nodeId: number; readonly opening: Promise<Connection> } | undefined;
+  private isClosed = false;
+
+  /** `attemptTimeoutMs` is how long a connection may stay silent before another is tried. */
+  constructor(
+    private readonly host: Pick<Host, 'clock' | 'network' | 'fail'>,
+    private readonly cluster: ClusterView,
+    private readonly attemptTimeoutMs: number,
+  ) {}
+
+  /** Like `ask`, and then waits until this node's image shows the outcome, so that a client reads its own writes. */
+  async call<A extends ControllerApi>(
+    api: A,
+    request: RequestInput<A>,
+    timeoutMs: number,
+  ): Promise<ControllerReply<A>> {
+    const { clock } = this.host;
+    const deadlineMs = clock.monotonicMs() + timeoutMs;
+    const response = await this.exchange(api, request, deadlineMs);
+    if (response === undefined) return TIMED_OUT;
+    const { quorum, changed } = this.cluster;
+    const { metadataIndex } = response as ResponseOf<ControllerApi>;
+    const isApplied = await changed.until(
+      () => quorum.appliedIndex >= metadataIndex,
+      deadlineMs - clock.monotonicMs(),
+    );
+    return isApplied ? toReply(response) : TIMED_OUT;
+  }
+
+  /** Asks until a controller answers or the time is up, following changes of controller. */
+  async ask<A extends ControllerApi>(
+    api: A,
+    request: RequestInput<A>,
+    timeoutMs: number,
+  ): Promise<ControllerReply<A>> {
+    const response = await this.exchange(api, request, this.host.clock.monotonicMs() + timeoutMs);
+    return response === undefined ? TIMED_OUT : toReply(response);
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.unlink();
+  }
+
+  private async exchange<A extends ControllerApi>(
+    api: A,
+    request: RequestInput<A>,
+    deadlineMs: number,
+  ): Promise<ResponseOf<A> | undefined> {
+    const { quorum, changed } = this.cluster;
+    const remainingMs = (): number => deadlineMs - this.host.clock.monotonicMs();
+    while (!this.isClosed && remainingMs() > 0) {
+      const leaderId = quorum.leader?.nodeId;
+      const isReplaced = (): boolean => quorum.leader !== undefined && quorum.leader.nodeId !== leaderId;
+      let outcome: { response: ResponseOf<A> | undefined } | undefined;
+      this.attempt(api, request).then((response) => {
+        outcome = { response };
+        changed.notify();
+      }, this.host.fail);
+      // A controller that has been replaced may be frozen, and is not waited for.
+      await changed.until(() => outcome !== undefined || isReplaced(), remainingMs());
+      if (outcome?.response !== undefined) return outcome.response;
+      await changed.until(isReplaced, Math.min(RETRY_DELAY_MS, remainingMs()));
+    }
+    return undefined;
+  }
+
+  private async attempt<A extends ControllerApi>(
+    api: A,
+    request: RequestInput<A>,
+  ): Promise<ResponseOf<A> | undefined> {
+    const { leader } = this.cluster.quorum;
+    if (leader === undefined) return undefined;
+    if (this.link?.nodeId !== leader.nodeId) {
+      this.unlink();
+      const options = { clientId: 'node', connectTimeoutMs: this.attemptTimeoutMs };
+      this.link = { nodeId: leader.nodeId, opening: Connection.open(this.host, leader.endpoint, options) };
+    }
+    const { link } = this;
+    try {
+      const response = await (
+        await link.opening
+      ).request(api, api.versions.max, request, this.attemptTimeoutMs);
+      return (response as ResponseOf<ControllerApi>).errorCode === ErrorCode.NOT_CONTROLLER
+        ? undefined
+        : response;
+    } catch (error) {
+      if (!isConnectionError(error)) throw error;
+      if (this.link === link) this.unlink();
+      return undefined;
+    }
+  }
+
+  private unlink(): void {
+    this.link?.opening.then(
+      (connection) => connection.close(),
+      () => {},
+    );
+    this.link = undefined;
+  }
+}
+
+function toReply<A extends ControllerApi>(reply: ResponseOf<A>): ControllerReply<A> {
+  const { errorCode, errorMessage } = reply as ResponseOf<ControllerApi>;
+  return errorCode === ErrorCode.NONE
+    ? { ok: true, reply }
+    : refusal(errorName(errorCode), errorMessage ?? '');
+}

@@ -1,0 +1,102 @@
+import { Condition, type Host, OperatorError } from '@lograft/host';
+import { BrokerHeartbeat, BrokerPhase, RegisterBroker, type Registration } from '@lograft/metadata';
+import type { RequestInput } from '@lograft/protocol';
+import type { ClusterView } from './cluster-view.ts';
+import { ControllerChannel } from './controller-channel.ts';
+
+const REGISTER_RETRY_MS = 100;
+
+interface MembershipConfig {
+  readonly nodeId: number;
+  readonly brokerHeartbeatIntervalMs: number;
+  readonly brokerSessionTimeoutMs: number;
+  readonly initialRegistrationTimeoutMs: number;
+}
+
+type OrphanedLogs = () => RequestInput<typeof BrokerHeartbeat>['orphanedLogs'];
+
+/** One run of a broker, as the controller knows it: its registration, its heartbeats and its leaving. */
+export class Membership {
+  private readonly channel: ControllerChannel;
+  private readonly phaseChanged: Condition;
+  private phase: number = BrokerPhase.STARTING;
+  private isClosed = false;
+
+  constructor(
+    private readonly host: Pick<Host, 'clock' | 'network' | 'logger' | 'fail'>,
+    private readonly cluster: ClusterView,
+    private readonly config: MembershipConfig,
+  ) {
+    this.channel = new ControllerChannel(host, cluster, config.brokerSessionTimeoutMs / 2);
+    this.phaseChanged = new Condition(host.clock);
+  }
+
+  /** Gives this run's broker epoch once the image shows it, or undefined if closed first. */
+  async register(registration: Registration, cleanShutdownEpoch: number): Promise<number | undefined> {
+    const { host, config } = this;
+    const { image, changed } = this.cluster;
+    const deadlineMs = host.clock.monotonicMs() + config.initialRegistrationTimeoutMs;
+    let obstacle = 'no controller answers';
+    while (!this.isClosed) {
+      const previousEpoch = image.brokers.get(config.nodeId)?.epoch ?? -1;
+      const request = { registration, previousEpoch, cleanShutdownEpoch };
+      const outcome = await this.channel.call(RegisterBroker, request, config.brokerSessionTimeoutMs);
+      if (outcome.ok) return outcome.reply.brokerEpoch;
+      if (outcome.error === 'DUPLICATE_BROKER_REGISTRATION')
+        obstacle = `a live broker already has node.id ${config.nodeId}`;
+      if (outcome.error === 'STALE_BROKER_EPOCH' || this.isClosed) continue;
+      if (host.clock.monotonicMs() >= deadlineMs) {
+        throw new OperatorError(
+          `This broker could not join its cluster in ${config.initialRegistrationTimeoutMs} ms: ${obstacle}.`,
+        );
+      }
+      if (outcome.error === 'REQUEST_TIMED_OUT')
+        host.logger.warn(
+          {},
+          'Waiting for a controller, which takes a majority of the voters (all of them, the first time)',
+        );
+      await changed.until(() => false, REGISTER_RETRY_MS);
+    }
+    return undefined;
+  }
+
+  /** Sends heartbeats until closed. */
+  async beat(brokerEpoch: number, orphanedLogs: OrphanedLogs): Promise<void> {
+    const { nodeId: brokerId, brokerHeartbeatIntervalMs, brokerSessionTimeoutMs } = this.config;
+    while (!this.isClosed) {
+      const { phase } = this;
+      const heartbeat = { brokerId, brokerEpoch, phase, orphanedLogs: orphanedLogs() };
+      const outcome = await this.channel.ask(BrokerHeartbeat, heartbeat, brokerSessionTimeoutMs);
+      if (!outcome.ok && outcome.error === 'STALE_BROKER_EPOCH') {
+        throw new OperatorError(`Another process has joined the cluster with node.id ${brokerId}.`);
+      }
+      // While a partition waits for its last-known members' reports, they go out sooner.
+      const intervalMs = brokerHeartbeatIntervalMs / (heartbeat.orphanedLogs.length > 0 ? 5 : 1);
+      await this.phaseChanged.until(() => this.phase !== phase, intervalMs);
+    }
+  }
+
+  /** Asks to be unfenced. */
+  serve(): void {
+    this.enter(BrokerPhase.SERVING);
+  }
+
+  /** Asks the controller to move this broker's partitions to others, and waits a while for that. */
+  async leave(): Promise<void> {
+    const { image, quorum, changed } = this.cluster;
+    const { nodeId, brokerSessionTimeoutMs } = this.config;
+    this.enter(BrokerPhase.LEAVING);
+    await changed.until(() => !image.isLive(nodeId) || quorum.leader === undefined, brokerSessionTimeoutMs);
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.phaseChanged.close();
+    this.channel.close();
+  }
+
+  private enter(phase: number): void {
+    this.phase = Math.max(this.phase, phase);
+    this.phaseChanged.notify();
+  }
+}

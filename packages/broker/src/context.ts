@@ -1,0 +1,27 @@
+import type { Host } from '@lograft/host';
+import type { SettingDescription, Settings } from '@lograft/metadata';
+import type { Partitions } from '@lograft/partition';
+import type { ClusterView } from './cluster/cluster-view.ts';
+import type { ControllerChannel } from './cluster/controller-channel.ts';
+
+export interface BrokerConfig {
+  readonly nodeId: number;
+  readonly voters: readonly { readonly nodeId: number }[];
+  readonly settings: Settings;
+  readonly autoCreateTopics: boolean;
+  readonly deleteTopics: boolean;
+  readonly numPartitions: number;
+  readonly defaultReplicationFactor: number | undefined;
+  readonly maxPartitionsPerRequest: number;
+  readonly fetchMaxBytes: number;
+}
+
+/** All that the client APIs stand on. Each asks for a `Pick` of it. */
+export interface BrokerContext {
+  readonly host: Pick<Host, 'clock' | 'random' | 'work' | 'logger'>;
+  readonly config: BrokerConfig;
+  readonly cluster: ClusterView;
+  readonly controller: ControllerChannel;
+  readonly partitions: Partitions;
+  readonly describeNodeSettings: () => SettingDescription[];
+}

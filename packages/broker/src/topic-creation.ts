@@ -1,0 +1,144 @@
+// Creating topics, for CreateTopics and for Metadata. The broker places the replicas, and the controller commits them.
+import { randomUuid } from '@lograft/host';
+import {
+  AddTopics,
+  checkTopicName,
+  checkTopicSettings,
+  type Image,
+  isReservedTopic,
+  type Settings,
+  settingsList,
+  SyncMetadata,
+} from '@lograft/metadata';
+import {
+  type Caller,
+  type CreateTopics,
+  ErrorCode,
+  errorName,
+  type Refusal,
+  refusal,
+  type RequestOf,
+} from '@lograft/protocol';
+import type { BrokerConfig, BrokerContext } from './context.ts';
+import { type Placement, placeReplicas } from './placement.ts';
+
+export type Creating = Pick<BrokerContext, 'host' | 'config' | 'cluster' | 'controller'>;
+type WantedTopic = RequestOf<typeof CreateTopics>['topics'][number];
+
+export interface PlannedTopic {
+  readonly ok: true;
+  readonly id: string;
+  readonly name: string;
+  readonly settings: Settings;
+  readonly withoutEffect: readonly string[];
+  readonly assignment: number[][];
+}
+
+/** Three, or the size the cluster is meant to have: a broker that is down or late must not thin out new topics. */
+export function defaultReplicationFactor(image: Image, config: BrokerConfig): number {
+  const votingBrokers = config.voters.filter(({ nodeId }) => !image.isDedicatedController(nodeId));
+  return config.defaultReplicationFactor ?? Math.min(3, Math.max(votingBrokers.length, image.brokers.size));
+}
+
+/** One outcome for each topic, in order. */
+export async function createTopics(
+  context: Creating,
+  wanted: readonly WantedTopic[],
+  { caller, timeoutMs, validateOnly }: { caller: Caller; timeoutMs: number; validateOnly: boolean },
+): Promise<(PlannedTopic | Refusal)[]> {
+  const { host, config, controller } = context;
+  const partitionCount = wanted.reduce((sum, topic) => sum + partitionCountOf(topic, config), 0);
+  if (Math.max(partitionCount, wanted.length) > config.maxPartitionsPerRequest) {
+    const limit = refusal(
+      'POLICY_VIOLATION',
+      `One request may create at most ${config.maxPartitionsPerRequest} partitions.`,
+    );
+    return wanted.map(() => limit);
+  }
+  const deadlineMs = host.clock.monotonicMs() + timeoutMs;
+  const synced = await controller.call(SyncMetadata, {}, timeoutMs);
+  if (!synced.ok) return wanted.map(() => synced);
+
+  const plans = wanted.map((topic) => plan(context, topic));
+  const sound = plans.filter((outcome) => outcome.ok);
+  if (sound.length === 0) return plans;
+  const topics = sound.map((topic) => ({ ...topic, settings: settingsList(topic.settings) }));
+  const added = await controller.call(
+    AddTopics,
+    { origin: caller, validateOnly, topics },
+    deadlineMs - host.clock.monotonicMs(),
+  );
+
+  let position = 0;
+  return plans.map((planned) => {
+    if (!planned.ok) return planned;
+    if (!added.ok) return added;
+    const { errorCode = ErrorCode.UNKNOWN_SERVER_ERROR, errorMessage } =
+      added.reply.outcomes[position++] ?? {};
+    if (errorCode !== ErrorCode.NONE) return refusal(errorName(errorCode), errorMessage ?? '');
+    if (!validateOnly) announce(context, planned);
+    return planned;
+  });
+}
+
+function announce({ host }: Creating, { name, assignment, withoutEffect }: PlannedTopic): void {
+  host.logger.info({ topic: name, partitions: assignment.length }, `Created topic ${name}`);
+  if (withoutEffect.length === 0) return;
+  host.logger.warn(
+    { topic: name },
+    `These settings of topic ${name} are kept but have no effect: ${withoutEffect.join(', ')}`,
+  );
+}
+
+function partitionCountOf({ assignments, numPartitions }: WantedTopic, config: BrokerConfig): number {
+  return assignments.length || (numPartitions === -1 ? config.numPartitions : Math.max(0, numPartitions));
+}
+
+function plan(context: Creating, topic: WantedTopic): PlannedTopic | Refusal {
+  const { name } = topic;
+  if (isReservedTopic(name))
+    return refusal('INVALID_REQUEST', `The name ${name} is reserved for an internal topic.`);
+  const badName = checkTopicName(name);
+  if (badName !== undefined) return badName;
+  if (context.cluster.image.topicNamed(name))
+    return refusal('TOPIC_ALREADY_EXISTS', `Topic '${name}' already exists.`);
+  const checked = checkTopicSettings(topic.configs);
+  if (!checked.ok) return refusal('INVALID_CONFIG', checked.message);
+  const placed = topic.assignments.length > 0 ? readAssignment(topic) : place(context, topic);
+  return placed.ok
+    ? { ...checked, id: randomUuid(context.host.random), name, assignment: placed.assignment }
+    : placed;
+}
+
+function readAssignment({ assignments, numPartitions, replicationFactor }: WantedTopic): Placement {
+  if (numPartitions !== -1 || replicationFactor !== -1) {
+    return refusal(
+      'INVALID_REQUEST',
+      'With an assignment, the partition count and replication factor must be -1.',
+    );
+  }
+  const sorted = assignments.toSorted((a, b) => a.partitionIndex - b.partitionIndex);
+  if (sorted.some(({ partitionIndex }, position) => partitionIndex !== position)) {
+    return refusal(
+      'INVALID_REPLICA_ASSIGNMENT',
+      'The partitions must be numbered from 0, each once and with no gap.',
+    );
+  }
+  return { ok: true, assignment: sorted.map(({ brokerIds }) => brokerIds) };
+}
+
+function place({ host, config, cluster: { image } }: Creating, topic: WantedTopic): Placement {
+  const bound = Math.max(1, image.brokers.size);
+  const request = {
+    partitions: partitionCountOf(topic, config),
+    replicationFactor:
+      topic.replicationFactor === -1 ? defaultReplicationFactor(image, config) : topic.replicationFactor,
+    startIndex: host.random.below(bound),
+    nextReplicaShift: host.random.below(bound),
+  };
+  // A broker that is down keeps its share, unless that would leave a partition with nobody to lead it.
+  const placed = placeReplicas([...image.brokers.values()], request);
+  if (!placed.ok || placed.assignment.every((replicas) => replicas.some((id) => image.isLive(id))))
+    return placed;
+  return placeReplicas(image.liveBrokers(), request);
+}

@@ -1,0 +1,126 @@
+import type { Host } from '@lograft/host';
+import {
+  AddTopics,
+  AllocateProducerIds,
+  AlterIsr,
+  BrokerHeartbeat,
+  type ControllerApi,
+  DeclareDedicatedController,
+  type Image,
+  InspectQuorum,
+  RegisterBroker,
+  RemoveTopics,
+  SyncMetadata,
+} from '@lograft/metadata';
+import {
+  defineService,
+  errorFields,
+  type RequestOf,
+  type ResponseInput,
+  type Service,
+} from '@lograft/protocol';
+import { NotLeaderError, type RaftNode } from '@lograft/raft';
+import { allocateProducerIds, declareDedicatedController, registerBroker } from './broker-decisions.ts';
+import { type ControllerConfig, decided, type Decision } from './decision.ts';
+import { DecisionQueue, NOT_CONTROLLER } from './decision-queue.ts';
+import { Liveness } from './liveness.ts';
+import { adoptDefaults, alterIsr } from './partition-decisions.ts';
+import { addTopics, removeTopics } from './topic-decisions.ts';
+
+/** What exists only while this node leads Raft, and is dropped whole when it stops. */
+interface Office {
+  readonly decisions: DecisionQueue;
+  readonly liveness: Liveness;
+}
+
+/** The controller role. Every voter has one, and the one on the Raft leader makes the cluster's decisions. */
+export class Controller {
+  readonly services: readonly Service[];
+  private office: Office | undefined;
+  private isClosed = false;
+
+  constructor(
+    private readonly host: Pick<Host, 'clock' | 'network' | 'logger' | 'fail'>,
+    private readonly raft: RaftNode,
+    private readonly image: Image,
+    private readonly config: ControllerConfig,
+  ) {
+    this.services = [
+      this.deciding(RegisterBroker, (request) => registerBroker(image, config, request)),
+      this.deciding(AlterIsr, (request) => alterIsr(image, config, request)),
+      this.deciding(AllocateProducerIds, () => allocateProducerIds(image)),
+      this.deciding(AddTopics, (request) => addTopics(image, config, request)),
+      this.deciding(RemoveTopics, ({ topicIds }) => removeTopics(image, topicIds)),
+      this.deciding(DeclareDedicatedController, ({ nodeId }) => declareDedicatedController(image, nodeId)),
+      this.answering(
+        BrokerHeartbeat,
+        (request, { liveness }) => liveness.onHeartbeat(request) ?? decided([]),
+      ),
+      this.answering(SyncMetadata, () => this.confirmOffice()),
+      this.answering(InspectQuorum, () => {
+        const reply = raft.describe();
+        return reply === undefined ? NOT_CONTROLLER : { ok: true, records: [], reply };
+      }),
+    ];
+  }
+
+  /** Call after each change of Raft's status or of the image. */
+  onChange(): void {
+    if (this.office?.decisions.isInOffice === false) this.leaveOffice();
+    if (this.office === undefined && this.raft.isActiveLeader && !this.isClosed) this.takeOffice();
+    this.office?.liveness.onMetadataChange();
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.leaveOffice();
+  }
+
+  private takeOffice(): void {
+    const { host, raft, image, config } = this;
+    host.logger.info({ term: raft.term }, 'This node is now the controller');
+    const decisions = new DecisionQueue(raft, image, host.logger);
+    this.office = { decisions, liveness: new Liveness(host, image, config, decisions) };
+    decisions.submit(() => adoptDefaults(image, config)).catch(host.fail);
+  }
+
+  private leaveOffice(): void {
+    this.office?.liveness.close();
+    this.office = undefined;
+  }
+
+  private async confirmOffice(): Promise<Decision> {
+    try {
+      await this.raft.confirmLeadership();
+      return decided([]);
+    } catch (error) {
+      if (error instanceof NotLeaderError) return NOT_CONTROLLER;
+      throw error;
+    }
+  }
+
+  private deciding<A extends ControllerApi>(
+    api: A,
+    decide: (request: RequestOf<A>) => Decision<ResponseInput<A>>,
+  ): Service {
+    return this.answering(api, (request, { decisions }) => decisions.submit(() => decide(request)));
+  }
+
+  private answering<A extends ControllerApi>(
+    api: A,
+    answer: (
+      request: RequestOf<A>,
+      office: Office,
+    ) => Decision<ResponseInput<A>> | Promise<Decision<ResponseInput<A>>>,
+  ): Service {
+    return defineService(api, async (request) => {
+      const outcome = this.office === undefined ? NOT_CONTROLLER : await answer(request, this.office);
+      const reply = outcome.ok ? outcome.reply : {};
+      return {
+        ...reply,
+        ...errorFields(outcome),
+        metadataIndex: this.raft.appliedIndex,
+      } as unknown as ResponseInput<A>;
+    });
+  }
+}

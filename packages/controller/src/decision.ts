@@ -1,0 +1,19 @@
+import type { MetadataRecord, Settings } from '@lograft/metadata';
+import type { Refusal } from '@lograft/protocol';
+
+/** Deciding changes nothing: the change happens when its records are replayed from the log. */
+export type Decision<Reply = object> =
+  | { readonly ok: true; readonly records: readonly MetadataRecord[]; readonly reply: Reply }
+  | Refusal;
+
+export function decided(records: readonly MetadataRecord[]): Decision {
+  return { ok: true, records, reply: {} };
+}
+
+export interface ControllerConfig {
+  /** This node's settings, which give the defaults for topics. */
+  readonly settings: Settings;
+  readonly minInsyncReplicas: number | undefined;
+  readonly maxPartitionsPerCluster: number;
+  readonly brokerSessionTimeoutMs: number;
+}

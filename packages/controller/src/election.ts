@@ -1,0 +1,107 @@
+// How one partition moves from state to state.
+//
+// Every member of `isr` and of `eligible` holds every committed record. That rests on the leader, which
+// commits nothing while the ISR is under its minimum: whoever leaves then cannot fall behind. So the last
+// replica standing need not be trusted after a crash, when it may have lost what it had not synced.
+import { NO_LEADER, type PartitionState } from '@lograft/metadata';
+
+export interface ElectionRules {
+  readonly minInsyncReplicas: number;
+  readonly allowsUnclean: boolean;
+  isLive(brokerId: number): boolean;
+}
+
+export interface LogEnd {
+  readonly lastEpoch: number;
+  readonly endOffset: number;
+}
+
+const without = (ids: readonly number[], excluded: readonly number[]): number[] =>
+  [...new Set(ids)].filter((id) => !excluded.includes(id));
+
+export function initialState(
+  topicId: string,
+  index: number,
+  replicas: number[],
+  rules: ElectionRules,
+): PartitionState {
+  const empty = { topicId, index, replicas, isr: replicas, eligible: [], lastKnownEligible: [] };
+  const placed = settle({ ...empty, leader: NO_LEADER, leaderEpoch: 0, partitionEpoch: 0 }, rules);
+  return { ...placed, leaderEpoch: 0, partitionEpoch: 0 };
+}
+
+/**
+ * The state once the brokers that are not live have left and a lost leader is replaced, or `current` itself if
+ * nothing changes. `crashedId` is a broker that has come back without a clean shutdown.
+ */
+export function settle(current: PartitionState, rules: ElectionRules, crashedId?: number): PartitionState {
+  let next = withIsr(
+    current,
+    current.isr.filter((id) => rules.isLive(id)),
+    rules,
+  );
+  if (crashedId !== undefined && next.eligible.includes(crashedId)) {
+    const lastKnownEligible = [...next.lastKnownEligible, crashedId];
+    next = { ...next, eligible: without(next.eligible, [crashedId]), lastKnownEligible };
+  }
+  if (!next.isr.includes(next.leader)) next = elect(next, rules);
+  return isSame(current, next) ? current : advance(current, next);
+}
+
+/** Always a new partition epoch, even for the same ISR: that is how a leader learns of a refusal. */
+export function changeIsr(current: PartitionState, isr: number[], rules: ElectionRules): PartitionState {
+  return advance(current, withIsr(current, isr, rules));
+}
+
+/**
+ * After every complete replica has crashed, elects the longest log of the newest epoch. It waits for all of
+ * them, because any one may be the only one that lost nothing.
+ */
+export function recover(
+  current: PartitionState,
+  logEndOf: (brokerId: number) => LogEnd | undefined,
+): PartitionState {
+  if (current.isr.length > 0 || current.eligible.length > 0) return current;
+  let best: (LogEnd & { id: number }) | undefined;
+  for (const id of current.replicas.filter((replica) => current.lastKnownEligible.includes(replica))) {
+    const end = logEndOf(id);
+    if (end === undefined) return current;
+    if (best === undefined || (end.lastEpoch - best.lastEpoch || end.endOffset - best.endOffset) > 0) {
+      best = { ...end, id };
+    }
+  }
+  return best === undefined ? current : advance(current, restartFrom(current, best.id));
+}
+
+function withIsr(state: PartitionState, isr: number[], rules: ElectionRules): PartitionState {
+  if (isr.length >= rules.minInsyncReplicas) return { ...state, isr, eligible: [], lastKnownEligible: [] };
+  const eligible = without([...state.eligible, ...state.isr], isr);
+  return { ...state, isr, eligible, lastKnownEligible: without(state.lastKnownEligible, isr) };
+}
+
+function elect(state: PartitionState, rules: ElectionRules): PartitionState {
+  const firstLiveOf = (ids: readonly number[]): number | undefined =>
+    state.replicas.find((id) => ids.includes(id) && rules.isLive(id));
+
+  const inSync = firstLiveOf(state.isr);
+  if (inSync !== undefined) return { ...state, leader: inSync };
+  const eligible = firstLiveOf(state.eligible);
+  if (eligible !== undefined) return { ...withIsr(state, [eligible], rules), leader: eligible };
+  const survivor = rules.allowsUnclean ? firstLiveOf(state.replicas) : undefined;
+  return survivor === undefined ? { ...state, leader: NO_LEADER } : restartFrom(state, survivor);
+}
+
+/** The new leader's log becomes the truth, so no other replica is known to be complete. */
+function restartFrom(state: PartitionState, leader: number): PartitionState {
+  return { ...state, leader, isr: [leader], eligible: [], lastKnownEligible: [] };
+}
+
+function advance(current: PartitionState, next: PartitionState): PartitionState {
+  const leaderEpoch = current.leaderEpoch + (next.leader === current.leader ? 0 : 1);
+  return { ...next, leaderEpoch, partitionEpoch: current.partitionEpoch + 1 };
+}
+
+function isSame(a: PartitionState, b: PartitionState): boolean {
+  const sets = ['isr', 'eligible', 'lastKnownEligible'] as const;
+  return a.leader === b.leader && sets.every((set) => a[set].join() === b[set].join());
+}

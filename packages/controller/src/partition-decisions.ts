@@ -1,0 +1,110 @@
+import {
+  type AlterIsr,
+  effectiveMinInsync,
+  type Image,
+  type MetadataRecord,
+  type PartitionState,
+  resolveTopicConfig,
+  type Settings,
+} from '@lograft/metadata';
+import { refusal, type RequestOf } from '@lograft/protocol';
+import { type ControllerConfig, decided, type Decision } from './decision.ts';
+import { changeIsr, type ElectionRules, type LogEnd, recover, settle } from './election.ts';
+
+/** What a decision is about to change, of the facts that elections depend on. */
+interface Assumptions {
+  readonly isLive?: (brokerId: number) => boolean;
+  readonly defaultMinInsyncReplicas?: string | null;
+  readonly crashedId?: number;
+}
+
+export function rulesFor(
+  image: Image,
+  config: ControllerConfig,
+  topic: { readonly settings: Settings; readonly replicaCount: number },
+  assumptions: Assumptions = {},
+): ElectionRules {
+  const { isLive = (id) => image.isLive(id), defaultMinInsyncReplicas = image.defaultMinInsyncReplicas } =
+    assumptions;
+  return {
+    isLive,
+    minInsyncReplicas: effectiveMinInsync(topic.settings, defaultMinInsyncReplicas, topic.replicaCount),
+    allowsUnclean: resolveTopicConfig(topic.settings, config.settings).uncleanLeaderElection,
+  };
+}
+
+/** The changes to all partitions that follow from `assumptions`. */
+export function settlePartitions(
+  image: Image,
+  config: ControllerConfig,
+  assumptions: Assumptions,
+): MetadataRecord[] {
+  const records: MetadataRecord[] = [];
+  for (const { settings, partitions } of image.topics.values()) {
+    const replicaCount = partitions[0]?.replicas.length ?? 0;
+    const rules = rulesFor(image, config, { settings, replicaCount }, assumptions);
+    for (const current of partitions) {
+      const value = settle(current, rules, assumptions.crashedId);
+      if (value !== current) records.push({ kind: 'partition', value });
+    }
+  }
+  return records;
+}
+
+/** A new controller's first decision: its own settings become the cluster's. */
+export function adoptDefaults(image: Image, config: ControllerConfig): Decision {
+  const minInsyncReplicas = config.minInsyncReplicas?.toString() ?? null;
+  // Under a lower minimum a small ISR commits again, so those that left it stop being eligible in the same step.
+  const records = settlePartitions(image, config, { defaultMinInsyncReplicas: minInsyncReplicas });
+  if (minInsyncReplicas !== image.defaultMinInsyncReplicas) {
+    records.unshift({ kind: 'clusterDefaults', value: { minInsyncReplicas } });
+  }
+  return decided(records);
+}
+
+export function alterIsr(
+  image: Image,
+  config: ControllerConfig,
+  request: RequestOf<typeof AlterIsr>,
+): Decision {
+  const changes = new Map<PartitionState, PartitionState>();
+  for (const { topicId, index, partitionEpoch, isr, joiners } of request.proposals) {
+    const topic = image.topics.get(topicId);
+    const current = topic?.partitions[index];
+    if (topic === undefined || current === undefined || partitionEpoch < current.partitionEpoch) continue;
+    if (partitionEpoch > current.partitionEpoch)
+      return refusal('NOT_CONTROLLER', 'A newer controller exists.');
+    if (current.leader !== request.brokerId) continue;
+
+    // A broker that has restarted since the leader saw it catch up may have come back with less.
+    const mayJoin = (id: number): boolean =>
+      current.replicas.includes(id) &&
+      image.isLive(id) &&
+      joiners.some(
+        ({ brokerId, brokerEpoch }) => brokerId === id && brokerEpoch === image.brokers.get(id)?.epoch,
+      );
+    const isGranted =
+      isr.includes(current.leader) && isr.every((id) => current.isr.includes(id) || mayJoin(id));
+    const rules = rulesFor(image, config, {
+      settings: topic.settings,
+      replicaCount: current.replicas.length,
+    });
+    changes.set(current, changeIsr(current, isGranted ? [...new Set(isr)] : current.isr, rules));
+  }
+  return decided([...changes.values()].map((value) => ({ kind: 'partition', value })));
+}
+
+/** Gives a leader to each of these partitions whose last-known members have all reported their logs. */
+export function recoverPartitions(
+  image: Image,
+  candidates: readonly { readonly topicId: string; readonly index: number }[],
+  logEndOf: (partition: PartitionState, brokerId: number) => LogEnd | undefined,
+): Decision {
+  const records: MetadataRecord[] = [];
+  for (const current of new Set(candidates.map(({ topicId, index }) => image.partition(topicId, index)))) {
+    if (current === undefined) continue;
+    const value = recover(current, (id) => (image.isLive(id) ? logEndOf(current, id) : undefined));
+    if (value !== current) records.push({ kind: 'partition', value });
+  }
+  return decided(records);
+}

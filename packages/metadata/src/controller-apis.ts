@@ -1,0 +1,157 @@
+// What nodes ask of the controller. Every request is safe to repeat, since any reply can be lost.
+import {
+  type Api,
+  array,
+  bool,
+  defineApi,
+  type Fields,
+  id64,
+  int8,
+  int16,
+  int32,
+  int64,
+  string,
+  struct,
+  structs,
+  uint16,
+  uuid,
+} from '@lograft/protocol';
+import { registrationFields, settingsField } from './records.ts';
+
+const outcomeFields = { errorCode: int16.default(0), errorMessage: string.nullable().default(null) };
+
+const replyFields = {
+  ...outcomeFields,
+  /** Once the caller has applied the Raft log this far, its own image shows what the reply says. */
+  metadataIndex: int64.default(0),
+};
+
+export type ControllerApi = Api<Fields, typeof replyFields>;
+
+function defineControllerApi<Request extends Fields, Response extends Fields>(
+  name: string,
+  key: number,
+  request: Request,
+  response: Response,
+): Api<Request, typeof replyFields & Response> {
+  const versions = { min: 0, max: 0 };
+  return defineApi({
+    name,
+    key,
+    versions,
+    flexibleFrom: 0,
+    request,
+    response: { ...replyFields, ...response },
+  });
+}
+
+const sender = { brokerId: int32, brokerEpoch: int64 };
+
+/** The client on whose behalf a broker asks. */
+const origin = struct({ principal: string, listenerName: string });
+
+export const RegisterBroker = defineControllerApi(
+  'RegisterBroker',
+  1020,
+  {
+    registration: struct(registrationFields),
+    /** The epoch being replaced, or -1. It keeps a dead run's late request from displacing the live one. */
+    previousEpoch: int64,
+    /** The epoch of the run that last synced everything and stopped, or -1. */
+    cleanShutdownEpoch: int64,
+  },
+  { brokerEpoch: int64.default(-1) },
+);
+
+export const BrokerPhase = { STARTING: 0, SERVING: 1, LEAVING: 2 } as const;
+
+export const BrokerHeartbeat = defineControllerApi(
+  'BrokerHeartbeat',
+  1021,
+  {
+    ...sender,
+    phase: int8,
+    /** The broker's logs of partitions that have no replica left that is known to be complete. */
+    orphanedLogs: structs({
+      topicId: uuid,
+      index: int32,
+      leaderEpoch: int32,
+      lastEpoch: int32,
+      endOffset: int64,
+    }),
+  },
+  {},
+);
+
+/** A leader learns the answer from the metadata log alone: the partition epoch moves, granted or not. */
+export const AlterIsr = defineControllerApi(
+  'AlterIsr',
+  1022,
+  {
+    brokerId: int32,
+    proposals: structs({
+      topicId: uuid,
+      index: int32,
+      partitionEpoch: int32,
+      isr: array(int32),
+      /** The runs of the joining brokers that the leader saw catch up. */
+      joiners: structs(sender),
+    }),
+  },
+  {},
+);
+
+export const AllocateProducerIds = defineControllerApi(
+  'AllocateProducerIds',
+  1023,
+  {},
+  {
+    firstProducerId: id64.default(-1n),
+    count: int32.default(0),
+  },
+);
+
+/** Changes nothing. Its `metadataIndex` covers every change that was acknowledged before it was sent. */
+export const SyncMetadata = defineControllerApi('SyncMetadata', 1024, {}, {});
+
+export const AddTopics = defineControllerApi(
+  'AddTopics',
+  1025,
+  {
+    origin,
+    validateOnly: bool,
+    topics: structs({ id: uuid, name: string, settings: settingsField, assignment: array(array(int32)) }),
+  },
+  { outcomes: structs(outcomeFields).default([]) },
+);
+
+export const RemoveTopics = defineControllerApi('RemoveTopics', 1026, { origin, topicIds: array(uuid) }, {});
+
+export const DeclareDedicatedController = defineControllerApi(
+  'DeclareDedicatedController',
+  1027,
+  { nodeId: int32 },
+  {},
+);
+
+const members = structs({
+  nodeId: int32,
+  directoryId: uuid,
+  endpoint: struct({ host: string, port: uint16 }),
+  matchIndex: int64,
+  lastContactWallMs: int64,
+  lastCaughtUpWallMs: int64,
+}).default([]);
+
+export const InspectQuorum = defineControllerApi(
+  'InspectQuorum',
+  1028,
+  { origin },
+  {
+    leaderId: int32.default(-1),
+    term: int32.default(-1),
+    commitIndex: int64.default(-1),
+    voters: members,
+    observers: members,
+  },
+);

@@ -1,0 +1,147 @@
+import { invariant, unreachable } from '@lograft/host';
+import {
+  type BrokerState,
+  decodeRecords,
+  encodeRecords,
+  type MetadataRecord,
+  type PartitionState,
+} from './records.ts';
+import type { Settings } from './settings/index.ts';
+
+export interface TopicState {
+  readonly id: string;
+  readonly name: string;
+  readonly settings: Settings;
+  readonly partitions: readonly PartitionState[];
+}
+
+type StoredTopic = TopicState & { readonly partitions: PartitionState[] };
+
+/** The cluster as its committed records describe it. Only replay changes it, in the same way on every node. */
+export class Image {
+  private readonly brokersById = new Map<number, BrokerState>();
+  private readonly topicsById = new Map<string, StoredTopic>();
+  private readonly topicsByName = new Map<string, TopicState>();
+  private readonly dedicatedControllerIds = new Set<number>();
+  private changedTopicIds = new Set<string>();
+  private firstFreeProducerId = 0n;
+  private minInsyncDefault: string | null = null;
+
+  get brokers(): ReadonlyMap<number, BrokerState> {
+    return this.brokersById;
+  }
+
+  /** By id. */
+  get topics(): ReadonlyMap<string, TopicState> {
+    return this.topicsById;
+  }
+
+  get nextProducerId(): bigint {
+    return this.firstFreeProducerId;
+  }
+
+  get defaultMinInsyncReplicas(): string | null {
+    return this.minInsyncDefault;
+  }
+
+  topicNamed(name: string): TopicState | undefined {
+    return this.topicsByName.get(name);
+  }
+
+  partition(topicId: string, index: number): PartitionState | undefined {
+    return this.topicsById.get(topicId)?.partitions[index];
+  }
+
+  /** Registered, and not fenced. */
+  isLive(brokerId: number): boolean {
+    return this.brokersById.get(brokerId)?.isFenced === false;
+  }
+
+  liveBrokers(): BrokerState[] {
+    return [...this.brokersById.values()].filter(({ isFenced }) => !isFenced).sort((a, b) => a.id - b.id);
+  }
+
+  isDedicatedController(nodeId: number): boolean {
+    return this.dedicatedControllerIds.has(nodeId) && !this.brokersById.has(nodeId);
+  }
+
+  /** The topics that were created, changed or removed since the last call. */
+  takeChangedTopicIds(): ReadonlySet<string> {
+    const changed = this.changedTopicIds;
+    this.changedTopicIds = new Set();
+    return changed;
+  }
+
+  apply(entry: Buffer): void {
+    for (const record of decodeRecords(entry)) this.replay(record);
+  }
+
+  snapshot(): Buffer {
+    return encodeRecords(this.records());
+  }
+
+  restore(snapshot: Buffer): void {
+    for (const id of this.topicsById.keys()) this.replay({ kind: 'removeTopic', value: { id } });
+    this.brokersById.clear();
+    this.dedicatedControllerIds.clear();
+    this.apply(snapshot);
+  }
+
+  private replay({ kind, value }: MetadataRecord): void {
+    switch (kind) {
+      case 'broker':
+        this.brokersById.set(value.id, value);
+        break;
+      case 'topic': {
+        const settings = new Map(value.settings.map((setting) => [setting.name, setting.value]));
+        const topic: StoredTopic = { id: value.id, name: value.name, settings, partitions: [] };
+        this.topicsById.set(topic.id, topic);
+        this.topicsByName.set(topic.name, topic);
+        break;
+      }
+      case 'removeTopic':
+        this.topicsByName.delete(this.changeTopic(value.id).name);
+        this.topicsById.delete(value.id);
+        break;
+      case 'partition':
+        this.changeTopic(value.topicId).partitions[value.index] = value;
+        break;
+      case 'producerIds':
+        this.firstFreeProducerId = value.nextProducerId;
+        break;
+      case 'clusterDefaults':
+        this.minInsyncDefault = value.minInsyncReplicas;
+        for (const id of this.topicsById.keys()) this.changeTopic(id);
+        break;
+      case 'dedicatedController':
+        this.dedicatedControllerIds.add(value.nodeId);
+        break;
+      default:
+        unreachable(kind);
+    }
+  }
+
+  private changeTopic(id: string): StoredTopic {
+    const topic = this.topicsById.get(id);
+    invariant(topic !== undefined, 'a record names a topic that exists');
+    this.changedTopicIds.add(id);
+    return topic;
+  }
+
+  /** The shortest history that builds this image. */
+  private *records(): Generator<MetadataRecord> {
+    yield { kind: 'clusterDefaults', value: { minInsyncReplicas: this.minInsyncDefault } };
+    yield { kind: 'producerIds', value: { nextProducerId: this.firstFreeProducerId } };
+    for (const nodeId of this.dedicatedControllerIds)
+      yield { kind: 'dedicatedController', value: { nodeId } };
+    for (const value of this.brokersById.values()) yield { kind: 'broker', value };
+    for (const { id, name, settings, partitions } of this.topicsById.values()) {
+      yield { kind: 'topic', value: { id, name, settings: settingsList(settings) } };
+      for (const value of partitions) yield { kind: 'partition', value };
+    }
+  }
+}
+
+export function settingsList(settings: Settings): { name: string; value: string }[] {
+  return [...settings].map(([name, value]) => ({ name, value }));
+}

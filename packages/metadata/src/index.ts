@@ -1,0 +1,13 @@
+export * from './controller-apis.ts';
+export { Image, settingsList, type TopicState } from './image.ts';
+export { defaultMinInsync, effectiveMinInsync } from './min-insync.ts';
+export {
+  type BrokerState,
+  encodeRecords,
+  type MetadataRecord,
+  NO_LEADER,
+  type PartitionState,
+  type Registration,
+} from './records.ts';
+export * from './settings/index.ts';
+export { checkTopicName, isReservedTopic } from './topic-name.ts';

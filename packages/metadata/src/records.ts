@@ -1,0 +1,108 @@
+// The cluster's history. Each record carries the whole new state of one thing, so replay decides nothing.
+import { OperatorError } from '@lograft/host';
+import {
+  array,
+  bool,
+  id64,
+  int32,
+  int64,
+  Reader,
+  type ReadStruct,
+  Schema,
+  string,
+  struct,
+  structs,
+  uint16,
+  uuid,
+  Writer,
+} from '@lograft/protocol';
+
+export const NO_LEADER = -1;
+
+/** What a broker says of itself when it starts. */
+export const registrationFields = {
+  id: int32,
+  /** New for each run of the process. */
+  incarnationId: uuid,
+  directoryId: uuid,
+  rack: string.nullable(),
+  listeners: structs({ name: string, host: string, port: uint16 }),
+  /** Where other nodes reach it. */
+  peerEndpoint: struct({ host: string, port: uint16 }),
+  diskIgnoresCase: bool,
+};
+
+const brokerFields = {
+  ...registrationFields,
+  /** Rises with each registration, so that what a past run said cannot be mistaken for the present one's. */
+  epoch: int64,
+  /** A fenced broker leads nothing and is in no ISR. */
+  isFenced: bool,
+};
+
+const partitionFields = {
+  topicId: uuid,
+  index: int32,
+  /** In order of preference for the lead. */
+  replicas: array(int32),
+  isr: array(int32),
+  /** Left an ISR that became too small to commit, so they still hold every committed record. */
+  eligible: array(int32),
+  /** Were in the ISR or eligible when they crashed, and may have lost writes that were not synced. */
+  lastKnownEligible: array(int32),
+  leader: int32,
+  /** Rises whenever `leader` changes. */
+  leaderEpoch: int32,
+  /** Rises with every change. */
+  partitionEpoch: int32,
+};
+
+export const settingsField = structs({ name: string, value: string });
+
+export type Registration = Readonly<ReadStruct<typeof registrationFields>>;
+export type BrokerState = Readonly<ReadStruct<typeof brokerFields>>;
+export type PartitionState = Readonly<ReadStruct<typeof partitionFields>>;
+
+/** A kind's position in this table is its number on disk: add only at the end. */
+const schemas = {
+  broker: new Schema(brokerFields),
+  topic: new Schema({ id: uuid, name: string, settings: settingsField }),
+  removeTopic: new Schema({ id: uuid }),
+  partition: new Schema(partitionFields),
+  producerIds: new Schema({ nextProducerId: id64 }),
+  /** The `min.insync.replicas` of topics that set none, or null. Leaders and the controller must agree on it. */
+  clusterDefaults: new Schema({ minInsyncReplicas: string.nullable() }),
+  /** A voter that is no broker, and so does not count towards the default replication factor. */
+  dedicatedController: new Schema({ nodeId: int32 }),
+};
+
+type Kind = keyof typeof schemas;
+const KINDS = Object.keys(schemas) as Kind[];
+const RECORD_VERSION = 0;
+
+export type MetadataRecord = {
+  [K in Kind]: { readonly kind: K; readonly value: Readonly<ReadStruct<(typeof schemas)[K]['fields']>> };
+}[Kind];
+
+/** The records of one decision, or of a snapshot. They are applied together or not at all. */
+export function encodeRecords(records: Iterable<MetadataRecord>): Buffer {
+  const writer = new Writer();
+  for (const { kind, value } of records) {
+    writer.unsignedVarint(KINDS.indexOf(kind));
+    writer.unsignedVarint(RECORD_VERSION);
+    (schemas[kind] as Schema).write(writer, value, RECORD_VERSION);
+  }
+  return Buffer.concat(writer.finish());
+}
+
+export function* decodeRecords(bytes: Buffer): Generator<MetadataRecord> {
+  const reader = new Reader(bytes);
+  while (reader.remainingBytes > 0) {
+    const kind = KINDS[reader.unsignedVarint()];
+    const version = reader.unsignedVarint();
+    if (kind === undefined || version > RECORD_VERSION) {
+      throw new OperatorError('The cluster holds metadata from a newer release of Lograft than this one.');
+    }
+    yield { kind, value: schemas[kind].read(reader, version) } as MetadataRecord;
+  }
+}

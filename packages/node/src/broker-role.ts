@@ -1,0 +1,148 @@
+import {
+  clientHandlers,
+  type ClusterView,
+  ControllerChannel,
+  defaultReplicationFactor,
+  type Handler,
+  Membership,
+  peerHandler,
+} from '@lograft/broker';
+import { Condition, type Endpoint, type Host, randomUuid } from '@lograft/host';
+import { AlterIsr, defaultMinInsync, type Registration } from '@lograft/metadata';
+import type { BufferPool } from '@lograft/protocol';
+import { Replicas } from '@lograft/replication';
+import { LogStore } from '@lograft/storage';
+import type { DataDirectory } from './data-directory.ts';
+import { describeNodeSettings, type NodeConfig } from './settings/index.ts';
+
+/** How long a client that comes too early is kept waiting, before it is sent to try another broker. */
+const EARLY_CLIENT_WAIT_MS = 2000;
+/** Decisions wait for the controller's disk, so they get longer than heartbeats do. */
+const DECISION_TIMEOUT_MS = 10_000;
+
+export interface NodeParts {
+  readonly host: Host;
+  readonly config: NodeConfig;
+  readonly directory: DataDirectory;
+  readonly cluster: ClusterView;
+  readonly pool: BufferPool;
+  readonly peerEndpoint: Endpoint;
+}
+
+/** The broker's part of a node: its replicas, its client APIs, and the order in which they start and stop. */
+export class BrokerRole {
+  readonly handlers: readonly Handler[];
+  private readonly replicas: Replicas;
+  private readonly membership: Membership;
+  private readonly channels: readonly ControllerChannel[];
+  private readonly readiness: Condition;
+  private brokerEpoch: number | undefined;
+  private openingLogs: Promise<void> | undefined;
+  private isReady = false;
+  private isClosed = false;
+
+  static async open(parts: NodeParts): Promise<BrokerRole> {
+    return new BrokerRole(parts, await LogStore.open(parts.host, { ...parts.config, pool: parts.pool }));
+  }
+
+  private constructor(
+    private readonly parts: NodeParts,
+    private readonly store: LogStore,
+  ) {
+    const { host, config, cluster, pool } = parts;
+    const admin = new ControllerChannel(host, cluster, DECISION_TIMEOUT_MS);
+    const isr = new ControllerChannel(host, cluster, DECISION_TIMEOUT_MS);
+    this.channels = [admin, isr];
+    this.readiness = new Condition(host.clock);
+    this.membership = new Membership(host, cluster, config);
+    this.replicas = new Replicas(host, config, {
+      image: cluster.image,
+      store,
+      pool,
+      sendProposals: async (proposals) => {
+        await isr.call(AlterIsr, { brokerId: config.nodeId, proposals }, DECISION_TIMEOUT_MS);
+      },
+    });
+    const context = {
+      host,
+      config,
+      cluster,
+      controller: admin,
+      partitions: this.replicas,
+      describeNodeSettings: () => describeNodeSettings(config),
+    };
+    this.handlers = [...clientHandlers(context), peerHandler(this.replicas.service)];
+  }
+
+  /** Registers, opens the logs and gets unfenced. Says whether the broker became ready before it was closed. */
+  async join(): Promise<boolean> {
+    const { host, config, directory, cluster } = this.parts;
+    const epoch = await this.membership.register(this.registration(), await directory.readCleanShutdown());
+    if (epoch === undefined || this.isClosed) return false;
+    this.membership.beat(epoch, () => this.replicas.orphanedLogs()).catch(host.fail);
+    await (this.openingLogs = this.openLogs(epoch));
+    this.membership.serve();
+    if (!(await cluster.changed.until(() => cluster.image.isLive(config.nodeId), Infinity))) return false;
+    // The other brokers are waited for only as long as they could be in starting.
+    await cluster.changed.until(() => this.canServeNewTopic(), config.brokerSessionTimeoutMs);
+    this.isReady = true;
+    this.readiness.notify();
+    return !this.isClosed;
+  }
+
+  whenServing(): Promise<boolean> | undefined {
+    return this.isReady ? undefined : this.readiness.until(() => this.isReady, EARLY_CLIENT_WAIT_MS);
+  }
+
+  onMetadataChange(changedTopicIds: ReadonlySet<string>): void {
+    this.replicas.onMetadataChange(changedTopicIds);
+  }
+
+  handOver(): Promise<void> {
+    return this.membership.leave();
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    this.readiness.close();
+    this.membership.close();
+    for (const channel of this.channels) channel.close();
+    await this.openingLogs;
+    await this.replicas.close();
+    await this.store.close();
+    // Last of all, and only by a run that has opened, and so now synced, every log.
+    if (this.brokerEpoch !== undefined) await this.parts.directory.writeCleanShutdown(this.brokerEpoch);
+  }
+
+  private async openLogs(brokerEpoch: number): Promise<void> {
+    const { directory, cluster } = this.parts;
+    await directory.joinCluster(cluster.quorum.clusterId ?? '');
+    await this.replicas.start(brokerEpoch);
+    this.brokerEpoch = brokerEpoch;
+  }
+
+  private canServeNewTopic(): boolean {
+    const { image } = this.parts.cluster;
+    const replicationFactor = defaultReplicationFactor(image, this.parts.config);
+    const minInsyncReplicas = Math.min(
+      replicationFactor,
+      defaultMinInsync(image.defaultMinInsyncReplicas, replicationFactor),
+    );
+    return image.brokers.size >= replicationFactor && image.liveBrokers().length >= minInsyncReplicas;
+  }
+
+  private registration(): Registration {
+    const { host, config, directory, peerEndpoint } = this.parts;
+    return {
+      id: config.nodeId,
+      incarnationId: randomUuid(host.random),
+      directoryId: directory.id,
+      rack: config.rack,
+      listeners: config.listeners.flatMap(({ name, advertised, isController }) =>
+        isController ? [] : { name, ...advertised },
+      ),
+      peerEndpoint,
+      diskIgnoresCase: directory.ignoresCase,
+    };
+  }
+}

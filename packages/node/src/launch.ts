@@ -1,0 +1,45 @@
+import type { Logger } from '@lograft/host';
+import { createNodeHost } from '@lograft/host/node';
+import { Node } from './node.ts';
+import type { NodeConfig } from './settings/index.ts';
+
+export interface RunningNode {
+  /** Resolves when a client's first request will succeed, and rejects if the node fails first. */
+  readonly ready: Promise<void>;
+  /** Resolves after `stop`, and rejects if the node fails. */
+  readonly stopped: Promise<void>;
+  stop(options?: { handOver?: boolean }): Promise<void>;
+  liveBrokerIds(): number[];
+}
+
+/** Runs a node on this machine's clock, disk and network. Resolves once it is listening. */
+export async function launchNode(config: NodeConfig, { logger }: { logger: Logger }): Promise<RunningNode> {
+  let onStopped: () => void = () => {};
+  let onFailure: (error: unknown) => void = () => {};
+  const stopped = new Promise<void>((resolve, reject) => ([onStopped, onFailure] = [resolve, reject]));
+  // A failed node's own promises never settle, so each wait also watches this one.
+  const failed = stopped.then(() => new Promise<never>(() => {}));
+  failed.catch(() => {});
+
+  // The build puts the worker beside the bundle. Run from source, there is none.
+  const workerScript = import.meta.url.endsWith('.ts') ? undefined : new URL('worker.js', import.meta.url);
+  const host = createNodeHost({ logger, onFailure, workerScript });
+  const starting = Node.start(host, config);
+  starting.catch(host.fail);
+  const node = await Promise.race([starting, failed]);
+  const ready = Promise.race([node.ready, failed]);
+  ready.catch(() => {});
+
+  return {
+    ready,
+    stopped,
+    stop(options) {
+      node.stop(options).then(() => {
+        host.close();
+        onStopped();
+      }, host.fail);
+      return stopped;
+    },
+    liveBrokerIds: () => node.cluster.image.liveBrokers().map(({ id }) => id),
+  };
+}

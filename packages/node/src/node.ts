@@ -1,0 +1,124 @@
+import { type ClusterView, ControllerChannel, peerHandler, Server } from '@lograft/broker';
+import { Controller } from '@lograft/controller';
+import { Condition, type Endpoint, type Host, invariant } from '@lograft/host';
+import { DeclareDedicatedController, Image } from '@lograft/metadata';
+import { BufferPool } from '@lograft/protocol';
+import { RaftNode } from '@lograft/raft';
+import { BrokerRole, type NodeParts } from './broker-role.ts';
+import { DataDirectory } from './data-directory.ts';
+import type { NodeConfig } from './settings/index.ts';
+
+/** One node, on whatever ports it is given: Raft, and the controller and broker roles that its settings name. */
+export class Node {
+  /** Resolves when a client's first request will succeed. Stays pending if the node stops first. */
+  readonly ready: Promise<void>;
+  private readonly server: Server;
+  private readonly controller: Controller | undefined;
+  private declaring: ControllerChannel | undefined;
+  private announceReady: () => void = () => {};
+  private stopping: Promise<void> | undefined;
+
+  /** Resolves once the node is listening. If it rejects, the caller must drop the host, and with it the lock. */
+  static async start(host: Host, config: NodeConfig): Promise<Node> {
+    const directory = await DataDirectory.open(host, config.directory, config.nodeId);
+    const image = new Image();
+    const pool = new BufferPool();
+    const peerEndpoint = advertised(config, ({ name }) => name === config.peerListenerName);
+    const raft = await RaftNode.open(host, {
+      ...config,
+      directory: directory.raftPath,
+      directoryId: directory.id,
+      endpoint: config.isController ? advertised(config, ({ isController }) => isController) : peerEndpoint,
+      mayVote: config.isController,
+      stateMachine: image,
+      pool,
+      onChange: () => node.onChange(),
+    });
+    const cluster: ClusterView = { image, quorum: raft, changed: new Condition(host.clock) };
+    const parts = { host, config, directory, cluster, pool, peerEndpoint };
+    const node: Node = new Node(parts, raft, config.isBroker ? await BrokerRole.open(parts) : undefined);
+    await node.listen();
+    return node;
+  }
+
+  private constructor(
+    private readonly parts: NodeParts,
+    private readonly raft: RaftNode,
+    private readonly broker: BrokerRole | undefined,
+  ) {
+    const { host, config, cluster, pool } = parts;
+    this.ready = new Promise((resolve) => (this.announceReady = resolve));
+    this.server = new Server(host, config, pool);
+    this.controller = config.isController ? new Controller(host, raft, cluster.image, config) : undefined;
+  }
+
+  get cluster(): ClusterView {
+    return this.parts.cluster;
+  }
+
+  /** With `handOver`, first gives its partitions and the controller role to other nodes. */
+  stop({ handOver = false } = {}): Promise<void> {
+    return (this.stopping ??= this.shutDown(handOver && this.parts.config.controlledShutdown));
+  }
+
+  private async listen(): Promise<void> {
+    const { host, config } = this.parts;
+    const services = [...this.raft.services, ...(this.controller?.services ?? [])];
+    await this.server.listen([...services.map(peerHandler), ...(this.broker?.handlers ?? [])], () =>
+      this.broker?.whenServing(),
+    );
+    if (config.withoutEffect.length > 0) {
+      host.logger.info(
+        {},
+        `These settings are accepted but have no effect: ${config.withoutEffect.join(', ')}`,
+      );
+    }
+    this.raft.start();
+    const joining = this.broker?.join() ?? this.declareDedicated();
+    joining.then((isReady) => isReady && this.announceReady(), host.fail);
+  }
+
+  private async declareDedicated(): Promise<boolean> {
+    const { host, config, cluster, directory } = this.parts;
+    this.declaring = new ControllerChannel(host, cluster, config.brokerSessionTimeoutMs);
+    const outcome = await this.declaring.call(
+      DeclareDedicatedController,
+      { nodeId: config.nodeId },
+      Infinity,
+    );
+    this.declaring.close();
+    if (outcome.ok) await directory.joinCluster(this.raft.clusterId ?? '');
+    return outcome.ok;
+  }
+
+  private onChange(): void {
+    const { image, changed } = this.parts.cluster;
+    this.controller?.onChange();
+    const changedTopicIds = image.takeChangedTopicIds();
+    this.broker?.onMetadataChange(changedTopicIds);
+    changed.notify();
+  }
+
+  private async shutDown(handOver: boolean): Promise<void> {
+    if (handOver) {
+      await this.broker?.handOver();
+      await this.raft.handOver();
+    }
+    this.server.close();
+    this.controller?.close();
+    this.declaring?.close();
+    const closing = Promise.all([this.broker?.close(), this.raft.close()]);
+    this.parts.cluster.changed.close();
+    await closing;
+    await this.parts.directory.close();
+  }
+}
+
+function advertised(
+  config: NodeConfig,
+  matches: (listener: NodeConfig['listeners'][number]) => boolean,
+): Endpoint {
+  const listener = config.listeners.find(matches);
+  invariant(listener !== undefined, 'the settings name a listener for other nodes');
+  return listener.advertised;
+}

@@ -1,0 +1,80 @@
+import type { TopicConfig } from '@lograft/metadata';
+import { type BatchHeader, type LeasedChunks, type Refusal, refusal } from '@lograft/protocol';
+import type { Watermark } from './watermark.ts';
+
+export const NOT_LEADER = refusal('NOT_LEADER_OR_FOLLOWER', 'This broker does not lead the partition.');
+
+/** One batch that has passed every check that needs no state. Its bytes are lent until `append` settles. */
+export interface AdmittedBatch {
+  readonly ok: true;
+  readonly bytes: Buffer;
+  readonly header: BatchHeader;
+}
+
+/** Where a batch is in the log, whether it was put there now or by an earlier try. */
+export interface Appended {
+  readonly ok: true;
+  readonly baseOffset: number;
+  readonly endOffset: number;
+  /** -1 unless the broker set the batch's time. */
+  readonly logAppendTimeMs: number;
+}
+
+export interface ReadRange {
+  readonly offset: number;
+  readonly maxBytes: number;
+  /** Return the first batch even if it is larger than `maxBytes`, so that the reader cannot get stuck. */
+  readonly atLeastOne: boolean;
+}
+
+/** Each field is -1 where there is no answer. */
+export interface FoundOffset {
+  readonly ok: true;
+  readonly offset: number;
+  readonly timestamp: number;
+  readonly leaderEpoch: number;
+}
+
+export interface EpochEnd {
+  readonly epoch: number;
+  readonly endOffset: number;
+}
+
+/**
+ * This broker's lead of one partition, for one leader epoch. Once that is over, every call is refused and
+ * every wait fails, so nothing begun under one epoch can be completed by another's records.
+ */
+export interface Partition {
+  readonly leaderEpoch: number;
+  readonly config: TopicConfig;
+  readonly startOffset: number;
+  readonly endOffset: number;
+  readonly highWatermark: Watermark;
+  /** With `mustCommit`, refuses before appending if the batch could not be committed as things stand. */
+  append(batch: AdmittedBatch, mustCommit: boolean): Promise<Appended | Refusal>;
+  /** Whole committed batches, from the one that holds the offset. */
+  read(range: ReadRange): Promise<{ readonly ok: true; readonly batches: LeasedChunks } | Refusal>;
+  /** By a time, or by one of the values of `OffsetQuery`. */
+  findOffset(timestamp: number): Promise<FoundOffset | Refusal>;
+  /** The greatest epoch up to the one given, and where it ends. Both are -1 for an epoch yet to come. */
+  endOfEpoch(epoch: number): EpochEnd;
+}
+
+/** The partitions that one broker holds. */
+export interface Partitions {
+  /** Undefined unless this broker leads it. A lead that is only waiting for its log to open is waited for. */
+  led(topicId: string, index: number): Partition | undefined | Promise<Partition | undefined>;
+  /** The end of this broker's own copy, leader or not. */
+  localEndOffset(topicId: string, index: number): number | undefined;
+}
+
+/** Where a reader's log parts from this one, judged by the epoch of the last batch that it has. */
+export function findDivergence(
+  partition: Partition,
+  fetchOffset: number,
+  lastFetchedEpoch: number,
+): EpochEnd | undefined {
+  if (lastFetchedEpoch < 0) return undefined;
+  const end = partition.endOfEpoch(lastFetchedEpoch);
+  return end.epoch < lastFetchedEpoch || end.endOffset < fetchOffset ? end : undefined;
+}

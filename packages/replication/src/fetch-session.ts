@@ -1,0 +1,206 @@
+import type { Clock, Timer } from '@lograft/host';
+import { findDivergence } from '@lograft/partition';
+import { type Call, ProtocolError, type RequestOf, type ResponseInput } from '@lograft/protocol';
+import type { Feed, Leader } from './leader.ts';
+import {
+  isSamePosition,
+  keyOf,
+  type PartitionId,
+  type Position,
+  type ReplicaFetch,
+} from './replica-fetch.ts';
+
+type Request = RequestOf<typeof ReplicaFetch>;
+type Response = ResponseInput<typeof ReplicaFetch>;
+
+/** Where the follower stands in one partition. */
+interface Place extends Feed {
+  position: Position;
+  /** Set while this broker leads the partition in the position's epoch. */
+  leader: Leader | undefined;
+  isAnswered: boolean;
+  isDiverged: boolean;
+}
+
+export interface SessionContext {
+  readonly clock: Clock;
+  readonly maxPartitions: number;
+  leaderOf(id: PartitionId): Leader | undefined;
+}
+
+/** The leader's side of one follower's connection. `replica-fetch.ts` describes the exchange. */
+export class FetchSession {
+  private readonly places = new Map<string, Place>();
+  /** Places that have batches or a divergence to be told of, oldest first. */
+  private readonly due = new Set<Place>();
+  /** Places whose high watermark has moved. That alone is not worth waking a follower for. */
+  private readonly committed = new Set<Place>();
+  private waiting: { wake(isSuperseded: boolean): void; deadline: Timer } | undefined;
+
+  constructor(
+    private readonly context: SessionContext,
+    private readonly follower: { readonly brokerId: number; readonly brokerEpoch: number },
+  ) {}
+
+  async fetch(request: Request, call: Call): Promise<Response> {
+    this.stopWaiting(true);
+    for (const id of request.forgotten) this.forget(keyOf(id));
+    for (const position of request.positions) this.move(position);
+    if (this.due.size === 0) {
+      const waited = this.wait(request.maxWaitMs);
+      call.letNextStart();
+      const isSuperseded = await waited;
+      if (isSuperseded) return { answers: [] };
+    }
+    return { answers: await this.collect(request, call) };
+  }
+
+  /** This broker has begun to lead the partition, perhaps after the follower heard of it. */
+  onElected(id: PartitionId): void {
+    const place = this.places.get(keyOf(id));
+    if (place !== undefined) this.examine(place);
+  }
+
+  close(): void {
+    this.stopWaiting(true);
+    for (const key of this.places.keys()) this.forget(key);
+  }
+
+  private move(position: Position): void {
+    const key = keyOf(position);
+    const known = this.places.get(key);
+    if (known !== undefined && isSamePosition(known.position, position)) return;
+    const place = known ?? this.addPlace(key, position);
+    place.position = position;
+    place.isAnswered = false;
+    this.due.delete(place);
+    this.examine(place);
+  }
+
+  private addPlace(key: string, position: Position): Place {
+    if (this.places.size >= this.context.maxPartitions) {
+      throw new ProtocolError('a follower fetches more partitions than the cluster may have');
+    }
+    const place: Place = {
+      position,
+      leader: undefined,
+      isAnswered: false,
+      isDiverged: false,
+      onAppend: () => this.markDue(place),
+      onCommit: () => this.committed.add(place),
+    };
+    this.places.set(key, place);
+    return place;
+  }
+
+  private examine(place: Place): void {
+    const { leaderEpoch, fetchOffset, lastFetchedEpoch } = place.position;
+    const current = this.context.leaderOf(place.position);
+    const leader = current?.leaderEpoch === leaderEpoch ? current : undefined;
+    if (leader !== place.leader) {
+      place.leader?.feeds.delete(place);
+      place.leader = leader;
+      leader?.feeds.add(place);
+      this.committed.add(place);
+    }
+    if (leader === undefined) return;
+    place.isDiverged = findDivergence(leader, fetchOffset, lastFetchedEpoch) !== undefined;
+    if (place.isDiverged) return this.markDue(place);
+    if (fetchOffset < leader.startOffset || fetchOffset > leader.endOffset) return;
+    leader.onFollowerFetch(this.follower.brokerId, this.follower.brokerEpoch, fetchOffset);
+    if (fetchOffset < leader.endOffset) this.markDue(place);
+  }
+
+  private markDue(place: Place): void {
+    if (place.isAnswered) return;
+    // One answer carries everything that is appended in this turn of the event loop.
+    if (this.due.size === 0 && this.waiting !== undefined) {
+      this.context.clock.endOfTurn(() => this.due.size > 0 && this.stopWaiting(false));
+    }
+    this.due.add(place);
+  }
+
+  private forget(key: string): void {
+    const place = this.places.get(key);
+    if (place === undefined) return;
+    place.leader?.feeds.delete(place);
+    this.places.delete(key);
+    this.due.delete(place);
+    this.committed.delete(place);
+  }
+
+  private wait(maxWaitMs: number): Promise<boolean> {
+    return new Promise((wake) => {
+      this.waiting = { wake, deadline: this.context.clock.after(maxWaitMs, () => this.stopWaiting(false)) };
+    });
+  }
+
+  private stopWaiting(isSuperseded: boolean): void {
+    this.waiting?.deadline.cancel();
+    this.waiting?.wake(isSuperseded);
+    this.waiting = undefined;
+  }
+
+  private async collect({ maxBytes, partitionMaxBytes }: Request, call: Call): Promise<Response['answers']> {
+    const answers: Response['answers'][number][] = [];
+    let remainingBytes = maxBytes;
+    for (const place of this.due) {
+      if (remainingBytes <= 0) break;
+      const { leader, position } = place;
+      this.due.delete(place);
+      if (leader === undefined) continue;
+      place.isAnswered = true;
+      if (place.isDiverged) {
+        const { epoch, endOffset } = leader.endOfEpoch(position.lastFetchedEpoch);
+        answers.push({
+          ...answerTo(position, leader, []),
+          divergingEpoch: epoch,
+          divergingEndOffset: endOffset,
+        });
+        continue;
+      }
+      const limitBytes = Math.min(partitionMaxBytes, remainingBytes);
+      const read = await leader.readUncommitted({
+        offset: position.fetchOffset,
+        maxBytes: limitBytes,
+        atLeastOne: true,
+      });
+      if (!read.ok) {
+        // The position is still unanswered, and the next append tries it again.
+        if (place.position === position) place.isAnswered = false;
+        continue;
+      }
+      call.afterReply(() => read.batches.release());
+      remainingBytes -= read.batches.sizeBytes;
+      this.committed.delete(place);
+      answers.push(answerTo(position, leader, read.batches.chunks));
+    }
+    for (const place of this.committed) {
+      // A diverged follower must cut its log before it adopts a high watermark.
+      if (place.isAnswered || place.isDiverged) continue;
+      this.committed.delete(place);
+      if (place.leader !== undefined) answers.push(answerTo(place.position, place.leader, []));
+    }
+    return answers;
+  }
+}
+
+function answerTo(
+  position: Position,
+  leader: Leader,
+  records: readonly Buffer[],
+): Response['answers'][number] {
+  const { topicId, index, leaderEpoch, fetchOffset, lastFetchedEpoch } = position;
+  const highWatermark = leader.highWatermark.offset;
+  return {
+    topicId,
+    index,
+    leaderEpoch,
+    fetchOffset,
+    lastFetchedEpoch,
+    highWatermark,
+    divergingEpoch: -1,
+    divergingEndOffset: -1,
+    records,
+  };
+}

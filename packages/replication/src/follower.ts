@@ -1,0 +1,132 @@
+import {
+  BATCH_HEADER_BYTES,
+  batchCrc,
+  type BatchHeader,
+  ProtocolError,
+  readBatchHeader,
+} from '@lograft/protocol';
+import type { Fetcher } from './fetcher.ts';
+import { isStorageError, type LocalCopy, needsSync, type ReplicationHost } from './local-copy.ts';
+import { type Answer, isSamePosition, type PartitionId, type Position } from './replica-fetch.ts';
+
+/** A partition that this broker follows, for one leader epoch. */
+export class Follower {
+  /** A cut that is under way. No other role may begin on this log before it is done. */
+  truncation: Promise<void> | undefined;
+  private hasStopped = false;
+
+  constructor(
+    private readonly host: ReplicationHost,
+    private readonly copy: LocalCopy,
+    readonly id: PartitionId,
+    readonly leaderEpoch: number,
+    private readonly fetcher: Fetcher,
+  ) {
+    fetcher.add(this);
+  }
+
+  /** Tells the leader where this log ends, as soon as that may count towards a commit. */
+  report(): void {
+    if (this.hasStopped || this.truncation !== undefined) return;
+    if (needsSync(this.copy)) this.inBackground(this.copy.log.flush().then(() => this.report()));
+    else this.fetcher.report(this.position());
+  }
+
+  /** Throws if the batches are damaged or cannot be stored. The answer's bytes are lent until this settles. */
+  async onAnswer(answer: Answer): Promise<void> {
+    // An answer to any other position was in flight across an election or a cut.
+    if (this.hasStopped || this.truncation !== undefined || !isSamePosition(answer, this.position())) return;
+    if (answer.divergingEndOffset >= 0) return this.truncate(answer);
+
+    const { log } = this.copy;
+    let bytes = answer.records;
+    let headers = this.verify(bytes);
+    for (let first = headers[0]; first !== undefined; first = headers[0]) {
+      const writable = log.whenWritable(first);
+      if (writable !== undefined) {
+        await writable;
+        if (this.hasStopped) return;
+        continue;
+      }
+      const count = log.appendRun(bytes, headers);
+      bytes = bytes.subarray(headers.slice(0, count).reduce((sum, header) => sum + header.sizeBytes, 0));
+      headers = headers.slice(count);
+    }
+    this.copy.highWatermark = Math.max(
+      this.copy.highWatermark,
+      Math.min(answer.highWatermark, log.endOffset),
+    );
+    if (answer.records.length > 0) this.report();
+  }
+
+  stop(): void {
+    this.hasStopped = true;
+    this.fetcher.remove(this);
+  }
+
+  private position(): Position {
+    const { log } = this.copy;
+    const { topicId, index } = this.id;
+    return {
+      topicId,
+      index,
+      leaderEpoch: this.leaderEpoch,
+      fetchOffset: log.endOffset,
+      lastFetchedEpoch: log.lastEpoch,
+    };
+  }
+
+  /**
+   * Cuts where the two logs' epochs part, never at the high watermark: this copy's lags the leader's, and the
+   * records between them may have been acknowledged. One round removes one epoch; the next fetch may find more.
+   */
+  private truncate({ divergingEpoch, divergingEndOffset }: Answer): void {
+    const { copy } = this;
+    const offset = Math.min(divergingEndOffset, copy.log.endOfEpoch(divergingEpoch).endOffset);
+    const cut = `offsets ${offset} to ${copy.log.endOffset - 1} of ${copy.name}, which its leader does not have`;
+    if (offset < copy.highWatermark)
+      this.host.logger.warn({ partition: copy.name }, `Losing committed records: dropping ${cut}`);
+    else this.host.logger.info({ partition: copy.name }, `Dropping ${cut}`);
+
+    copy.highWatermark = Math.min(copy.highWatermark, offset);
+    const done = copy.log.truncateTo(offset).finally(() => {
+      this.truncation = undefined;
+      copy.highWatermark = Math.min(copy.highWatermark, copy.log.endOffset);
+    });
+    this.truncation = done.catch(() => {});
+    this.inBackground(done.then(() => this.report()));
+  }
+
+  /** The CRC covers neither offsets nor epochs, so those are checked for order. */
+  private verify(bytes: Buffer): BatchHeader[] {
+    const headers: BatchHeader[] = [];
+    let { endOffset, lastEpoch } = this.copy.log;
+    for (let position = 0; position < bytes.length;) {
+      const header =
+        position + BATCH_HEADER_BYTES <= bytes.length ? readBatchHeader(bytes, position) : undefined;
+      const end = position + (header?.sizeBytes ?? 0);
+      const isSound =
+        header?.magic === 2 &&
+        header.sizeBytes >= BATCH_HEADER_BYTES &&
+        end <= bytes.length &&
+        header.baseOffset === endOffset &&
+        header.lastOffset >= header.baseOffset &&
+        header.leaderEpoch >= lastEpoch &&
+        header.leaderEpoch <= this.leaderEpoch &&
+        header.crc === batchCrc(bytes.subarray(position, end));
+      if (!isSound)
+        throw new ProtocolError(`the batch at offset ${endOffset} of ${this.copy.name} arrived damaged`);
+      headers.push(header);
+      endOffset = header.lastOffset + 1;
+      lastEpoch = header.leaderEpoch;
+      position = end;
+    }
+    return headers;
+  }
+
+  private inBackground(task: Promise<void>): void {
+    task.catch((error: unknown) => {
+      if (!this.hasStopped || !isStorageError(error)) this.host.fail(error);
+    });
+  }
+}

@@ -1,0 +1,249 @@
+import type { PartitionState, TopicConfig } from '@lograft/metadata';
+import {
+  type AdmittedBatch,
+  type Appended,
+  appendedAs,
+  type EpochEnd,
+  type FoundOffset,
+  NOT_LEADER,
+  type Partition,
+  type ReadRange,
+  Watermark,
+} from '@lograft/partition';
+import {
+  type BatchHeader,
+  findRecordAtOrAfter,
+  type LeasedChunks,
+  OffsetQuery,
+  type Refusal,
+  refusal,
+  stampPosition,
+} from '@lograft/protocol';
+import { type IsrProposal, type IsrRules, IsrTracker } from './isr-tracker.ts';
+import { isStorageError, type LocalCopy, needsSync, type ReplicationHost } from './local-copy.ts';
+
+const NOT_FOUND: FoundOffset = { ok: true, offset: -1, timestamp: -1, leaderEpoch: -1 };
+const TAIL_READER_TICKS = 20;
+const STORAGE_WARNING_INTERVAL_MS = 10_000;
+
+/** A follower's place in a fetch session, which wants to hear when there is something to tell it. */
+export interface Feed {
+  onAppend(): void;
+  onCommit(): void;
+}
+
+export interface LeaderContext {
+  readonly host: ReplicationHost;
+  readonly isrRules: IsrRules;
+  /** The leader's `proposal` needs sending to the controller. */
+  onProposal(leader: Leader): void;
+}
+
+type Read = { readonly ok: true; readonly batches: LeasedChunks } | Refusal;
+
+/** A partition that this broker leads, for one leader epoch. */
+export class Leader implements Partition {
+  readonly leaderEpoch: number;
+  readonly highWatermark: Watermark;
+  readonly feeds = new Set<Feed>();
+  private readonly epochStartOffset: number;
+  private readonly isr: IsrTracker;
+  private hasResigned = false;
+  private isSyncing = false;
+  private ticksSinceRead = Infinity;
+  private lastStorageWarningMs = -Infinity;
+
+  constructor(
+    private readonly context: LeaderContext,
+    private readonly copy: LocalCopy,
+    state: PartitionState,
+    minInsyncReplicas: number,
+  ) {
+    this.leaderEpoch = state.leaderEpoch;
+    this.highWatermark = new Watermark(copy.highWatermark);
+    this.epochStartOffset = copy.log.endOffset;
+    this.isr = new IsrTracker(state, minInsyncReplicas, this.epochStartOffset, context.isrRules);
+    this.advance();
+  }
+
+  get config(): TopicConfig {
+    return this.copy.config;
+  }
+
+  get startOffset(): number {
+    return this.copy.log.startOffset;
+  }
+
+  get endOffset(): number {
+    return this.copy.log.endOffset;
+  }
+
+  get proposal(): IsrProposal | undefined {
+    return this.hasResigned ? undefined : this.isr.proposal;
+  }
+
+  async append(batch: AdmittedBatch, mustCommit: boolean): Promise<Appended | Refusal> {
+    try {
+      while (!this.hasResigned) {
+        const header = this.placeAtEnd(batch.header);
+        const writable = this.copy.log.whenWritable(header);
+        if (writable === undefined) return this.appendNow(batch.bytes, header, mustCommit);
+        await writable;
+      }
+      return NOT_LEADER;
+    } catch (error) {
+      return this.refuseFor(error);
+    }
+  }
+
+  read(range: ReadRange): Promise<Read> {
+    this.ticksSinceRead = 0;
+    return this.readBelow(this.highWatermark.offset, range);
+  }
+
+  /** For followers, which read past the high watermark. */
+  readUncommitted(range: ReadRange): Promise<Read> {
+    return this.readBelow(this.endOffset, range);
+  }
+
+  async findOffset(timestamp: number): Promise<FoundOffset | Refusal> {
+    const { log } = this.copy;
+    if (this.hasResigned) return NOT_LEADER;
+    if (timestamp === OffsetQuery.LATEST_TIERED) return NOT_FOUND;
+    if (timestamp === OffsetQuery.EARLIEST || timestamp === OffsetQuery.EARLIEST_LOCAL) {
+      const leaderEpoch = log.startOffset < log.endOffset ? log.epochAt(log.startOffset) : this.leaderEpoch;
+      return { ...NOT_FOUND, offset: log.startOffset, leaderEpoch };
+    }
+
+    // Until a new leader's high watermark reaches its epoch's start, it may be below one that clients have seen.
+    const limitOffset = this.highWatermark.offset;
+    const doubt =
+      limitOffset < this.epochStartOffset
+        ? refusal('OFFSET_NOT_AVAILABLE', 'The new leader does not know its high watermark yet.')
+        : undefined;
+    if (timestamp === OffsetQuery.LATEST)
+      return doubt ?? { ...NOT_FOUND, offset: limitOffset, leaderEpoch: this.leaderEpoch };
+    try {
+      const target = timestamp === OffsetQuery.MAX_TIMESTAMP ? log.maxTimestamp : timestamp;
+      const found = await log.offsetForTimestamp(target, limitOffset, (batch, time) =>
+        findRecordAtOrAfter(this.context.host.work, batch, time),
+      );
+      if (this.hasResigned) return NOT_LEADER;
+      return found === undefined ? (doubt ?? NOT_FOUND) : { ok: true, ...found };
+    } catch (error) {
+      return this.refuseFor(error);
+    }
+  }
+
+  endOfEpoch(epoch: number): EpochEnd {
+    if (epoch < 0 || epoch > this.leaderEpoch) return { epoch: -1, endOffset: -1 };
+    if (epoch === this.leaderEpoch) return { epoch, endOffset: this.endOffset };
+    const end = this.copy.log.endOfEpoch(epoch);
+    return end.epoch < 0 ? { epoch, endOffset: end.endOffset } : end;
+  }
+
+  onFollowerFetch(brokerId: number, brokerEpoch: number, fetchOffset: number): void {
+    this.isr.onFetch(brokerId, brokerEpoch, fetchOffset, this.endOffset);
+    this.review();
+  }
+
+  onCommittedState(state: PartitionState, minInsyncReplicas: number): void {
+    this.isr.onCommitted(state, minInsyncReplicas);
+    this.review();
+  }
+
+  onTick(): void {
+    this.ticksSinceRead += 1;
+    this.isr.onTick(this.endOffset);
+    this.review();
+  }
+
+  /** Brings the ISR and the high watermark up to date with what is known. */
+  review(): void {
+    if (this.hasResigned) return;
+    if (this.isr.review(this.highWatermark.offset)) this.context.onProposal(this);
+    this.advance();
+  }
+
+  resign(): void {
+    this.hasResigned = true;
+    this.feeds.clear();
+    this.highWatermark.close(NOT_LEADER);
+  }
+
+  private placeAtEnd(header: BatchHeader): BatchHeader {
+    const baseOffset = this.endOffset;
+    return {
+      ...header,
+      baseOffset,
+      lastOffset: baseOffset + header.recordCount - 1,
+      leaderEpoch: this.leaderEpoch,
+    };
+  }
+
+  /** From the sequence check to the append nothing waits, so no other batch and no election can come between. */
+  private appendNow(bytes: Buffer, header: BatchHeader, mustCommit: boolean): Appended | Refusal {
+    if (mustCommit && this.isr.isUnderMinimum) {
+      return refusal(
+        'NOT_ENOUGH_REPLICAS',
+        `${this.copy.name} has fewer in-sync replicas than min.insync.replicas.`,
+      );
+    }
+    const repeatOrRefusal = this.copy.producers.check(header, this.endOffset === 0);
+    if (repeatOrRefusal !== undefined) return repeatOrRefusal;
+
+    stampPosition(bytes, header.baseOffset, header.leaderEpoch);
+    // A copy in memory pays only if someone is about to read it.
+    this.copy.log.append(bytes, header, this.feeds.size > 0 || this.ticksSinceRead <= TAIL_READER_TICKS);
+    for (const feed of this.feeds) feed.onAppend();
+    this.advance();
+    return appendedAs(header);
+  }
+
+  private async readBelow(limitOffset: number, { offset, maxBytes, atLeastOne }: ReadRange): Promise<Read> {
+    if (this.hasResigned) return NOT_LEADER;
+    try {
+      const batches = await this.copy.log.read({ offset, limitOffset, maxBytes, atLeastOne });
+      if (!this.hasResigned) return { ok: true, batches };
+      batches.release();
+      return NOT_LEADER;
+    } catch (error) {
+      return this.refuseFor(error);
+    }
+  }
+
+  private advance(): void {
+    const { copy } = this;
+    const mustSync = needsSync(copy);
+    if (mustSync && !this.isSyncing) this.sync().catch(this.context.host.fail);
+    const offset = this.isr.committableOffset(mustSync ? copy.log.syncedOffset : copy.log.endOffset);
+    if (!this.highWatermark.advanceTo(offset)) return;
+    copy.highWatermark = offset;
+    for (const feed of this.feeds) feed.onCommit();
+  }
+
+  private async sync(): Promise<void> {
+    this.isSyncing = true;
+    try {
+      await this.copy.log.flush();
+    } catch (error) {
+      // The next tick tries again. A sync that really failed has stopped the node instead.
+      this.refuseFor(error);
+      return;
+    } finally {
+      this.isSyncing = false;
+    }
+    if (!this.hasResigned) this.advance();
+  }
+
+  private refuseFor(error: unknown): Refusal {
+    if (!isStorageError(error)) throw error;
+    if (this.hasResigned) return NOT_LEADER;
+    const { clock, logger } = this.context.host;
+    if (clock.monotonicMs() - this.lastStorageWarningMs >= STORAGE_WARNING_INTERVAL_MS) {
+      this.lastStorageWarningMs = clock.monotonicMs();
+      logger.error({ partition: this.copy.name }, `The log of ${this.copy.name} failed: ${error.message}`);
+    }
+    return refusal('KAFKA_STORAGE_ERROR', `The broker's log of ${this.copy.name} failed.`);
+  }
+}

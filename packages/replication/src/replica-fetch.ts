@@ -1,0 +1,59 @@
+// How a follower fetches. The leader remembers, for each connection, where the follower stands in every
+// partition, so a request names only what has changed and an idle partition costs nothing.
+//
+// A position is answered with batches, or with a divergence, at most once; the follower's next position asks
+// for more. A position in another leader epoch than the leader's is kept but never answered: it is either
+// early, and takes effect when the leader hears of its election, or late, and is replaced.
+import { defineApi, int32, int64, type ReadStruct, records, structs, uuid } from '@lograft/protocol';
+
+const partitionFields = { topicId: uuid, index: int32 };
+const positionFields = {
+  ...partitionFields,
+  leaderEpoch: int32,
+  fetchOffset: int64,
+  lastFetchedEpoch: int32,
+};
+
+const answerFields = {
+  ...positionFields,
+  highWatermark: int64,
+  divergingEpoch: int32,
+  /** -1 unless the follower's log has diverged. */
+  divergingEndOffset: int64,
+  records,
+};
+
+export const ReplicaFetch = defineApi({
+  name: 'ReplicaFetch',
+  key: 1040,
+  versions: { min: 0, max: 0 },
+  flexibleFrom: 0,
+  request: {
+    brokerId: int32,
+    brokerEpoch: int64,
+    /** A waiting request is also answered as soon as the next one arrives. */
+    maxWaitMs: int32,
+    maxBytes: int32,
+    partitionMaxBytes: int32,
+    positions: structs(positionFields),
+    forgotten: structs(partitionFields),
+  },
+  response: { answers: structs(answerFields) },
+});
+
+export type PartitionId = ReadStruct<typeof partitionFields>;
+export type Position = ReadStruct<typeof positionFields>;
+export type Answer = ReadStruct<typeof answerFields>;
+
+/** By topic id, so that a deleted topic's replicas are never taken for its namesake's. */
+export function keyOf({ topicId, index }: PartitionId): string {
+  return `${topicId}-${index}`;
+}
+
+export function isSamePosition(a: Position, b: Position): boolean {
+  return (
+    a.leaderEpoch === b.leaderEpoch &&
+    a.fetchOffset === b.fetchOffset &&
+    a.lastFetchedEpoch === b.lastFetchedEpoch
+  );
+}

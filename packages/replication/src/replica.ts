@@ -1,0 +1,78 @@
+import { NO_LEADER, type PartitionState } from '@lograft/metadata';
+import type { Fetcher } from './fetcher.ts';
+import { Follower } from './follower.ts';
+import { Leader, type LeaderContext } from './leader.ts';
+import type { LocalCopy } from './local-copy.ts';
+
+export interface ReplicaContext extends LeaderContext {
+  readonly brokerId: number;
+  fetcherFrom(leaderId: number): Fetcher;
+  onElected(replica: Replica): void;
+}
+
+/** One partition on this broker. It plays the role that the metadata gives it, whenever its log is free to. */
+export class Replica {
+  copy: LocalCopy | undefined;
+  /** Set while the log is being opened or cut, and so no role is played. */
+  busy: Promise<void> | undefined;
+  private role: Leader | Follower | undefined;
+  private hasStopped = false;
+
+  constructor(
+    private readonly context: ReplicaContext,
+    public state: PartitionState,
+    private minInsyncReplicas: number,
+    opening: Promise<LocalCopy>,
+  ) {
+    this.waitFor(opening.then((copy) => void (this.copy = copy)));
+  }
+
+  get leader(): Leader | undefined {
+    return this.role instanceof Leader ? this.role : undefined;
+  }
+
+  update(state: PartitionState, minInsyncReplicas: number): void {
+    if (state === this.state && minInsyncReplicas === this.minInsyncReplicas) return;
+    this.state = state;
+    this.minInsyncReplicas = minInsyncReplicas;
+    if (this.role?.leaderEpoch !== state.leaderEpoch) this.leaveRole();
+    this.leader?.onCommittedState(state, minInsyncReplicas);
+    this.takeRole();
+  }
+
+  stop(): void {
+    this.hasStopped = true;
+    this.leaveRole();
+  }
+
+  private takeRole(): void {
+    const { context, copy, state } = this;
+    if (this.role !== undefined || this.busy !== undefined || this.hasStopped || copy === undefined) return;
+    if (state.leader === context.brokerId) {
+      this.role = new Leader(context, copy, state, this.minInsyncReplicas);
+      context.onElected(this);
+    } else if (state.leader !== NO_LEADER) {
+      const id = { topicId: state.topicId, index: state.index };
+      this.role = new Follower(context.host, copy, id, state.leaderEpoch, context.fetcherFrom(state.leader));
+    }
+  }
+
+  private leaveRole(): void {
+    const { role } = this;
+    this.role = undefined;
+    if (role instanceof Leader) role.resign();
+    if (role instanceof Follower) {
+      role.stop();
+      if (role.truncation !== undefined) this.waitFor(role.truncation);
+    }
+  }
+
+  private waitFor(task: Promise<void>): void {
+    this.busy = task
+      .then(() => {
+        this.busy = undefined;
+        this.takeRole();
+      })
+      .catch(this.context.host.fail);
+  }
+}

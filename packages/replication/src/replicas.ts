@@ -1,0 +1,244 @@
+import { every, invariant, type Timer } from '@lograft/host';
+import {
+  type BrokerHeartbeat,
+  effectiveMinInsync,
+  type Image,
+  NO_LEADER,
+  resolveTopicConfig,
+  type Settings,
+  type TopicState,
+} from '@lograft/metadata';
+import { type Partition, type Partitions, ProducerState } from '@lograft/partition';
+import type { BufferPool, RequestOf, Service } from '@lograft/protocol';
+import type { LogId, LogStore } from '@lograft/storage';
+import { FetchSessions } from './fetch-sessions.ts';
+import { Fetcher, type FetcherConfig } from './fetcher.ts';
+import { HighWatermarkFile } from './high-watermark-file.ts';
+import { IsrProposals, type SendProposals } from './isr-proposals.ts';
+import type { LocalCopy, ReplicationHost } from './local-copy.ts';
+import { Replica, type ReplicaContext } from './replica.ts';
+import { keyOf } from './replica-fetch.ts';
+
+const MAX_TICK_MS = 250;
+
+interface ReplicationConfig extends FetcherConfig {
+  readonly nodeId: number;
+  readonly directory: string;
+  readonly settings: Settings;
+  readonly replicaLagTimeMaxMs: number;
+  readonly highWatermarkCheckpointIntervalMs: number;
+  readonly producerIdExpirationMs: number;
+  readonly maxPartitionsPerCluster: number;
+}
+
+interface Surroundings {
+  readonly image: Image;
+  readonly store: LogStore;
+  readonly pool: BufferPool;
+  readonly sendProposals: SendProposals;
+}
+
+/** All the replicas on one broker, kept in step with the metadata. */
+export class Replicas implements Partitions {
+  /** By topic id, then by partition index. */
+  private readonly topics = new Map<string, { name: string; replicas: Map<number, Replica> }>();
+  /** By the leader's id and broker epoch, so that a restarted leader is dialled afresh, at its new address. */
+  private readonly fetchers = new Map<string, Fetcher>();
+  private readonly sessions: FetchSessions;
+  private readonly highWatermarkFile: HighWatermarkFile;
+  private readonly context: ReplicaContext;
+  private readonly tickMs: number;
+  private savedHighWatermarks = new Map<string, number>();
+  private timers: Timer[] = [];
+  /** Set from `start` until `close`. */
+  private brokerEpoch: number | undefined;
+
+  constructor(
+    private readonly host: ReplicationHost,
+    private readonly config: ReplicationConfig,
+    private readonly around: Surroundings,
+  ) {
+    const { image } = around;
+    const proposals = new IsrProposals(host, around.sendProposals);
+    this.tickMs = Math.min(MAX_TICK_MS, config.replicaLagTimeMaxMs / 4);
+    this.highWatermarkFile = new HighWatermarkFile(host, config.directory);
+    this.sessions = new FetchSessions({
+      clock: host.clock,
+      maxPartitions: config.maxPartitionsPerCluster,
+      leaderOf: ({ topicId, index }) => this.find(topicId, index)?.leader,
+    });
+    this.context = {
+      host,
+      brokerId: config.nodeId,
+      isrRules: {
+        maxLagTicks: Math.ceil(config.replicaLagTimeMaxMs / this.tickMs),
+        mayJoin: (id, epoch) => image.isLive(id) && image.brokers.get(id)?.epoch === epoch,
+      },
+      fetcherFrom: (leaderId) => this.fetcherFrom(leaderId),
+      onProposal: (leader) => proposals.add(leader),
+      onElected: ({ state }) => this.sessions.onElected(state),
+    };
+  }
+
+  get service(): Service {
+    return this.sessions.service;
+  }
+
+  /**
+   * Opens every log. The image must already hold this run's registration: anything older might give this
+   * broker a role that belonged to its last run, or lack a topic whose log would then be deleted.
+   */
+  async start(brokerEpoch: number): Promise<void> {
+    const { host, config, around } = this;
+    this.savedHighWatermarks = await this.highWatermarkFile.read();
+    this.brokerEpoch = brokerEpoch;
+    for (const id of around.store.stored()) {
+      if (!around.image.topics.has(id.topicId)) this.removeLog(id);
+    }
+    this.onMetadataChange(around.image.topics.keys());
+    await Promise.all(this.all().flatMap(({ busy }) => busy ?? []));
+    this.timers = [
+      every(host.clock, this.tickMs, () => this.tick()),
+      every(host.clock, config.highWatermarkCheckpointIntervalMs, () => {
+        for (const { copy } of this.all()) copy?.producers.expire(config.producerIdExpirationMs);
+        if (!this.highWatermarkFile.isWriting) this.saveHighWatermarks().catch(host.fail);
+      }),
+    ];
+  }
+
+  onMetadataChange(changedTopicIds: Iterable<string>): void {
+    if (this.brokerEpoch === undefined) return;
+    const { image } = this.around;
+    const topicIds = [...changedTopicIds];
+    // Removals come first, since a new topic may reuse a name, and with it the directories.
+    for (const id of topicIds) if (!image.topics.has(id)) this.removeTopic(id);
+    for (const topic of topicIds.flatMap((id) => image.topics.get(id) ?? [])) this.updateTopic(topic);
+    for (const [key, fetcher] of this.fetchers) {
+      if (!fetcher.isIdle) continue;
+      fetcher.close();
+      this.fetchers.delete(key);
+    }
+    // A follower that had caught up while it was fenced may join now.
+    for (const replica of this.all()) replica.leader?.review();
+  }
+
+  led(topicId: string, index: number): Partition | undefined | Promise<Partition | undefined> {
+    const replica = this.find(topicId, index);
+    const isAboutToLead = replica?.busy !== undefined && replica.state.leader === this.config.nodeId;
+    return isAboutToLead ? replica.busy?.then(() => replica.leader) : replica?.leader;
+  }
+
+  localEndOffset(topicId: string, index: number): number | undefined {
+    return this.find(topicId, index)?.copy?.log.endOffset;
+  }
+
+  /** The logs that the controller needs to compare, because every complete replica of theirs has crashed. */
+  orphanedLogs(): RequestOf<typeof BrokerHeartbeat>['orphanedLogs'] {
+    return this.all().flatMap(({ state, copy, busy }) => {
+      const { topicId, index, leaderEpoch, leader, eligible, lastKnownEligible } = state;
+      const isWanted =
+        leader === NO_LEADER && eligible.length === 0 && lastKnownEligible.includes(this.config.nodeId);
+      if (!isWanted || copy === undefined || busy !== undefined) return [];
+      return { topicId, index, leaderEpoch, lastEpoch: copy.log.lastEpoch, endOffset: copy.log.endOffset };
+    });
+  }
+
+  /** Gives up every role. The logs stay open, for their store to close. */
+  async close(): Promise<void> {
+    if (this.brokerEpoch === undefined) return;
+    this.brokerEpoch = undefined;
+    for (const timer of this.timers) timer.cancel();
+    for (const replica of this.all()) replica.stop();
+    for (const fetcher of this.fetchers.values()) fetcher.close();
+    await Promise.all(this.all().flatMap(({ busy }) => busy ?? []));
+    await this.saveHighWatermarks();
+  }
+
+  private find(topicId: string, index: number): Replica | undefined {
+    return this.topics.get(topicId)?.replicas.get(index);
+  }
+
+  private all(): Replica[] {
+    return [...this.topics.values()].flatMap(({ replicas }) => [...replicas.values()]);
+  }
+
+  private tick(): void {
+    for (const { replicas } of this.topics.values()) {
+      for (const replica of replicas.values()) replica.leader?.onTick();
+    }
+  }
+
+  private updateTopic(topic: TopicState): void {
+    const replicas = this.topics.get(topic.id)?.replicas ?? new Map<number, Replica>();
+    this.topics.set(topic.id, { name: topic.name, replicas });
+    for (const state of topic.partitions) {
+      if (!state.replicas.includes(this.config.nodeId)) continue;
+      const minimum = effectiveMinInsync(
+        topic.settings,
+        this.around.image.defaultMinInsyncReplicas,
+        state.replicas.length,
+      );
+      const replica = replicas.get(state.index);
+      if (replica !== undefined) replica.update(state, minimum);
+      else
+        replicas.set(
+          state.index,
+          new Replica(this.context, state, minimum, this.openCopy(topic, state.index)),
+        );
+    }
+  }
+
+  private async openCopy(topic: TopicState, index: number): Promise<LocalCopy> {
+    const config = resolveTopicConfig(topic.settings, this.config.settings);
+    const producers = new ProducerState(this.host.clock);
+    const log = await this.around.store.openLog(
+      { topic: topic.name, topicId: topic.id, partition: index },
+      config,
+      producers,
+    );
+    const saved = this.savedHighWatermarks.get(keyOf({ topicId: topic.id, index })) ?? log.startOffset;
+    return {
+      name: `${topic.name}-${index}`,
+      config,
+      log,
+      producers,
+      highWatermark: Math.min(saved, log.endOffset),
+    };
+  }
+
+  private removeTopic(topicId: string): void {
+    const topic = this.topics.get(topicId);
+    if (topic === undefined) return;
+    this.topics.delete(topicId);
+    for (const [partition, replica] of topic.replicas) {
+      replica.stop();
+      this.removeLog({ topic: topic.name, topicId, partition });
+    }
+  }
+
+  private removeLog(id: LogId): void {
+    this.around.store.removeLog(id).catch(this.host.fail);
+  }
+
+  private fetcherFrom(leaderId: number): Fetcher {
+    const leader = this.around.image.brokers.get(leaderId);
+    const { brokerEpoch } = this;
+    invariant(leader !== undefined && brokerEpoch !== undefined, 'a leader and its follower are registered');
+    const key = `${leaderId}-${leader.epoch}`;
+    const self = { brokerId: this.config.nodeId, brokerEpoch };
+    const fetcher =
+      this.fetchers.get(key) ?? new Fetcher(this.host, this.config, this.around.pool, self, leader);
+    this.fetchers.set(key, fetcher);
+    return fetcher;
+  }
+
+  private saveHighWatermarks(): Promise<void> {
+    return this.highWatermarkFile.write(
+      this.all().map(({ state: { topicId, index }, copy }) => ({
+        topicId,
+        index,
+        highWatermark: copy?.highWatermark ?? 0,
+      })),
+    );
+  }
+}
