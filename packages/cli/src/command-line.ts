@@ -2,7 +2,6 @@
 import { OperatorError } from '@lograft/host';
 import { closest } from 'fastest-levenshtein';
 import yargs, { type Arguments, type Argv, type InferredOptionTypes, type Options } from 'yargs';
-import manifest from '../../../package.json' with { type: 'json' };
 import { consumeFlags } from './consume/flags.ts';
 import { devFlags } from './dev/flags.ts';
 import { dumpLogFlags } from './dump-log/flags.ts';
@@ -11,6 +10,7 @@ import { print } from './output.ts';
 import { produceFlags } from './produce/flags.ts';
 import { serverFlags } from './server/flags.ts';
 import { topicsFlags } from './topics/flags.ts';
+import { readVersion } from './version.ts';
 
 interface Command {
   readonly name: string;
@@ -71,7 +71,7 @@ const COMMANDS: readonly Command[] = [
 
 export async function runCommandLine(args: readonly string[], interrupts: Interrupts): Promise<void> {
   const [name, ...rest] = args;
-  if (name === '--version') return print(`${manifest.version}\n`);
+  if (name === '--version') return print(`${readVersion()}\n`);
   if (name === 'help' && rest.length > 0) return runCommandLine([...rest, '--help'], interrupts);
   if (name === undefined || ['help', '--help', '-h'].includes(name)) return printOverview();
   const chosen = COMMANDS.find((each) => each.name === name);

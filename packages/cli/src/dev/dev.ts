@@ -1,13 +1,11 @@
-import { sep } from 'node:path';
+import { relative, sep } from 'node:path';
 import { type Clock, type Listener, type Network, OperatorError, sleep } from '@lograft/host';
 import { createNodeHost } from '@lograft/host/node';
-import { createLogger, launchNode, type NodeConfig, parseNodeConfig } from '@lograft/node';
+import { createLogger, launchNode, type NodeConfig, parseNodeConfig, type RunningNode } from '@lograft/node';
 import { ignoreInterrupted, type Interrupts, unless } from '../interrupts.ts';
 import { OutputClosed, print } from '../output.ts';
 import { claimDataDirectory, nodeDirectory } from './data-directory.ts';
 import { DEFAULT_BROKERS, type DevFlags, MAX_PORT } from './flags.ts';
-
-type LaunchedNode = Awaited<ReturnType<typeof launchNode>>;
 
 const LOOPBACK = '127.0.0.1';
 const MAX_VOTERS = 3;
@@ -89,12 +87,12 @@ function configure(
 /** However `use` ends, and if any node fails to launch, every node that did launch is stopped. */
 async function runNodes(
   configs: readonly NodeConfig[],
-  use: (nodes: LaunchedNode[]) => Promise<void>,
+  use: (nodes: RunningNode[]) => Promise<void>,
 ): Promise<void> {
   const logger = createLogger('warn');
   const launches = await Promise.allSettled(
     configs.map(async (config) => {
-      const node = await launchNode(config, { logger: logger.child({ nodeId: config.nodeId }) });
+      const node = await launchNode(config, { logger: logger.child({ node: config.nodeId }) });
       // A failure that comes before `use` looks is not lost, and must not count as unhandled.
       for (const outcome of [node.ready, node.stopped]) outcome.catch(() => {});
       return node;
@@ -112,7 +110,7 @@ async function runNodes(
 
 async function serve(
   clock: Clock,
-  nodes: readonly LaunchedNode[],
+  nodes: readonly RunningNode[],
   text: string,
   stop: AbortSignal,
 ): Promise<void> {
@@ -131,7 +129,7 @@ async function serve(
 
 function greeting(ports: readonly number[], root: string): string {
   const [first] = ports;
-  const lograft = process.env.npm_lifecycle_event === undefined ? 'lograft' : 'npx lograft';
+  const lograft = ownCommand();
   const flags = `${first === 9092 ? '' : `--bootstrap-server localhost:${first} `}--topic hello`;
   return `Lograft is ready, with ${ports.length === 1 ? 'one broker' : `${ports.length} brokers`}.
 
@@ -145,4 +143,12 @@ Point any Kafka client at it, or try this in another terminal:
 
 Ctrl-C stops it.
 `;
+}
+
+/** What to type to run this program again from the same directory. */
+function ownCommand(): string {
+  const [, script = ''] = process.argv;
+  if (process.env.npm_command === 'exec') return 'npx lograft';
+  const path = relative('.', script).replaceAll(sep, '/');
+  return path === 'bin/lograft.js' ? `node ${path}` : 'lograft';
 }

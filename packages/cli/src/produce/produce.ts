@@ -33,7 +33,7 @@ export async function produce(flags: ProduceFlags, interrupts: Interrupts): Prom
     const reading = new AbortController();
     let sentCount = 0;
     let failure: { readonly error: unknown; readonly lineNumber?: number } | undefined;
-    const onSent = (): void => void sentCount++;
+    const onSent = (): number => ++sentCount;
 
     const sendAll = async (): Promise<void> => {
       let stretchBytes = 0;

@@ -16,12 +16,11 @@ export async function server(file: string, flags: ServerFlags, interrupts: Inter
       const listeners = config.listeners.map(
         ({ name, advertised }) => `${name}://${formatEndpoint(advertised)}`,
       );
-      logger.info({ nodeId: config.nodeId }, `Ready on ${listeners.join(', ')}`);
+      logger.info({ node: config.nodeId }, `Ready on ${listeners.join(', ')}`);
       await node.stopped;
     };
     await unless(interrupts.first, serve()).catch(ignoreInterrupted);
     await node.stop({ handOver: config.controlledShutdown });
-    await node.stopped;
   };
   await unless(interrupts.second, run());
 }

@@ -1,3 +1,2 @@
-export type { SettingEntry } from './given-settings.ts';
 export { describeNodeSettings, type NodeConfig, parseNodeConfig } from './node-config.ts';
 export { readSettingsFile } from './settings-file.ts';
