@@ -107,10 +107,13 @@ export class Contender {
     await this.cluster.destroy();
   }
 
-  /** Adds the end of each node's log to a failure of `work`. */
+  /** Fails as soon as a node exits, and adds the end of each node's log to any failure. */
   async explaining<Result>(work: Promise<Result>): Promise<Result> {
+    const exits = this.processes.map(({ ended }) =>
+      ended.then(() => Promise.reject(new Error('A node exited.'))),
+    );
     try {
-      return await work;
+      return await Promise.race([work, ...exits]);
     } catch (cause) {
       const tails = this.processes.flatMap(({ lines, running }, index) => [
         `--- node ${index + 1}${running ? '' : ', which has exited'} ---`,
