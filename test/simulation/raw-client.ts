@@ -1,0 +1,117 @@
+// Single requests about one partition, to a broker of the caller's choice, with no retries.
+import type { Host } from '@lograft/host';
+import {
+  type Api,
+  buildBatch,
+  Connection,
+  type ErrorName,
+  errorName,
+  Fetch,
+  InitProducerId,
+  isConnectionError,
+  ListOffsets,
+  OffsetQuery,
+  Produce,
+  type RequestInput,
+  type ResponseOf,
+} from '@lograft/protocol';
+import type { ClusterNode } from './cluster-node.ts';
+import { batchesIn, recordsIn } from './stored-log.ts';
+
+export const CLIENT_PORT = 9092;
+/** How much longer than the broker the client waits. */
+const GRACE_MS = 1000;
+
+export interface ProduceOptions extends NonNullable<Parameters<typeof buildBatch>[1]> {
+  readonly partition?: number;
+  readonly acks?: 'all' | 1;
+  readonly timeoutMs?: number;
+}
+
+export interface FetchOptions {
+  readonly partition?: number;
+  readonly offset?: number;
+  readonly maxBytes?: number;
+  readonly maxWaitMs?: number;
+  readonly currentLeaderEpoch?: number;
+}
+
+/** A lost connection, or silence, is NETWORK_EXCEPTION. */
+function errorIn(answer: { errorCode: number } | undefined): ErrorName {
+  return answer === undefined ? 'NETWORK_EXCEPTION' : errorName(answer.errorCode);
+}
+
+/** Keeps one connection to each broker, so requests made together are pipelined in order. */
+export class RawClient {
+  private readonly connections = new Map<ClusterNode, Promise<Connection>>();
+
+  constructor(readonly host: Host) {}
+
+  /** Undefined if no answer came. */
+  async ask<A extends Api>(
+    broker: ClusterNode,
+    api: A,
+    version: number,
+    request: RequestInput<A>,
+    timeoutMs = 5000,
+  ): Promise<ResponseOf<A> | undefined> {
+    const opening = this.connections.get(broker) ?? this.connect(broker);
+    try {
+      return await (await opening).request(api, version, request, timeoutMs);
+    } catch (error) {
+      if (!isConnectionError(error)) throw error;
+      return undefined;
+    }
+  }
+
+  /** Sends the values as one batch. */
+  async produce(broker: ClusterNode, name: string, values: readonly string[], options: ProduceOptions = {}) {
+    const { partition: index = 0, acks = 'all', timeoutMs = 5000 } = options;
+    const timestamp = this.host.clock.wallMs();
+    const records = buildBatch(
+      values.map((value) => ({ key: null, value: Buffer.from(value), timestamp })),
+      options,
+    );
+    const topicData = [{ name, partitionData: [{ index, records }] }];
+    const request = { acks: acks === 'all' ? -1 : acks, timeoutMs, topicData };
+    const response = await this.ask(broker, Produce, 11, request, timeoutMs + GRACE_MS);
+    const answer = response?.responses[0]?.partitionResponses[0];
+    return { error: errorIn(answer), offset: answer?.baseOffset ?? -1 };
+  }
+
+  async fetch(broker: ClusterNode, topic: string, options: FetchOptions = {}) {
+    const { partition = 0, offset = 0, maxBytes = 1e7, maxWaitMs = 0, currentLeaderEpoch = -1 } = options;
+    const partitions = [{ partition, fetchOffset: offset, partitionMaxBytes: maxBytes, currentLeaderEpoch }];
+    const request = { maxWaitMs, minBytes: 1, maxBytes, topics: [{ topic, partitions }] };
+    const response = await this.ask(broker, Fetch, 12, request, maxWaitMs + GRACE_MS);
+    const answer = response?.responses[0]?.partitions[0];
+    const batches = [...batchesIn(answer?.records ?? Buffer.of())];
+    const records = recordsIn(batches).filter((record) => record.offset >= offset);
+    const values = records.map(({ value }) => value);
+    return { error: errorIn(answer), highWatermark: answer?.highWatermark ?? -1, records, values };
+  }
+
+  async latestOffset(broker: ClusterNode, name: string, { partition = 0, currentLeaderEpoch = -1 } = {}) {
+    const partitions = [{ partitionIndex: partition, timestamp: OffsetQuery.LATEST, currentLeaderEpoch }];
+    const request = { replicaId: -1, topics: [{ name, partitions }] };
+    const answer = (await this.ask(broker, ListOffsets, 7, request, GRACE_MS))?.topics[0]?.partitions[0];
+    return { error: errorIn(answer), offset: answer?.offset ?? -1 };
+  }
+
+  /** Undefined if the broker could not give one. */
+  async newProducer(broker: ClusterNode) {
+    const request = { transactionalId: null, transactionTimeoutMs: 60_000 };
+    const answer = await this.ask(broker, InitProducerId, 4, request);
+    if (answer === undefined || errorIn(answer) !== 'NONE') return undefined;
+    return { producerId: answer.producerId, producerEpoch: answer.producerEpoch };
+  }
+
+  private connect(broker: ClusterNode): Promise<Connection> {
+    const endpoint = { host: broker.machine.name, port: CLIENT_PORT };
+    const opening = Connection.open(this.host, endpoint, { clientId: 'raw', connectTimeoutMs: GRACE_MS });
+    const forget = () => this.connections.delete(broker);
+    opening.then(({ closed }) => closed).then(forget, forget);
+    this.connections.set(broker, opening);
+    return opening;
+  }
+}

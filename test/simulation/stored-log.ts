@@ -1,0 +1,40 @@
+// A replica's log as its files hold it, read behind the back of any process.
+import type { Machine } from '@lograft/faults';
+import { BATCH_HEADER_BYTES, type BatchHeader, readBatchHeader, readRecords } from '@lograft/protocol';
+
+export interface Batch {
+  readonly header: BatchHeader;
+  readonly bytes: Buffer;
+}
+
+export interface StoredBatch extends Batch {
+  readonly path: string;
+  readonly position: number;
+}
+
+/** Batches laid end to end, up to the first that is not whole. */
+export function* batchesIn(bytes: Buffer): Generator<Batch & { position: number }> {
+  for (let position = 0; position + BATCH_HEADER_BYTES <= bytes.length;) {
+    const header = readBatchHeader(bytes, position);
+    const end = position + header.sizeBytes;
+    if (header.sizeBytes < BATCH_HEADER_BYTES || end > bytes.length) return;
+    yield { header, bytes: bytes.subarray(position, end), position };
+    position = end;
+  }
+}
+
+export function storedBatches({ disk }: Machine, directory: string): StoredBatch[] {
+  const names = disk.exists(directory) ? disk.list(directory) : [];
+  return names
+    .filter((name) => name.endsWith('.log'))
+    .flatMap((name) => {
+      const path = `${directory}/${name}`;
+      return Array.from(batchesIn(disk.read(path)), (batch) => ({ ...batch, path }));
+    });
+}
+
+export function recordsIn(batches: Iterable<Batch>): { offset: number; value: string }[] {
+  return [...batches].flatMap(({ bytes }) =>
+    Array.from(readRecords(bytes), ({ offset, value }) => ({ offset, value: String(value) })),
+  );
+}
