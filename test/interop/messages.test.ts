@@ -30,6 +30,7 @@ test('the tables cover the versions that clients need', () => {
     InitProducerId: [0, 5],
     OffsetForLeaderEpoch: [2, 4],
     DescribeConfigs: [1, 4],
+    ElectLeaders: [0, 2],
     DescribeQuorum: [0, 2],
     DescribeCluster: [0, 2],
   });

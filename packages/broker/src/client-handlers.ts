@@ -3,6 +3,7 @@ import { deleteTopics } from './apis/delete-topics.ts';
 import { describeCluster } from './apis/describe-cluster.ts';
 import { describeConfigs } from './apis/describe-configs.ts';
 import { describeQuorum } from './apis/describe-quorum.ts';
+import { electLeaders } from './apis/elect-leaders.ts';
 import { fetch } from './apis/fetch.ts';
 import { findCoordinator } from './apis/find-coordinator.ts';
 import { initProducerId } from './apis/init-producer-id.ts';
@@ -26,6 +27,7 @@ export function clientHandlers(context: BrokerContext): Handler[] {
     initProducerId,
     offsetForLeaderEpoch,
     describeConfigs,
+    electLeaders,
     describeQuorum,
     describeCluster,
   ];

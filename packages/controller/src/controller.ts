@@ -1,4 +1,4 @@
-import type { Host } from '@lograft/host';
+import { every, type Host, type Timer } from '@lograft/host';
 import {
   AddTopics,
   AllocateProducerIds,
@@ -6,6 +6,7 @@ import {
   BrokerHeartbeat,
   type ControllerApi,
   DeclareDedicatedController,
+  ElectPartitionLeaders,
   type Image,
   InspectQuorum,
   RegisterBroker,
@@ -23,6 +24,7 @@ import { NotLeaderError, type RaftNode } from '@lograft/raft';
 import { allocateProducerIds, declareDedicatedController, registerBroker } from './broker-decisions.ts';
 import { type ControllerConfig, decided, type Decision } from './decision.ts';
 import { DecisionQueue, NOT_CONTROLLER } from './decision-queue.ts';
+import { electLeaders, rebalanceLeaders } from './leader-decisions.ts';
 import { Liveness } from './liveness.ts';
 import { adoptDefaults, alterIsr } from './partition-decisions.ts';
 import { addTopics, removeTopics } from './topic-decisions.ts';
@@ -31,6 +33,7 @@ import { addTopics, removeTopics } from './topic-decisions.ts';
 interface Office {
   readonly decisions: DecisionQueue;
   readonly liveness: Liveness;
+  readonly rebalancing: Timer | undefined;
 }
 
 /** The controller role. Every voter has one, and the one on the Raft leader makes the cluster's decisions. */
@@ -51,6 +54,7 @@ export class Controller {
       this.deciding(AllocateProducerIds, () => allocateProducerIds(image)),
       this.deciding(AddTopics, (request) => addTopics(image, config, request)),
       this.deciding(RemoveTopics, ({ topicIds }) => removeTopics(image, topicIds)),
+      this.deciding(ElectPartitionLeaders, (request) => electLeaders(image, config, request)),
       this.deciding(DeclareDedicatedController, ({ nodeId }) => declareDedicatedController(image, nodeId)),
       this.answering(
         BrokerHeartbeat,
@@ -79,13 +83,20 @@ export class Controller {
   private takeOffice(): void {
     const { host, raft, image, config } = this;
     host.logger.info({ term: raft.term }, 'This node is now the controller');
-    const decisions = new DecisionQueue(raft, image, host.logger);
-    this.office = { decisions, liveness: new Liveness(host, image, config, decisions) };
-    decisions.submit(() => adoptDefaults(image, config)).catch(host.fail);
+    const decisions = new DecisionQueue(host, raft, image);
+    const rebalance = (): void => decisions.submitOnce('rebalance', () => rebalanceLeaders(image));
+    const intervalMs = config.leaderRebalanceIntervalMs;
+    this.office = {
+      decisions,
+      liveness: new Liveness(host, image, config, decisions),
+      rebalancing: intervalMs === undefined ? undefined : every(host.clock, intervalMs, rebalance),
+    };
+    decisions.submitOnce('adopt defaults', () => adoptDefaults(image, config));
   }
 
   private leaveOffice(): void {
     this.office?.liveness.close();
+    this.office?.rebalancing?.cancel();
     this.office = undefined;
   }
 

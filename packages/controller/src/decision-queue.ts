@@ -1,5 +1,5 @@
-import type { Logger } from '@lograft/host';
-import { encodeRecords, type Image, type MetadataRecord, NO_LEADER } from '@lograft/metadata';
+import type { Host } from '@lograft/host';
+import { Election, encodeRecords, type Image, type MetadataRecord } from '@lograft/metadata';
 import { refusal } from '@lograft/protocol';
 import { NotLeaderError, type RaftNode } from '@lograft/raft';
 import type { Decision } from './decision.ts';
@@ -16,11 +16,12 @@ export class DecisionQueue {
   private readonly term: number;
   private last: Promise<unknown> = Promise.resolve();
   private waitingCount = 0;
+  private readonly queuedNames = new Set<string>();
 
   constructor(
+    private readonly host: Pick<Host, 'logger' | 'fail'>,
     private readonly raft: RaftNode,
     private readonly image: Image,
-    private readonly logger: Logger,
   ) {
     this.term = raft.term;
   }
@@ -38,6 +39,13 @@ export class DecisionQueue {
     return result;
   }
 
+  /** For decisions that are prompted again and again, so that a slow disk does not pile up repeats. */
+  submitOnce(name: string, decide: () => Decision): void {
+    if (this.queuedNames.has(name)) return;
+    this.queuedNames.add(name);
+    this.submit(decide).then(() => this.queuedNames.delete(name), this.host.fail);
+  }
+
   private async commit<Reply>(decide: () => Decision<Reply>): Promise<Decision<Reply>> {
     if (!this.isInOffice) return NOT_CONTROLLER;
     const decision = decide();
@@ -49,21 +57,20 @@ export class DecisionQueue {
       if (error instanceof NotLeaderError) return NOT_CONTROLLER;
       throw error;
     }
-    for (const warning of warnings) this.logger.warn({}, warning);
+    for (const warning of warnings) this.host.logger.warn({}, warning);
     return decision;
   }
 
-  /** An election of a replica that is not known to be complete must never be silent. */
+  /** The new leader names the offsets at stake, but it might die before it can. */
   private warningFor({ kind, value }: MetadataRecord): string | undefined {
-    if (kind !== 'partition' || value.leader === NO_LEADER) return undefined;
+    if (kind !== 'partition' || value.election === Election.CLEAN) return undefined;
     const topic = this.image.topics.get(value.topicId);
-    const before = topic?.partitions[value.index];
-    if (topic === undefined || before === undefined) return undefined;
-    if (before.isr.includes(value.leader) || before.eligible.includes(value.leader)) return undefined;
-    const risk =
-      before.eligible.length === 0 && before.lastKnownEligible.includes(value.leader)
-        ? 'after every in-sync replica crashed: records that none of them had synced are lost if the power failed'
-        : 'by an unclean election: the records that it lacks are lost';
-    return `Broker ${value.leader} leads ${topic.name}-${value.index} ${risk}`;
+    if (topic === undefined || topic.partitions[value.index]?.leaderEpoch === value.leaderEpoch)
+      return undefined;
+    const manner =
+      value.election === Election.UNCLEAN
+        ? 'by an unclean election'
+        : 'as the longest log after every in-sync replica crashed';
+    return `Broker ${value.leader} leads ${topic.name}-${value.index} ${manner}: any records that it lacks are lost`;
   }
 }

@@ -16,4 +16,6 @@ export interface ControllerConfig {
   readonly minInsyncReplicas: number | undefined;
   readonly maxPartitionsPerCluster: number;
   readonly brokerSessionTimeoutMs: number;
+  /** Undefined if preferred leaders do not return by themselves. */
+  readonly leaderRebalanceIntervalMs: number | undefined;
 }

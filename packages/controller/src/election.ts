@@ -3,7 +3,7 @@
 // Every member of `isr` and of `eligible` holds every committed record. That rests on the leader, which
 // commits nothing while the ISR is under its minimum: whoever leaves then cannot fall behind. So the last
 // replica standing need not be trusted after a crash, when it may have lost what it had not synced.
-import { NO_LEADER, type PartitionState } from '@lograft/metadata';
+import { Election, NO_LEADER, type PartitionState } from '@lograft/metadata';
 
 export interface ElectionRules {
   readonly minInsyncReplicas: number;
@@ -26,7 +26,10 @@ export function initialState(
   rules: ElectionRules,
 ): PartitionState {
   const empty = { topicId, index, replicas, isr: replicas, eligible: [], lastKnownEligible: [] };
-  const placed = settle({ ...empty, leader: NO_LEADER, leaderEpoch: 0, partitionEpoch: 0 }, rules);
+  const placed = settle(
+    { ...empty, leader: NO_LEADER, election: Election.CLEAN, leaderEpoch: 0, partitionEpoch: 0 },
+    rules,
+  );
   return { ...placed, leaderEpoch: 0, partitionEpoch: 0 };
 }
 
@@ -44,7 +47,7 @@ export function settle(current: PartitionState, rules: ElectionRules, crashedId?
     const lastKnownEligible = [...next.lastKnownEligible, crashedId];
     next = { ...next, eligible: without(next.eligible, [crashedId]), lastKnownEligible };
   }
-  if (!next.isr.includes(next.leader)) next = elect(next, rules);
+  if (!next.isr.includes(next.leader)) next = elect({ ...next, election: Election.CLEAN }, rules);
   return isSame(current, next) ? current : advance(current, next);
 }
 
@@ -70,7 +73,14 @@ export function recover(
       best = { ...end, id };
     }
   }
-  return best === undefined ? current : advance(current, restartFrom(current, best.id));
+  return best === undefined ? current : advance(current, restartFrom(current, best.id, Election.LONGEST_LOG));
+}
+
+/** Gives the lead back to the first replica of the assignment, if it is in sync. */
+export function electPreferred(current: PartitionState): PartitionState {
+  const [leader = NO_LEADER] = current.replicas;
+  if (leader === current.leader || !current.isr.includes(leader)) return current;
+  return advance(current, { ...current, leader, election: Election.CLEAN });
 }
 
 function withIsr(state: PartitionState, isr: number[], rules: ElectionRules): PartitionState {
@@ -88,12 +98,14 @@ function elect(state: PartitionState, rules: ElectionRules): PartitionState {
   const eligible = firstLiveOf(state.eligible);
   if (eligible !== undefined) return { ...withIsr(state, [eligible], rules), leader: eligible };
   const survivor = rules.allowsUnclean ? firstLiveOf(state.replicas) : undefined;
-  return survivor === undefined ? { ...state, leader: NO_LEADER } : restartFrom(state, survivor);
+  return survivor === undefined
+    ? { ...state, leader: NO_LEADER }
+    : restartFrom(state, survivor, Election.UNCLEAN);
 }
 
 /** The new leader's log becomes the truth, so no other replica is known to be complete. */
-function restartFrom(state: PartitionState, leader: number): PartitionState {
-  return { ...state, leader, isr: [leader], eligible: [], lastKnownEligible: [] };
+function restartFrom(state: PartitionState, leader: number, election: number): PartitionState {
+  return { ...state, leader, election, isr: [leader], eligible: [], lastKnownEligible: [] };
 }
 
 function advance(current: PartitionState, next: PartitionState): PartitionState {

@@ -3,17 +3,15 @@ import type { BrokerHeartbeat, Image } from '@lograft/metadata';
 import { type Refusal, refusal, type RequestOf } from '@lograft/protocol';
 import { setFenced } from './broker-decisions.ts';
 import { BrokerSession } from './broker-session.ts';
-import { type ControllerConfig, decided, type Decision } from './decision.ts';
+import { type ControllerConfig, decided } from './decision.ts';
 import { type DecisionQueue, NOT_CONTROLLER } from './decision-queue.ts';
-import { recoverPartitions } from './partition-decisions.ts';
+import { distrustDamaged, recoverPartitions } from './partition-decisions.ts';
 
 const TICKS_PER_SESSION = 20;
 
 /** Keeps each broker's fencing in line with what its session shows, for the length of one Raft term. */
 export class Liveness {
   private readonly sessions = new Map<number, BrokerSession>();
-  /** The names of the decisions that are queued, so that a slow disk does not pile up repeats. */
-  private readonly queued = new Set<string>();
   private readonly ticker: Timer;
 
   constructor(
@@ -51,8 +49,13 @@ export class Liveness {
     if (session.epoch > brokerEpoch) return refusal('STALE_BROKER_EPOCH', 'The broker has been replaced.');
     session.onHeartbeat(heartbeat);
     this.review(brokerId);
+    if (heartbeat.damagedLogs.length > 0) {
+      this.decisions.submitOnce(`distrust ${brokerId}`, () =>
+        distrustDamaged(this.image, this.config, heartbeat),
+      );
+    }
     if (orphanedLogs.length > 0) {
-      this.submitOnce(`recover ${brokerId}`, () =>
+      this.decisions.submitOnce(`recover ${brokerId}`, () =>
         recoverPartitions(this.image, orphanedLogs, (partition, id) =>
           this.currentSession(id)?.logEndOf(partition),
         ),
@@ -77,7 +80,7 @@ export class Liveness {
       return (session?.fenceReason === undefined) === this.image.isLive(id) ? undefined : session;
     };
     if (outOfLine() === undefined) return;
-    this.submitOnce(`fence ${id}`, () => {
+    this.decisions.submitOnce(`fence ${id}`, () => {
       const session = outOfLine();
       if (session === undefined) return decided([]);
       const { epoch, fenceReason } = session;
@@ -87,11 +90,5 @@ export class Liveness {
       );
       return setFenced(this.image, this.config, { id, epoch, isFenced: fenceReason !== undefined });
     });
-  }
-
-  private submitOnce(name: string, decide: () => Decision): void {
-    if (this.queued.has(name)) return;
-    this.queued.add(name);
-    this.decisions.submit(decide).then(() => this.queued.delete(name), this.host.fail);
   }
 }

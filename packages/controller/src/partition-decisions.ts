@@ -1,5 +1,6 @@
 import {
   type AlterIsr,
+  type BrokerHeartbeat,
   effectiveMinInsync,
   type Image,
   type MetadataRecord,
@@ -91,7 +92,7 @@ export function alterIsr(
     });
     changes.set(current, changeIsr(current, isGranted ? [...new Set(isr)] : current.isr, rules));
   }
-  return decided([...changes.values()].map((value) => ({ kind: 'partition', value })));
+  return decided(recordsOf(changes));
 }
 
 /** Gives a leader to each of these partitions whose last-known members have all reported their logs. */
@@ -107,4 +108,33 @@ export function recoverPartitions(
     if (value !== current) records.push({ kind: 'partition', value });
   }
   return decided(records);
+}
+
+/** A damaged replica is trusted no longer, unless it is the only complete one that is up and can still serve the rest. */
+export function distrustDamaged(
+  image: Image,
+  config: ControllerConfig,
+  { brokerId, damagedLogs }: RequestOf<typeof BrokerHeartbeat>,
+): Decision {
+  const isLive = (id: number): boolean => id !== brokerId && image.isLive(id);
+  const changes = new Map<PartitionState, PartitionState>();
+  for (const { topicId, index, partitionEpoch, isCut } of damagedLogs) {
+    const topic = image.topics.get(topicId);
+    const current = topic?.partitions[index];
+    if (topic === undefined || current?.partitionEpoch !== partitionEpoch) continue;
+    if (!isCut && ![...current.isr, ...current.eligible].some(isLive)) continue;
+    const rules = rulesFor(
+      image,
+      config,
+      { settings: topic.settings, replicaCount: current.replicas.length },
+      { isLive },
+    );
+    changes.set(current, settle(current, rules, brokerId));
+  }
+  return decided(recordsOf(changes));
+}
+
+/** `changes` maps each partition's state to its next, so a request that names one twice changes it once. */
+export function recordsOf(changes: ReadonlyMap<PartitionState, PartitionState>): MetadataRecord[] {
+  return [...changes].flatMap(([current, value]) => (value === current ? [] : { kind: 'partition', value }));
 }

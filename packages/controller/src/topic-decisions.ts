@@ -69,7 +69,8 @@ function checkAssignment(image: Image, assignment: readonly number[][]): Refusal
     if (replicas.length === 0) return invalid(`Partition ${index} has no replica.`);
     if (unknownId !== undefined)
       return invalid(`Partition ${index} names broker ${unknownId}, which is not registered.`);
-    if (new Set(replicas).size < replicas.length) return invalid(`Partition ${index} names a broker twice.`);
+    const repeatedId = replicas.find((id, position) => replicas.indexOf(id) < position);
+    if (repeatedId !== undefined) return invalid(`Partition ${index} names broker ${repeatedId} twice.`);
     if (replicas.length !== assignment[0]?.length)
       return invalid(`Partitions 0 and ${index} differ in their number of replicas.`);
     if (!replicas.some((id) => image.isLive(id)))

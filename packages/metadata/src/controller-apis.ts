@@ -10,6 +10,7 @@ import {
   int16,
   int32,
   int64,
+  type RequestOf,
   string,
   struct,
   structs,
@@ -79,9 +80,13 @@ export const BrokerHeartbeat = defineControllerApi(
       lastEpoch: int32,
       endOffset: int64,
     }),
+    /** Logs that are trusted to be complete, but are not. One that `isCut` has already lost its tail. */
+    damagedLogs: structs({ topicId: uuid, index: int32, partitionEpoch: int32, isCut: bool }).default([]),
   },
   {},
 );
+
+export type LogReports = Pick<RequestOf<typeof BrokerHeartbeat>, 'orphanedLogs' | 'damagedLogs'>;
 
 /** A leader learns the answer from the metadata log alone: the partition epoch moves, granted or not. */
 export const AlterIsr = defineControllerApi(
@@ -132,6 +137,13 @@ export const DeclareDedicatedController = defineControllerApi(
   1027,
   { nodeId: int32 },
   {},
+);
+
+export const ElectPartitionLeaders = defineControllerApi(
+  'ElectPartitionLeaders',
+  1029,
+  { origin, isUnclean: bool, partitions: structs({ topicId: uuid, index: int32 }) },
+  { outcomes: structs(outcomeFields).default([]) },
 );
 
 const members = structs({

@@ -3,6 +3,7 @@ export { Image, settingsList, type TopicState } from './image.ts';
 export { defaultMinInsync, effectiveMinInsync } from './min-insync.ts';
 export {
   type BrokerState,
+  Election,
   encodeRecords,
   type MetadataRecord,
   NO_LEADER,

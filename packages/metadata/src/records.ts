@@ -4,6 +4,7 @@ import {
   array,
   bool,
   id64,
+  int8,
   int32,
   int64,
   Reader,
@@ -18,6 +19,9 @@ import {
 } from '@lograft/protocol';
 
 export const NO_LEADER = -1;
+
+/** How a leader came to lead. Only a clean election promises that it has every committed record. */
+export const Election = { CLEAN: 0, LONGEST_LOG: 1, UNCLEAN: 2 } as const;
 
 /** What a broker says of itself when it starts. */
 export const registrationFields = {
@@ -51,6 +55,7 @@ const partitionFields = {
   /** Were in the ISR or eligible when they crashed, and may have lost writes that were not synced. */
   lastKnownEligible: array(int32),
   leader: int32,
+  election: int8.default(Election.CLEAN),
   /** Rises whenever `leader` changes. */
   leaderEpoch: int32,
   /** Rises with every change. */

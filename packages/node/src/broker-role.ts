@@ -79,7 +79,7 @@ export class BrokerRole {
     const { host, config, directory, cluster } = this.parts;
     const epoch = await this.membership.register(this.registration(), await directory.readCleanShutdown());
     if (epoch === undefined || this.isClosed) return false;
-    this.membership.beat(epoch, () => this.replicas.orphanedLogs()).catch(host.fail);
+    this.membership.beat(epoch, () => this.replicas.reports()).catch(host.fail);
     await (this.openingLogs = this.openLogs(epoch));
     this.membership.serve();
     if (!(await cluster.changed.until(() => cluster.image.isLive(config.nodeId), Infinity))) return false;
@@ -111,7 +111,10 @@ export class BrokerRole {
     await this.replicas.close();
     await this.store.close();
     // Last of all, and only by a run that has opened, and so now synced, every log.
-    if (this.brokerEpoch !== undefined) await this.parts.directory.writeCleanShutdown(this.brokerEpoch);
+    if (this.brokerEpoch === undefined) return;
+    // A log that was cut while it was still trusted makes this stop no better than a crash.
+    if (this.replicas.reports().damagedLogs.some(({ isCut }) => isCut)) return;
+    await this.parts.directory.writeCleanShutdown(this.brokerEpoch);
   }
 
   private async openLogs(brokerEpoch: number): Promise<void> {

@@ -3,7 +3,7 @@ import { int32, int64, METADATA_TOPIC, type ReadStruct, Schema, string, uuid } f
 import { DamagedFileError, readSealedFile, writeSealedFile } from '@lograft/storage';
 
 const IDENTITY_FILE = 'identity';
-const IDENTITY_FORMAT = { magic: 'LGND', version: 1 };
+const IDENTITY_FORMAT = { magic: 'LGND', version: 1, isDoubled: true };
 const identitySchema = new Schema({ nodeId: int32, directoryId: uuid, clusterId: string.nullable() });
 
 const CLEAN_SHUTDOWN_FILE = 'clean-shutdown';
@@ -56,6 +56,17 @@ export class DataDirectory {
     }
     this.identity = { ...this.identity, clusterId };
     await saveIdentity(this.host, this.path, this.identity);
+  }
+
+  /** Keeps damaged Raft files for inspection, and takes a new id, since this node no longer knows what it promised. */
+  async setRaftAside(): Promise<void> {
+    const { disk, random } = this.host;
+    await disk.remove(`${this.raftPath}.damaged`);
+    // A crash between these steps finds the same damage again, whereas the other order could keep the old id.
+    this.identity = { ...this.identity, directoryId: randomUuid(random) };
+    await saveIdentity(this.host, this.path, this.identity);
+    await disk.rename(this.raftPath, `${this.raftPath}.damaged`);
+    await disk.syncDirectory(this.path);
   }
 
   /** The broker epoch of a run that ended with everything synced, or -1. */

@@ -4,6 +4,7 @@ import { Condition, type Endpoint, type Host, invariant } from '@lograft/host';
 import { DeclareDedicatedController, Image } from '@lograft/metadata';
 import { BufferPool } from '@lograft/protocol';
 import { RaftNode } from '@lograft/raft';
+import { DamagedFileError } from '@lograft/storage';
 import { BrokerRole, type NodeParts } from './broker-role.ts';
 import { DataDirectory } from './data-directory.ts';
 import type { NodeConfig } from './settings/index.ts';
@@ -24,15 +25,24 @@ export class Node {
     const image = new Image();
     const pool = new BufferPool();
     const peerEndpoint = advertised(config, ({ name }) => name === config.peerListenerName);
-    const raft = await RaftNode.open(host, {
-      ...config,
-      directory: directory.raftPath,
-      directoryId: directory.id,
-      endpoint: config.isController ? advertised(config, ({ isController }) => isController) : peerEndpoint,
-      mayVote: config.isController,
-      stateMachine: image,
-      pool,
-      onChange: () => node.onChange(),
+    const openRaft = (): Promise<RaftNode> =>
+      RaftNode.open(host, {
+        ...config,
+        directory: directory.raftPath,
+        directoryId: directory.id,
+        endpoint: config.isController ? advertised(config, ({ isController }) => isController) : peerEndpoint,
+        mayVote: config.isController,
+        stateMachine: image,
+        pool,
+        onChange: () => node.onChange(),
+      });
+    const raft = await openRaft().catch(async (error: unknown) => {
+      // With fewer than three voters, the others could never admit this one again.
+      if (!(error instanceof DamagedFileError) || (config.isController && config.voters.length < 3))
+        throw error;
+      host.logger.error({}, `${error.message} This node will fetch the cluster's metadata again.`);
+      await directory.setRaftAside();
+      return openRaft();
     });
     const cluster: ClusterView = { image, quorum: raft, changed: new Condition(host.clock) };
     const parts = { host, config, directory, cluster, pool, peerEndpoint };

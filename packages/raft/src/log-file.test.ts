@@ -82,15 +82,16 @@ test('a crash at any step leaves the last finished write or the one in flight, f
   }
 });
 
-test('a flipped bit is damage anywhere but in the last write, which is cut', async () => {
+test('a flipped bit is damage in any finished write, the last one too', async () => {
   const { writes, states } = life('x');
-  const { world, machine, sizes, done, reopen } = begin(1, writes);
+  const { world, machine, done, reopen } = begin(1, writes);
   await world.run(done);
   const intact = machine.disk.read(PATH);
   for (let position = 0; position < intact.length; position++) {
     machine.disk.write(PATH, intact);
     machine.disk.flip(PATH, position);
-    if (position >= sizes.at(-2)!) expect((await reopen())?.state).toEqual(states.at(-2));
+    // The file ends in the marker of a frame that is yet to be written.
+    if (position >= intact.length - 8) expect((await reopen())?.state).toEqual(states.at(-1));
     else await expect(reopen()).rejects.toThrow(`The file ${PATH} is damaged`);
   }
 });

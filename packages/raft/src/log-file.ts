@@ -5,7 +5,8 @@
 //
 // The first frame is a checkpoint, written with the header under another name and then renamed. Each later
 // frame is one group commit, begun only after the one before it was synced. So only the last frame can be
-// torn, and a bad frame with the file's random marker anywhere behind it is damage.
+// torn, and a bad frame with the file's random marker anywhere behind it is damage. After each sync the marker
+// that will begin the next frame is written at once, so that damage to the last frame is not taken for a tear.
 import { type File, type Host, OperatorError } from '@lograft/host';
 import { bytes, crc32c, int64, Schema, string, struct, structs } from '@lograft/protocol';
 import { DamagedFileError, readWholeFile } from '@lograft/storage';
@@ -80,7 +81,7 @@ export class LogFile {
 
     const file = await host.disk.open(path, 'write');
     try {
-      if (sizeBytes < contents.length) {
+      if (sizeBytes + MARKER_BYTES < contents.length) {
         host.logger.info(
           { path, sizeBytes: contents.length - sizeBytes },
           'Cut a torn write from the Raft log',
@@ -89,6 +90,7 @@ export class LogFile {
       }
       // What a killed process wrote may be only in the page cache, and promises are about to rest on it.
       await Promise.all([file.sync(), host.disk.syncDirectory(directory)]);
+      await file.write([marker], sizeBytes);
     } catch (error) {
       await file.close();
       throw error;
@@ -106,6 +108,7 @@ export class LogFile {
     await tail.file.write(frame(tail.marker, payload), tail.sizeBytes);
     await tail.file.sync();
     tail.sizeBytes += FRAME_HEADER_BYTES + payload.length;
+    await tail.file.write([tail.marker], tail.sizeBytes);
   }
 
   close(): Promise<void> {

@@ -6,7 +6,7 @@ import {
   readBatchHeader,
 } from '@lograft/protocol';
 import type { Fetcher } from './fetcher.ts';
-import { isStorageError, type LocalCopy, needsSync, type ReplicationHost } from './local-copy.ts';
+import { cut, isStorageError, type LocalCopy, needsSync, type ReplicationHost } from './local-copy.ts';
 import { type Answer, isSamePosition, type PartitionId, type Position } from './replica-fetch.ts';
 
 /** A partition that this broker follows, for one leader epoch. */
@@ -21,6 +21,7 @@ export class Follower {
     readonly id: PartitionId,
     readonly leaderEpoch: number,
     private readonly fetcher: Fetcher,
+    private readonly onDamage: () => void,
   ) {
     fetcher.add(this);
   }
@@ -83,18 +84,20 @@ export class Follower {
   private truncate({ divergingEpoch, divergingEndOffset }: Answer): void {
     const { copy } = this;
     const offset = Math.min(divergingEndOffset, copy.log.endOfEpoch(divergingEpoch).endOffset);
-    const cut = `offsets ${offset} to ${copy.log.endOffset - 1} of ${copy.name}, which its leader does not have`;
+    const dropped = `offsets ${offset} to ${copy.log.endOffset - 1} of ${copy.name}, which its leader does not have`;
     if (offset < copy.highWatermark)
-      this.host.logger.warn({ partition: copy.name }, `Losing committed records: dropping ${cut}`);
-    else this.host.logger.info({ partition: copy.name }, `Dropping ${cut}`);
+      this.host.logger.warn({ partition: copy.name }, `Losing committed records: dropping ${dropped}`);
+    else this.host.logger.info({ partition: copy.name }, `Dropping ${dropped}`);
 
-    copy.highWatermark = Math.min(copy.highWatermark, offset);
-    const done = copy.log.truncateTo(offset).finally(() => {
-      this.truncation = undefined;
-      copy.highWatermark = Math.min(copy.highWatermark, copy.log.endOffset);
-    });
+    const done = cut(copy, offset)
+      .finally(() => (this.truncation = undefined))
+      .then(() => {
+        if (copy.log.endOffset >= offset) return this.report();
+        copy.damage = { isCut: true };
+        this.onDamage();
+      });
     this.truncation = done.catch(() => {});
-    this.inBackground(done.then(() => this.report()));
+    this.inBackground(done);
   }
 
   /** The CRC covers neither offsets nor epochs, so those are checked for order. */

@@ -1,4 +1,4 @@
-import type { PartitionState, TopicConfig } from '@lograft/metadata';
+import { Election, type PartitionState, type TopicConfig } from '@lograft/metadata';
 import {
   type AdmittedBatch,
   type Appended,
@@ -19,6 +19,7 @@ import {
   refusal,
   stampPosition,
 } from '@lograft/protocol';
+import { CorruptLogError } from '@lograft/storage';
 import { type IsrProposal, type IsrRules, IsrTracker } from './isr-tracker.ts';
 import { isStorageError, type LocalCopy, needsSync, type ReplicationHost } from './local-copy.ts';
 
@@ -63,6 +64,15 @@ export class Leader implements Partition {
     this.highWatermark = new Watermark(copy.highWatermark);
     this.epochStartOffset = copy.log.endOffset;
     this.isr = new IsrTracker(state, minInsyncReplicas, this.epochStartOffset, context.isrRules);
+    if (state.election !== Election.CLEAN) {
+      const risk =
+        state.election === Election.UNCLEAN ? 'an unclean election' : 'every in-sync replica crashed';
+      const fields = { partition: copy.name, firstLostOffset: this.epochStartOffset };
+      context.host.logger.warn(
+        fields,
+        `Leading ${copy.name} after ${risk}: any records from offset ${this.epochStartOffset} on are lost`,
+      );
+    }
     this.advance();
   }
 
@@ -239,6 +249,10 @@ export class Leader implements Partition {
   private refuseFor(error: unknown): Refusal {
     if (!isStorageError(error)) throw error;
     if (this.hasResigned) return NOT_LEADER;
+    if (error instanceof CorruptLogError) {
+      const known = this.copy.damage?.isCut === false ? this.copy.damage.offset : Infinity;
+      this.copy.damage = { isCut: false, offset: Math.min(known, error.offset) };
+    }
     const { clock, logger } = this.context.host;
     if (clock.monotonicMs() - this.lastStorageWarningMs >= STORAGE_WARNING_INTERVAL_MS) {
       this.lastStorageWarningMs = clock.monotonicMs();

@@ -2,7 +2,7 @@ import { NO_LEADER, type PartitionState } from '@lograft/metadata';
 import type { Fetcher } from './fetcher.ts';
 import { Follower } from './follower.ts';
 import { Leader, type LeaderContext } from './leader.ts';
-import type { LocalCopy } from './local-copy.ts';
+import { cut, isStorageError, type LocalCopy } from './local-copy.ts';
 
 export interface ReplicaContext extends LeaderContext {
   readonly brokerId: number;
@@ -31,6 +31,12 @@ export class Replica {
     return this.role instanceof Leader ? this.role : undefined;
   }
 
+  /** Whether the controller takes this copy to hold every committed record. */
+  get isTrusted(): boolean {
+    const { brokerId } = this.context;
+    return this.state.isr.includes(brokerId) || this.state.eligible.includes(brokerId);
+  }
+
   update(state: PartitionState, minInsyncReplicas: number): void {
     if (state === this.state && minInsyncReplicas === this.minInsyncReplicas) return;
     this.state = state;
@@ -48,13 +54,46 @@ export class Replica {
   private takeRole(): void {
     const { context, copy, state } = this;
     if (this.role !== undefined || this.busy !== undefined || this.hasStopped || copy === undefined) return;
+    if (!this.mayPlayDespiteDamage(copy)) return;
     if (state.leader === context.brokerId) {
       this.role = new Leader(context, copy, state, this.minInsyncReplicas);
       context.onElected(this);
     } else if (state.leader !== NO_LEADER) {
       const id = { topicId: state.topicId, index: state.index };
-      this.role = new Follower(context.host, copy, id, state.leaderEpoch, context.fetcherFrom(state.leader));
+      this.role = new Follower(
+        context.host,
+        copy,
+        id,
+        state.leaderEpoch,
+        context.fetcherFrom(state.leader),
+        () => {
+          if (this.role instanceof Follower) this.leaveRole();
+          this.takeRole();
+        },
+      );
     }
+  }
+
+  /**
+   * A damaged copy first loses the controller's trust, which heartbeats ask for, and only then is cut and fetched
+   * again. So nothing is cut while it is the last copy: that one leads on, and reads of the damaged batch fail.
+   */
+  private mayPlayDespiteDamage(copy: LocalCopy): boolean {
+    const { damage, name } = copy;
+    if (damage === undefined) return true;
+    if (this.isTrusted) return !damage.isCut && this.state.leader === this.context.brokerId;
+    if (damage.isCut) {
+      copy.damage = undefined;
+      return true;
+    }
+    if (this.state.leader === NO_LEADER) return false;
+    this.context.host.logger.warn(
+      { partition: name },
+      `Cutting the damaged log of ${name} at offset ${damage.offset}, to fetch the rest again`,
+    );
+    copy.damage = { isCut: true };
+    this.waitFor(cut(copy, damage.offset));
+    return false;
   }
 
   private leaveRole(): void {
@@ -73,6 +112,9 @@ export class Replica {
         this.busy = undefined;
         this.takeRole();
       })
-      .catch(this.context.host.fail);
+      .catch((error: unknown) => {
+        // The log of a deleted topic may be closed under a task.
+        if (!this.hasStopped || !isStorageError(error)) this.context.host.fail(error);
+      });
   }
 }

@@ -1,6 +1,6 @@
 import { every, invariant, type Timer } from '@lograft/host';
 import {
-  type BrokerHeartbeat,
+  type LogReports,
   effectiveMinInsync,
   type Image,
   NO_LEADER,
@@ -9,7 +9,7 @@ import {
   type TopicState,
 } from '@lograft/metadata';
 import { type Partition, type Partitions, ProducerState } from '@lograft/partition';
-import type { BufferPool, RequestOf, Service } from '@lograft/protocol';
+import type { BufferPool, Service } from '@lograft/protocol';
 import type { LogId, LogStore } from '@lograft/storage';
 import { FetchSessions } from './fetch-sessions.ts';
 import { Fetcher, type FetcherConfig } from './fetcher.ts';
@@ -132,15 +132,27 @@ export class Replicas implements Partitions {
     return this.find(topicId, index)?.copy?.log.endOffset;
   }
 
-  /** The logs that the controller needs to compare, because every complete replica of theirs has crashed. */
-  orphanedLogs(): RequestOf<typeof BrokerHeartbeat>['orphanedLogs'] {
-    return this.all().flatMap(({ state, copy, busy }) => {
-      const { topicId, index, leaderEpoch, leader, eligible, lastKnownEligible } = state;
-      const isWanted =
+  /** What the controller must hear of this broker's logs, for each heartbeat to carry. */
+  reports(): LogReports {
+    const reports: LogReports = { orphanedLogs: [], damagedLogs: [] };
+    for (const { state, copy, busy, isTrusted } of this.all()) {
+      if (copy === undefined) continue;
+      const { topicId, index, leaderEpoch, partitionEpoch, leader, eligible, lastKnownEligible } = state;
+      if (isTrusted && copy.damage)
+        reports.damagedLogs.push({ topicId, index, partitionEpoch, isCut: copy.damage.isCut });
+      const isOrphaned =
         leader === NO_LEADER && eligible.length === 0 && lastKnownEligible.includes(this.config.nodeId);
-      if (!isWanted || copy === undefined || busy !== undefined) return [];
-      return { topicId, index, leaderEpoch, lastEpoch: copy.log.lastEpoch, endOffset: copy.log.endOffset };
-    });
+      if (isOrphaned && busy === undefined) {
+        reports.orphanedLogs.push({
+          topicId,
+          index,
+          leaderEpoch,
+          lastEpoch: copy.log.lastEpoch,
+          endOffset: copy.log.endOffset,
+        });
+      }
+    }
+    return reports;
   }
 
   /** Gives up every role. The logs stay open, for their store to close. */
@@ -203,6 +215,7 @@ export class Replicas implements Partitions {
       log,
       producers,
       highWatermark: Math.min(saved, log.endOffset),
+      damage: log.wasOpenedShort ? { isCut: true } : undefined,
     };
   }
 

@@ -16,6 +16,8 @@ export class CorruptLogError extends Error {
   constructor(
     readonly path: string,
     readonly position: number,
+    /** Cutting the log here removes the damage. */
+    readonly offset: number,
     cause: string,
   ) {
     super(`The file ${path} is damaged at position ${position}: ${cause}.`);

@@ -78,7 +78,7 @@ export class LogReader {
         if (header.baseOffset >= endOffset) return undefined;
         // Checked before it is passed over, since the damage may be in the timestamp itself.
         if (!(await cursor.hasValidCrc(header))) {
-          throw new CorruptLogError(segment.file.path, cursor.position, BAD_CRC);
+          throw new CorruptLogError(segment.file.path, cursor.position, header.baseOffset, BAD_CRC);
         }
         if (header.maxTimestamp < timestamp) continue;
         const found = await findInBatch(await cursor.bytes(header), timestamp);
@@ -98,7 +98,8 @@ export class LogReader {
       if (header.lastOffset < offset) continue;
       return { segment, position: cursor.position, offset: header.baseOffset, sizeBytes: header.sizeBytes };
     }
-    throw new CorruptLogError(segment.file.path, segment.extent.sizeBytes, `it ends before offset ${offset}`);
+    const { sizeBytes, baseOffset } = segment.extent;
+    throw new CorruptLogError(segment.file.path, sizeBytes, baseOffset, `it ends before offset ${offset}`);
   }
 
   /** The headers from an index entry to the end of the segment. */
@@ -117,7 +118,12 @@ export class LogReader {
         offset = header?.lastOffset === entry.offset ? header.baseOffset : Infinity;
       }
       if (header === undefined || !this.belongs(header, segment, offset)) {
-        throw new CorruptLogError(file.path, cursor.position, BAD_HEADER);
+        throw new CorruptLogError(
+          file.path,
+          cursor.position,
+          offset === Infinity ? extent.baseOffset : offset,
+          BAD_HEADER,
+        );
       }
       yield { header, cursor };
       offset = header.lastOffset + 1;
@@ -134,7 +140,7 @@ export class LogReader {
     try {
       const readBytes = await segment.file.read(lease.bytes, position);
       if (readBytes < place.sizeBytes)
-        throw new CorruptLogError(segment.file.path, position, 'it is cut short');
+        throw new CorruptLogError(segment.file.path, position, place.offset, 'it is cut short');
       next = this.check(lease.bytes.subarray(0, readBytes), place, range.limitOffset);
     } catch (error) {
       lease.release();
@@ -176,7 +182,8 @@ export class LogReader {
       at += header.sizeBytes;
       offset = header.lastOffset + 1;
     }
-    if (damage !== undefined && at === 0) throw new CorruptLogError(segment.file.path, position, damage);
+    if (damage !== undefined && at === 0)
+      throw new CorruptLogError(segment.file.path, position, offset, damage);
     return { segment, position: position + at, offset, sizeBytes };
   }
 

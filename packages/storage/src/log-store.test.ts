@@ -59,9 +59,18 @@ describe('a topic id', () => {
     expect(rig.drive.list('/data')).toEqual(['orders-0']);
   });
 
-  test('that is damaged after a checkpoint is refused, and nothing is deleted', async () => {
+  test.each([15, 47])('survives a flipped bit at byte %i', async (position) => {
     const rig = await Rig.start({}, batchesFrom(0, 3));
-    const restart = rig.restart('close', () => rig.drive.flip(`${DIRECTORY}/topic-id`, 15));
+    const { endOffset } = rig.log;
+    await rig.restart('close', () => rig.drive.flip(`${DIRECTORY}/topic-id`, position));
+    expect(rig.log.endOffset).toBe(endOffset);
+  });
+
+  test('that is destroyed after a checkpoint is refused, and nothing is deleted', async () => {
+    const rig = await Rig.start({}, batchesFrom(0, 3));
+    const restart = rig.restart('close', () => {
+      for (const position of [15, 47]) rig.drive.flip(`${DIRECTORY}/topic-id`, position);
+    });
     await expect(restart).rejects.toThrow(DamagedFileError);
     expect(rig.offsets('.log')).toEqual([0]);
   });

@@ -21,6 +21,8 @@ export interface LogHome extends SyncerHome {
 }
 
 export class Log {
+  /** Whether opening it cut off a torn or damaged tail, or found one missing. */
+  readonly wasOpenedShort: boolean;
   private contents: LogContents;
   private reader: LogReader;
   private rollPolicy: RollPolicy;
@@ -38,6 +40,7 @@ export class Log {
     private readonly home: LogHome,
     recovered: Recovered,
   ) {
+    this.wasOpenedShort = recovered.hasLostBatches;
     this.contents = recovered.contents;
     this.reader = new LogReader(this.contents, home.pool);
     this.rollPolicy = new RollPolicy(home, home.config);

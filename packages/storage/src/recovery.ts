@@ -21,6 +21,8 @@ export interface Recovered {
   /** Where the replay began. Reading bytes back does not show that they are durable, so only this much is. */
   readonly checkpointOffset: number;
   readonly replayedBytes: number;
+  /** The log is shorter than it was written, beyond what was asked for. */
+  readonly hasLostBatches: boolean;
 }
 
 /** Why a replay stopped: the files ended, or the next batch was above the limit, or it was not sound. */
@@ -30,7 +32,7 @@ export async function createLog(source: LogSource): Promise<Recovered> {
   const segment = await Segment.create(source, 0, source.config.indexIntervalBytes);
   source.derived.restore(undefined);
   const contents = new LogContents([segment], new LeaderEpochs([]), source.derived);
-  return { contents, checkpointOffset: 0, replayedBytes: 0 };
+  return { contents, checkpointOffset: 0, replayedBytes: 0, hasLostBatches: false };
 }
 
 /** Keeps the batches that lie wholly below `limitOffset`. Whatever it cuts is durably gone. */
@@ -56,7 +58,9 @@ export async function recoverLog(source: LogSource, limitOffset = Infinity): Pro
     if (stop !== 'end') await cut(source, contents.active, baseOffsets);
     await removeLeftovers(source, names, contents);
     for (const segment of contents.segments) await segment.writeIndexes();
-    return { contents, checkpointOffset, replayedBytes: sizeOf(contents) - checkpointBytes };
+    const hasLostBatches =
+      stop === 'damage' || (stop === 'end' && outdated.some((offset) => offset > contents.endOffset));
+    return { contents, checkpointOffset, replayedBytes: sizeOf(contents) - checkpointBytes, hasLostBatches };
   } catch (error) {
     await contents.retire();
     throw error;

@@ -11,6 +11,8 @@ export interface FileFormat {
   /** Four ASCII characters. */
   readonly magic: string;
   readonly version: number;
+  /** For a small file that nothing could rebuild: it is written twice over, and either half will do. */
+  readonly isDoubled?: boolean;
 }
 
 export class DamagedFileError extends OperatorError {
@@ -28,7 +30,7 @@ export function seal(format: FileFormat, body: Buffer): Buffer[] {
   const head = Buffer.alloc(HEADER_BYTES, format.magic, 'ascii');
   head.writeUInt16BE(format.version, 4);
   head.writeUInt32BE(checksum(head, body), CRC_AT);
-  return [head, body];
+  return format.isDoubled ? [head, body, head, body] : [head, body];
 }
 
 /** Replaces the file durably: a crash at any step leaves either the old contents or the new. */
@@ -59,6 +61,17 @@ export async function readSealedFile(
 ): Promise<Buffer | undefined> {
   const bytes = await readWholeFile(disk, path);
   if (bytes === undefined) return undefined;
+  if (!format.isDoubled) return unseal(path, format, bytes);
+  const half = Math.floor(bytes.length / 2);
+  try {
+    return unseal(path, format, bytes.subarray(0, half));
+  } catch (error) {
+    if (!(error instanceof DamagedFileError)) throw error;
+    return unseal(path, format, bytes.subarray(half));
+  }
+}
+
+function unseal(path: string, format: FileFormat, bytes: Buffer): Buffer {
   if (bytes.length < HEADER_BYTES) throw new DamagedFileError(path, 'it is cut short');
   const { magic, version, crc } = header.parse(bytes) as FileFormat & { crc: number };
   const body = bytes.subarray(HEADER_BYTES);

@@ -197,6 +197,7 @@ export class Segment {
       throw new CorruptLogError(
         this.file.path,
         cursor.position,
+        baseOffset,
         'the batches up to here are not those indexed',
       );
     }

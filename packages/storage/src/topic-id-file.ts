@@ -3,7 +3,7 @@ import { DiskError } from '@lograft/host';
 import type { LogDisk } from './log-disk.ts';
 import { DamagedFileError, type FileFormat, readSealedFile, seal } from './sealed-file.ts';
 
-const FORMAT: FileFormat = { magic: 'LGID', version: 1 };
+const FORMAT: FileFormat = { magic: 'LGID', version: 1, isDoubled: true };
 
 export function topicIdPath(directory: string): string {
   return `${directory}/topic-id`;

@@ -1,6 +1,12 @@
 import { Condition, type Host, OperatorError } from '@lograft/host';
-import { BrokerHeartbeat, BrokerPhase, RegisterBroker, type Registration } from '@lograft/metadata';
-import type { RequestInput } from '@lograft/protocol';
+import {
+  BrokerHeartbeat,
+  BrokerPhase,
+  type LogReports,
+  RegisterBroker,
+  type Registration,
+} from '@lograft/metadata';
+
 import type { ClusterView } from './cluster-view.ts';
 import { ControllerChannel } from './controller-channel.ts';
 
@@ -12,8 +18,6 @@ interface MembershipConfig {
   readonly brokerSessionTimeoutMs: number;
   readonly initialRegistrationTimeoutMs: number;
 }
-
-type OrphanedLogs = () => RequestInput<typeof BrokerHeartbeat>['orphanedLogs'];
 
 /** One run of a broker, as the controller knows it: its registration, its heartbeats and its leaving. */
 export class Membership {
@@ -61,11 +65,11 @@ export class Membership {
   }
 
   /** Sends heartbeats until closed. */
-  async beat(brokerEpoch: number, orphanedLogs: OrphanedLogs): Promise<void> {
+  async beat(brokerEpoch: number, reports: () => LogReports): Promise<void> {
     const { nodeId: brokerId, brokerHeartbeatIntervalMs, brokerSessionTimeoutMs } = this.config;
     while (!this.isClosed) {
       const { phase } = this;
-      const heartbeat = { brokerId, brokerEpoch, phase, orphanedLogs: orphanedLogs() };
+      const heartbeat = { brokerId, brokerEpoch, phase, ...reports() };
       const outcome = await this.channel.ask(BrokerHeartbeat, heartbeat, brokerSessionTimeoutMs);
       if (!outcome.ok && outcome.error === 'STALE_BROKER_EPOCH') {
         throw new OperatorError(`Another process has joined the cluster with node.id ${brokerId}.`);

@@ -7,6 +7,7 @@ export interface Access {
     | 'Write'
     | 'Create'
     | 'Delete'
+    | 'Alter'
     | 'Describe'
     | 'DescribeConfigs'
     | 'IdempotentWrite'

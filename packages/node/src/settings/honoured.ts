@@ -116,6 +116,18 @@ export const quorum = {
     '60000',
     'How long a starting broker tries to register before it gives up.',
   ),
+  autoLeaderRebalance: honoured(
+    'auto.leader.rebalance.enable',
+    boolean,
+    'true',
+    "Whether the controller gives a partition's lead back to its first replica once that is in sync again.",
+  ),
+  leaderRebalanceIntervalSeconds: honoured(
+    'leader.imbalance.check.interval.seconds',
+    long(1),
+    '300',
+    'How often the controller looks for leads to give back.',
+  ),
   controlledShutdown: honoured(
     'controlled.shutdown.enable',
     boolean,

@@ -33,6 +33,7 @@ export interface NodeConfig extends Roles {
   readonly brokerHeartbeatIntervalMs: number;
   readonly initialRegistrationTimeoutMs: number;
   readonly controlledShutdown: boolean;
+  readonly leaderRebalanceIntervalMs: number | undefined;
 
   readonly autoCreateTopics: boolean;
   readonly deleteTopics: boolean;
@@ -85,6 +86,9 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
     brokerHeartbeatIntervalMs: given.value(quorum.brokerHeartbeatIntervalMs),
     initialRegistrationTimeoutMs: given.value(quorum.initialRegistrationTimeoutMs),
     controlledShutdown: given.value(quorum.controlledShutdown),
+    leaderRebalanceIntervalMs: given.value(quorum.autoLeaderRebalance)
+      ? given.value(quorum.leaderRebalanceIntervalSeconds) * 1000
+      : undefined,
 
     autoCreateTopics: given.value(topics.autoCreateTopics),
     deleteTopics: given.value(topics.deleteTopics),

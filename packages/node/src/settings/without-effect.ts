@@ -221,10 +221,7 @@ export const settingsWithoutEffect: readonly Setting[] = [
     'metrics.sample.window.ms': [long(1), '30000'],
     'telemetry.max.bytes': [int(1), '1048576'],
   }),
-  ...family('Lograft does not move leadership back to preferred replicas yet.', {
-    'auto.leader.rebalance.enable': [boolean, 'true'],
-    'leader.imbalance.check.interval.seconds': [long(1), '300'],
-  }),
+  ...family('Lograft does not move leadership back to preferred replicas yet.', {}),
   ...family('Consumers fetch from the leader.', {
     'replica.selector.class': [string, null],
   }),

@@ -4,6 +4,7 @@ export * from './delete-topics.ts';
 export * from './describe-cluster.ts';
 export * from './describe-configs.ts';
 export * from './describe-quorum.ts';
+export * from './elect-leaders.ts';
 export * from './fetch.ts';
 export * from './find-coordinator.ts';
 export * from './init-producer-id.ts';
