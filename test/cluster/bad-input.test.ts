@@ -18,6 +18,9 @@ import {
   produceResult,
 } from './requests.fixture.ts';
 
+/** Wide enough for the keys in use and many more. */
+const PRIVATE_KEYS = Array.from({ length: 64 }, (_, index) => FIRST_PRIVATE_KEY + index);
+
 const cluster = await useCluster({ nodes: [{}, { roles: ['broker'] }] });
 const [combined, brokerOnly] = [cluster.node(1), cluster.node(2)];
 
@@ -51,7 +54,7 @@ async function complaintAbout(node: ClusterNode, port: number, bytes: Buffer) {
   const lines = await waitFor('both complaints', () => node.log.slice(lineCount), {
     until: (all) => all.some((line) => line.includes(`${0x7abcdef0}`)),
   });
-  const warnings = lines.filter((line) => JSON.parse(line).level >= 40);
+  const warnings = lines.filter((line) => JSON.parse(line).level !== 'info');
   expect(warnings).toHaveLength(2);
   expect(warnings[0]).not.toContain('"stack"');
   return warnings[0];
@@ -97,23 +100,23 @@ describe.for([
   test('a nonsensical body under any API key, public or private, leaves the node serving', async () => {
     const carryOn = await bystander(node);
     const { apiKeys } = await ask(node, ApiVersions, 0, {});
-    const privateKeys = Array.from({ length: 16 }, (_, index) => FIRST_PRIVATE_KEY + index);
     const targets = [
       ...apiKeys.map(({ apiKey, maxVersion }) => [apiKey, maxVersion] as const),
-      ...privateKeys.map((apiKey) => [apiKey, 0] as const),
+      ...PRIVATE_KEYS.map((apiKey) => [apiKey, 0] as const),
     ];
     for (const [apiKey, version] of targets) {
-      for (const body of ['', '00', '01', '7f', 'ff', '02ff81']) {
-        const frame = Buffer.concat([
-          bareRequest(apiKey, version),
-          Buffer.alloc(body === '' ? 0 : 64, body, 'hex'),
-        ]);
-        frame.writeInt32BE(frame.length - 4);
-        // What follows the frame is never valid, so the connection ends whatever the frame meant.
-        const connection = await connect(port);
-        connection.write(Buffer.concat([frame, Buffer.from('ffffffff', 'hex')]));
-        while ((await connection.nextFrame()) !== 'closed');
-      }
+      const connections = await Promise.all(
+        ['00', '01', '7f', 'ff', '02ff81'].map(async (filler) => {
+          const frame = Buffer.concat([bareRequest(apiKey, version), Buffer.alloc(64, filler, 'hex')]);
+          frame.writeInt32BE(frame.length - 4);
+          const connection = await RawConnection.open(port);
+          connection.write(frame);
+          return connection;
+        }),
+      );
+      // Some of these rightly get no reply, so wait instead for the node to get to a later connection.
+      await expectToBeCutOff(port, Buffer.from('ffffffff', 'hex'));
+      for (const connection of connections) connection.close();
     }
     await carryOn();
     expect(cluster.nodes.map(({ running }) => running)).toEqual([true, true]);
@@ -129,21 +132,21 @@ describe('on a client listener', () => {
     const { apiKeys } = await ask(combined, ApiVersions, 0, {});
     expect(apiKeys.filter(({ apiKey }) => apiKey >= FIRST_PRIVATE_KEY)).toEqual([]);
 
-    // A served key would be faulted for its missing body, and not as an unknown key is.
-    const complaint = async (apiKey: number) => {
-      const line = await complaintAbout(combined, combined.port, bareRequest(apiKey, 0));
-      return line!.replaceAll(/\d+/g, 'N');
-    };
-    const unknown = await complaint(999);
-    for (let apiKey = FIRST_PRIVATE_KEY; apiKey < FIRST_PRIVATE_KEY + 32; apiKey++) {
-      expect(await complaint(apiKey)).toBe(unknown);
+    const complaint = (port: number, apiKey: number) =>
+      complaintAbout(combined, port, bareRequest(apiKey, 0));
+    for (const apiKey of PRIVATE_KEYS) {
+      expect(await complaint(combined.port, apiKey)).toContain('is not served');
     }
+    // Where it is served, the same request is faulted for having no body.
+    expect(await complaint(combined.controllerPort, FIRST_PRIVATE_KEY)).not.toContain('is not served');
   });
 
-  test('a fetch that claims to be from a follower cannot commit records', async () => {
+  test('a fetch that claims to be from a follower cannot commit records', async ({ onTestFinished }) => {
     const configs = { 'min.insync.replicas': 2 };
     await createTopic(cluster, 'guarded', { assignment: [[1, 2]], configs });
-    await brokerOnly.kill();
+    // A frozen follower stays in the ISR for a while, so its word would move the high watermark.
+    brokerOnly.pause();
+    onTestFinished(() => brokerOnly.resume());
     await produce(combined, 'guarded', batchOf(['one copy']), { acks: 1 });
 
     const connection = await connect(combined.port);

@@ -1,7 +1,13 @@
 import { describe, expect, test } from 'vitest';
 import { createTopic } from '../support/admin.ts';
 import { waitFor } from '../support/index.ts';
-import { batchesIn, CODECS, storedBytes } from '../support/partition-files.ts';
+import {
+  batchesIn,
+  CODECS,
+  partitionDirectory,
+  segmentFiles,
+  storedBytes,
+} from '../support/partition-files.ts';
 import { useCluster } from '../support/use-cluster.ts';
 import { byPartition, java, kafkaJs, librdkafka, type ReadRecord, type SentRecord } from './clients/index.ts';
 import { kcat, kcatConsume } from './clients/kcat.ts';
@@ -153,6 +159,7 @@ test('a lookup by time finds the first record at or after it, across segments an
   await createTopic(cluster, topic, { ...THREE_BY_THREE, configs });
   const sent = awkwardRecords(topic).map((record) => ({ ...record, partition: 0 }));
   await librdkafka.produce(servers, topic, 'zstd', sent);
+  expect(segmentFiles(partitionDirectory(cluster.node(1), topic), '.log').length).toBeGreaterThan(1);
 
   const lastMs = Math.max(...sent.map(({ timestamp }) => timestamp));
   const sampled = sent.filter((_, n) => n % 37 === 0).map(({ timestamp }) => timestamp);

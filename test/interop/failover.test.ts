@@ -112,6 +112,7 @@ test.for(FULL ? [java, librdkafka] : [java])(
       logs.every((directory) => segmentFiles(directory, '.log').length > 2),
     );
     await acks.finish();
+    await waitForIsr(cluster, topic, ALL_NODES);
 
     const read = await client.consume(servers, [topic]);
     expect(read.filter(({ value }) => value !== VALUE)).toEqual([]);
