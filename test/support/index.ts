@@ -1,6 +1,6 @@
 export { cached, REPOSITORY_ROOT } from './cache.ts';
-export { Cluster, type ClusterOptions } from './cluster.ts';
-export type { ClusterNode, NodeOptions, Settings } from './cluster-node.ts';
+export { Cluster } from './cluster.ts';
+export type { ClusterNode, Settings } from './cluster-node.ts';
 export { ensureKafka, javaProgram, kafkaTool } from './kafka.ts';
 export { freePort } from './ports.ts';
 export { type Command, output, run, Subprocess } from './subprocess.ts';
