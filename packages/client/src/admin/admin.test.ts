@@ -107,9 +107,9 @@ test('topics and their settings are described in order', async () => {
     ],
   });
   expect(await world.run(admin.describeTopicConfigs('a'))).toEqual([
-    { name: 'x', value: '1', source: 'UNKNOWN' },
-    { name: 'y', value: '1', source: 'DEFAULT_CONFIG' },
     { name: 'z', value: '1', source: 'DYNAMIC_TOPIC_CONFIG' },
+    { name: 'y', value: '1', source: 'DEFAULT_CONFIG' },
+    { name: 'x', value: '1', source: 'UNKNOWN' },
   ]);
 });
 

@@ -80,20 +80,18 @@ export class Admin {
     });
   }
 
-  /** Every setting of a topic, with the defaults, sorted by name. */
+  /** Every setting of a topic, with the defaults, in the broker's order. */
   describeTopicConfigs(topic: string): Promise<TopicConfig[]> {
     const resources = [
       { resourceType: ConfigResourceType.TOPIC, resourceName: topic, configurationKeys: null },
     ];
     return this.call(`describe the settings of ${topicLabel(topic)}`, async () => {
       const { results } = await this.cluster.askAny(DescribeConfigs, { resources });
-      return accepted(results[0], topicLabel(topic))
-        .configs.map(({ name, value, configSource }) => ({
-          name,
-          value,
-          source: CONFIG_SOURCES[configSource] ?? 'UNKNOWN',
-        }))
-        .sort((a, b) => (a.name < b.name ? -1 : 1));
+      return accepted(results[0], topicLabel(topic)).configs.map(({ name, value, configSource }) => ({
+        name,
+        value,
+        source: CONFIG_SOURCES[configSource] ?? 'UNKNOWN',
+      }));
     });
   }
 
