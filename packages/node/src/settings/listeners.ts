@@ -35,6 +35,8 @@ export function resolveListeners(given: GivenSettings, roles: Roles): ListenerCo
   const advertised = given.optional(network.advertisedListeners) ?? [];
   checkNamesDiffer(given, network.listeners, bound);
   checkNamesDiffer(given, network.advertisedListeners, advertised);
+  checkPortsGiven(given, network.listeners, bound);
+  checkPortsGiven(given, network.advertisedListeners, advertised);
   checkPortsDiffer(given, bound);
 
   const names = bound.map(({ name }) => name);
@@ -83,13 +85,19 @@ function checkNamesDiffer(given: GivenSettings, setting: Setting, list: readonly
   if (twice !== undefined) throw given.contradiction([setting], `${setting.name} names ${twice.name} twice.`);
 }
 
+/** A node tells others its address before it has bound it, so it cannot let the system choose. */
+function checkPortsGiven(given: GivenSettings, setting: Setting, list: readonly NamedEndpoint[]): void {
+  const open = list.find(({ endpoint }) => endpoint.port === 0);
+  if (open === undefined) return;
+  const sentence = `${setting.name} gives ${open.name} port 0, and Lograft needs a port from 1 to 65535.`;
+  throw given.contradiction([setting], sentence);
+}
+
 function checkPortsDiffer(given: GivenSettings, bound: readonly NamedEndpoint[]): void {
   for (const [index, { name, endpoint }] of bound.entries()) {
     const clash = bound.slice(0, index).find(({ endpoint: other }) => {
       const families = [isIP(endpoint.host), isIP(other.host)];
-      return (
-        other.port === endpoint.port && other.port !== 0 && !(families.includes(4) && families.includes(6))
-      );
+      return other.port === endpoint.port && !(families.includes(4) && families.includes(6));
     });
     if (clash !== undefined) {
       const sentence = `listeners gives port ${endpoint.port} to both ${clash.name} and ${name}.`;
