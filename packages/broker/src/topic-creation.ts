@@ -140,5 +140,10 @@ function place({ host, config, cluster: { image } }: Creating, topic: WantedTopi
   const placed = placeReplicas([...image.brokers.values()], request);
   if (!placed.ok || placed.assignment.every((replicas) => replicas.some((id) => image.isLive(id))))
     return placed;
-  return placeReplicas(image.liveBrokers(), request);
+  const live = image.liveBrokers();
+  if (live.length >= request.replicationFactor) return placeReplicas(live, request);
+  return refusal(
+    'INVALID_REPLICATION_FACTOR',
+    `The replication factor is ${request.replicationFactor}, but only ${live.length} of the brokers are live.`,
+  );
 }

@@ -58,22 +58,29 @@ export function changeIsr(current: PartitionState, isr: number[], rules: Electio
 
 /**
  * After every complete replica has crashed, elects the longest log of the newest epoch. It waits for all of
- * them, because any one may be the only one that lost nothing.
+ * them, because any one may be the only one that lost nothing, and for the report of any other that is live.
  */
 export function recover(
   current: PartitionState,
+  isLive: (brokerId: number) => boolean,
   logEndOf: (brokerId: number) => LogEnd | undefined,
 ): PartitionState {
-  if (current.isr.length > 0 || current.eligible.length > 0) return current;
-  let best: (LogEnd & { id: number }) | undefined;
-  for (const id of current.replicas.filter((replica) => current.lastKnownEligible.includes(replica))) {
+  const { isr, eligible, lastKnownEligible, replicas } = current;
+  if (isr.length > 0 || eligible.length > 0 || !lastKnownEligible.every(isLive)) return current;
+  const logs: (LogEnd & { id: number })[] = [];
+  for (const id of replicas.filter(isLive)) {
     const end = logEndOf(id);
     if (end === undefined) return current;
-    if (best === undefined || (end.lastEpoch - best.lastEpoch || end.endOffset - best.endOffset) > 0) {
-      best = { ...end, id };
-    }
+    logs.push({ ...end, id });
   }
-  return best === undefined ? current : advance(current, restartFrom(current, best.id, Election.LONGEST_LOG));
+  logs.sort((a, b) => b.lastEpoch - a.lastEpoch || b.endOffset - a.endOffset);
+  const best = logs.find(({ id }) => lastKnownEligible.includes(id));
+  if (best === undefined) return current;
+  // An outsider's newer epoch may be one that was overruled, but a log that merely goes on from the best holds it all.
+  const longer = logs.find(
+    (log) => log.endOffset > best.endOffset && (log.lastEpoch === best.lastEpoch || best.lastEpoch < 0),
+  );
+  return advance(current, restartFrom(current, (longer ?? best).id, Election.LONGEST_LOG));
 }
 
 /** Gives the lead back to the first replica of the assignment, if it is in sync. */

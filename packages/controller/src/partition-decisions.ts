@@ -104,7 +104,11 @@ export function recoverPartitions(
   const records: MetadataRecord[] = [];
   for (const current of new Set(candidates.map(({ topicId, index }) => image.partition(topicId, index)))) {
     if (current === undefined) continue;
-    const value = recover(current, (id) => (image.isLive(id) ? logEndOf(current, id) : undefined));
+    const value = recover(
+      current,
+      (id) => image.isLive(id),
+      (id) => logEndOf(current, id),
+    );
     if (value !== current) records.push({ kind: 'partition', value });
   }
   return decided(records);

@@ -25,8 +25,9 @@ export function addTopics(
 
   function add(topic: PlacedTopic): Refusal | { ok: true } {
     const { id, name, assignment } = topic;
-    // The broker draws the id, so a repeat of a request whose reply was lost finds its own topic.
-    if (image.topics.has(id) || newIds.has(id)) return { ok: true };
+    // The broker draws the id, so a repeat of a request whose reply was lost finds its own topic, or that it has
+    // been deleted since. Made again under the same id, it would take up the old logs.
+    if (image.topics.has(id) || image.wasRemoved(id) || newIds.has(id)) return { ok: true };
     const fault = checkTopicName(name) ?? names.conflictWith(name) ?? checkAssignment(image, assignment);
     if (fault !== undefined) return fault;
     const checked = checkTopicSettings(topic.settings);

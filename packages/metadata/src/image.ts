@@ -15,6 +15,9 @@ export interface TopicState {
   readonly partitions: readonly PartitionState[];
 }
 
+/** Far more than can be deleted while one request is being retried. */
+const REMEMBERED_REMOVALS = 10_000;
+
 type StoredTopic = TopicState & { readonly partitions: PartitionState[] };
 
 /** The cluster as its committed records describe it. Only replay changes it, in the same way on every node. */
@@ -23,6 +26,8 @@ export class Image {
   private readonly topicsById = new Map<string, StoredTopic>();
   private readonly topicsByName = new Map<string, TopicState>();
   private readonly dedicatedControllerIds = new Set<number>();
+  /** Oldest first. */
+  private removedTopicIds = new Set<string>();
   private changedTopicIds = new Set<string>();
   private firstFreeProducerId = 0n;
   private minInsyncDefault: string | null = null;
@@ -50,6 +55,10 @@ export class Image {
 
   partition(topicId: string, index: number): PartitionState | undefined {
     return this.topicsById.get(topicId)?.partitions[index];
+  }
+
+  wasRemoved(topicId: string): boolean {
+    return this.removedTopicIds.has(topicId);
   }
 
   /** Registered, and not fenced. */
@@ -81,10 +90,11 @@ export class Image {
   }
 
   restore(snapshot: Buffer): void {
+    const records = decodeRecords(snapshot);
     for (const id of this.topicsById.keys()) this.replay({ kind: 'removeTopic', value: { id } });
     this.brokersById.clear();
     this.dedicatedControllerIds.clear();
-    this.apply(snapshot);
+    for (const record of records) this.replay(record);
   }
 
   private replay({ kind, value }: MetadataRecord): void {
@@ -102,6 +112,11 @@ export class Image {
       case 'removeTopic':
         this.topicsByName.delete(this.changeTopic(value.id).name);
         this.topicsById.delete(value.id);
+        this.removedTopicIds.add(value.id);
+        for (const id of this.removedTopicIds) {
+          if (this.removedTopicIds.size <= REMEMBERED_REMOVALS) break;
+          this.removedTopicIds.delete(id);
+        }
         break;
       case 'partition':
         this.changeTopic(value.topicId).partitions[value.index] = value;
@@ -115,6 +130,9 @@ export class Image {
         break;
       case 'dedicatedController':
         this.dedicatedControllerIds.add(value.nodeId);
+        break;
+      case 'removedTopics':
+        this.removedTopicIds = new Set(value.ids);
         break;
       default:
         unreachable(kind);
@@ -132,6 +150,7 @@ export class Image {
   private *records(): Generator<MetadataRecord> {
     yield { kind: 'clusterDefaults', value: { minInsyncReplicas: this.minInsyncDefault } };
     yield { kind: 'producerIds', value: { nextProducerId: this.firstFreeProducerId } };
+    yield { kind: 'removedTopics', value: { ids: [...this.removedTopicIds] } };
     for (const nodeId of this.dedicatedControllerIds)
       yield { kind: 'dedicatedController', value: { nodeId } };
     for (const value of this.brokersById.values()) yield { kind: 'broker', value };

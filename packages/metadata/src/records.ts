@@ -79,6 +79,8 @@ const schemas = {
   clusterDefaults: new Schema({ minInsyncReplicas: string.nullable() }),
   /** A voter that is no broker, and so does not count towards the default replication factor. */
   dedicatedController: new Schema({ nodeId: int32 }),
+  /** In snapshots only: the ids that `removeTopic` records have most lately retired. */
+  removedTopics: new Schema({ ids: array(uuid) }),
 };
 
 type Kind = keyof typeof schemas;
@@ -100,7 +102,8 @@ export function encodeRecords(records: Iterable<MetadataRecord>): Buffer {
   return Buffer.concat(writer.finish());
 }
 
-export function* decodeRecords(bytes: Buffer): Generator<MetadataRecord> {
+export function decodeRecords(bytes: Buffer): MetadataRecord[] {
+  const records: MetadataRecord[] = [];
   const reader = new Reader(bytes);
   while (reader.remainingBytes > 0) {
     const kind = KINDS[reader.unsignedVarint()];
@@ -108,6 +111,7 @@ export function* decodeRecords(bytes: Buffer): Generator<MetadataRecord> {
     if (kind === undefined || version > RECORD_VERSION) {
       throw new OperatorError('The cluster holds metadata from a newer release of Lograft than this one.');
     }
-    yield { kind, value: schemas[kind].read(reader, version) } as MetadataRecord;
+    records.push({ kind, value: schemas[kind].read(reader, version) } as MetadataRecord);
   }
+  return records;
 }

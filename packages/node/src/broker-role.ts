@@ -95,6 +95,7 @@ export class BrokerRole {
   }
 
   onMetadataChange(changedTopicIds: ReadonlySet<string>): void {
+    this.membership.checkStillRegistered();
     this.replicas.onMetadataChange(changedTopicIds);
   }
 
@@ -120,6 +121,7 @@ export class BrokerRole {
   private async openLogs(brokerEpoch: number): Promise<void> {
     const { directory, cluster } = this.parts;
     await directory.joinCluster(cluster.quorum.clusterId ?? '');
+    this.membership.checkStillRegistered();
     await this.replicas.start(brokerEpoch);
     this.brokerEpoch = brokerEpoch;
   }

@@ -15,6 +15,8 @@ type DirectoryHost = Pick<Host, 'disk' | 'random'>;
 
 /** A node's `log.dirs`: whose it is, that no other process has it, and how its last run ended. */
 export class DataDirectory {
+  private saving: Promise<void> | undefined;
+
   static async open(host: DirectoryHost, path: string, nodeId: number): Promise<DataDirectory> {
     try {
       await host.disk.makeDirectory(path);
@@ -48,14 +50,14 @@ export class DataDirectory {
 
   /** Ties the partitions' logs to one cluster, before any is touched: another's metadata would have them deleted. */
   async joinCluster(clusterId: string): Promise<void> {
-    if (this.identity.clusterId === clusterId) return;
+    if (this.identity.clusterId === clusterId) return this.saving;
     if (this.identity.clusterId !== null) {
       throw new OperatorError(
         `The data directory ${this.path} belongs to cluster ${this.identity.clusterId}, not to ${clusterId}.`,
       );
     }
     this.identity = { ...this.identity, clusterId };
-    await saveIdentity(this.host, this.path, this.identity);
+    await (this.saving = saveIdentity(this.host, this.path, this.identity));
   }
 
   /** Keeps damaged Raft files for inspection, and takes a new id, since this node no longer knows what it promised. */
@@ -95,8 +97,9 @@ export class DataDirectory {
     );
   }
 
-  close(): Promise<void> {
-    return this.lock.release();
+  async close(): Promise<void> {
+    await this.saving;
+    await this.lock.release();
   }
 }
 

@@ -89,7 +89,7 @@ export class Node {
   }
 
   private async declareDedicated(): Promise<boolean> {
-    const { host, config, cluster, directory } = this.parts;
+    const { host, config, cluster } = this.parts;
     this.declaring = new ControllerChannel(host, cluster, config.brokerSessionTimeoutMs);
     const outcome = await this.declaring.call(
       DeclareDedicatedController,
@@ -97,12 +97,13 @@ export class Node {
       Infinity,
     );
     this.declaring.close();
-    if (outcome.ok) await directory.joinCluster(this.raft.clusterId ?? '');
     return outcome.ok;
   }
 
   private onChange(): void {
-    const { image, changed } = this.parts.cluster;
+    const { host, directory, cluster } = this.parts;
+    const { image, changed } = cluster;
+    if (this.raft.clusterId !== undefined) directory.joinCluster(this.raft.clusterId).catch(host.fail);
     this.controller?.onChange();
     const changedTopicIds = image.takeChangedTopicIds();
     this.broker?.onMetadataChange(changedTopicIds);

@@ -1,5 +1,6 @@
 import type { TopicConfig } from '@lograft/metadata';
-import { type BatchHeader, type LeasedChunks, type Refusal, refusal } from '@lograft/protocol';
+import { type BatchHeader, type Refusal, refusal } from '@lograft/protocol';
+import type { LogSlice } from '@lograft/storage';
 import type { Watermark } from './watermark.ts';
 
 export const NOT_LEADER = refusal('NOT_LEADER_OR_FOLLOWER', 'This broker does not lead the partition.');
@@ -49,11 +50,13 @@ export interface Partition {
   readonly config: TopicConfig;
   readonly startOffset: number;
   readonly endOffset: number;
+  /** How far the leader's own copy counts: to its end, or under `flush.messages` as far as it is synced. */
+  readonly storedMark: Watermark;
   readonly highWatermark: Watermark;
   /** With `mustCommit`, refuses before appending if the batch could not be committed as things stand. */
   append(batch: AdmittedBatch, mustCommit: boolean): Promise<Appended | Refusal>;
   /** Whole committed batches, from the one that holds the offset. */
-  read(range: ReadRange): Promise<{ readonly ok: true; readonly batches: LeasedChunks } | Refusal>;
+  read(range: ReadRange): Promise<{ readonly ok: true; readonly batches: LogSlice } | Refusal>;
   /** By a time, or by one of the values of `OffsetQuery`. */
   findOffset(timestamp: number): Promise<FoundOffset | Refusal>;
   /** The greatest epoch up to the one given, and where it ends. Both are -1 for an epoch yet to come. */

@@ -10,6 +10,8 @@ import {
   type ReplicaFetch,
 } from './replica-fetch.ts';
 
+const READ_RETRY_MS = 500;
+
 type Request = RequestOf<typeof ReplicaFetch>;
 type Response = ResponseInput<typeof ReplicaFetch>;
 
@@ -112,7 +114,7 @@ export class FetchSession {
   }
 
   private markDue(place: Place): void {
-    if (place.isAnswered) return;
+    if (place.isAnswered || place.leader === undefined) return;
     // One answer carries everything that is appended in this turn of the event loop.
     if (this.due.size === 0 && this.waiting !== undefined) {
       this.context.clock.endOfTurn(() => this.due.size > 0 && this.stopWaiting(false));
@@ -124,6 +126,7 @@ export class FetchSession {
     const place = this.places.get(key);
     if (place === undefined) return;
     place.leader?.feeds.delete(place);
+    place.leader = undefined;
     this.places.delete(key);
     this.due.delete(place);
     this.committed.delete(place);
@@ -166,8 +169,12 @@ export class FetchSession {
         atLeastOne: true,
       });
       if (!read.ok) {
-        // The position is still unanswered, and the next append tries it again.
-        if (place.position === position) place.isAnswered = false;
+        // The follower will say nothing more until it is answered.
+        this.context.clock.after(READ_RETRY_MS, () => {
+          if (place.position !== position) return;
+          place.isAnswered = false;
+          this.markDue(place);
+        });
         continue;
       }
       call.afterReply(() => read.batches.release());

@@ -1,6 +1,6 @@
 import { Condition, type Endpoint, messageOf } from '@lograft/host';
 import { type BufferPool, Connection, isConnectionError, type LeasedResponse } from '@lograft/protocol';
-import { isStorageError, type ReplicationHost } from './local-copy.ts';
+import type { ReplicationHost } from './local-copy.ts';
 import { type Answer, keyOf, type PartitionId, type Position, ReplicaFetch } from './replica-fetch.ts';
 
 const FIRST_BACKOFF_MS = 10;
@@ -34,6 +34,7 @@ export class Fetcher {
   private next: Promise<LeasedResponse<typeof ReplicaFetch>> | undefined;
   private isReceiving = false;
   private isSendScheduled = false;
+  private sessionId = 0;
   private failureCount = 0;
   private isClosed = false;
 
@@ -41,7 +42,11 @@ export class Fetcher {
     private readonly host: ReplicationHost,
     private readonly config: FetcherConfig,
     private readonly pool: BufferPool,
-    private readonly self: { readonly brokerId: number; readonly brokerEpoch: number },
+    private readonly self: {
+      readonly brokerId: number;
+      readonly brokerEpoch: number;
+      nextSessionId(): number;
+    },
     private readonly leader: { readonly id: number; readonly peerEndpoint: Endpoint },
   ) {
     this.closing = new Condition(host.clock);
@@ -93,7 +98,7 @@ export class Fetcher {
         this.connection = await Connection.open(host, leader.peerEndpoint, options);
         await this.fetchOver(this.connection);
       } catch (error) {
-        if (!isConnectionError(error) && !isStorageError(error)) throw error;
+        if (!isConnectionError(error)) throw error;
         this.failureCount += 1;
         const level = this.failureCount === FAILURES_BEFORE_WARNING && !this.isClosed ? 'warn' : 'debug';
         host.logger[level]({}, `Cannot replicate from broker ${leader.id}: ${messageOf(error)}`);
@@ -109,6 +114,7 @@ export class Fetcher {
 
   private async fetchOver(connection: Connection): Promise<void> {
     // The leader knows nothing of a new connection.
+    this.sessionId = this.self.nextSessionId();
     this.next = undefined;
     this.moved.clear();
     this.forgotten.clear();
@@ -121,13 +127,10 @@ export class Fetcher {
       this.sendNews();
       const { response, frame } = await oldest;
       this.isReceiving = true;
-      const stored = response.answers.flatMap(
-        (answer) => this.followers.get(keyOf(answer))?.onAnswer(answer) ?? [],
+      await Promise.all(
+        response.answers.flatMap((answer) => this.followers.get(keyOf(answer))?.onAnswer(answer) ?? []),
       );
-      // Every append must be over before the frame is reused or the positions are reported anew.
-      const failure = (await Promise.allSettled(stored)).find((outcome) => outcome.status === 'rejected');
       frame.release();
-      if (failure !== undefined) throw failure.reason;
       this.failureCount = 0;
     }
   }
@@ -146,6 +149,7 @@ export class Fetcher {
     const request = {
       brokerId: self.brokerId,
       brokerEpoch: self.brokerEpoch,
+      sessionId: this.sessionId,
       maxWaitMs: config.replicaFetchWaitMaxMs,
       maxBytes: config.replicaFetchResponseMaxBytes,
       partitionMaxBytes: config.replicaFetchMaxBytes,

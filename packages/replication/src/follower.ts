@@ -1,3 +1,4 @@
+import type { Timer } from '@lograft/host';
 import {
   BATCH_HEADER_BYTES,
   batchCrc,
@@ -9,10 +10,14 @@ import type { Fetcher } from './fetcher.ts';
 import { cut, isStorageError, type LocalCopy, needsSync, type ReplicationHost } from './local-copy.ts';
 import { type Answer, isSamePosition, type PartitionId, type Position } from './replica-fetch.ts';
 
+const RETRY_DELAY_MS = 1000;
+
 /** A partition that this broker follows, for one leader epoch. */
 export class Follower {
   /** A cut that is under way. No other role may begin on this log before it is done. */
   truncation: Promise<void> | undefined;
+  private retry: Timer | undefined;
+  private isFailing = false;
   private hasStopped = false;
 
   constructor(
@@ -33,12 +38,26 @@ export class Follower {
     else this.fetcher.report(this.position());
   }
 
-  /** Throws if the batches are damaged or cannot be stored. The answer's bytes are lent until this settles. */
+  /** The answer's bytes are lent until this settles. */
   async onAnswer(answer: Answer): Promise<void> {
     // An answer to any other position was in flight across an election or a cut.
     if (this.hasStopped || this.truncation !== undefined || !isSamePosition(answer, this.position())) return;
     if (answer.divergingEndOffset >= 0) return this.truncate(answer);
+    try {
+      await this.store(answer);
+    } catch (error) {
+      if (!isStorageError(error) && !(error instanceof ProtocolError)) throw error;
+      if (!this.hasStopped) this.retryLater(error);
+    }
+  }
 
+  stop(): void {
+    this.hasStopped = true;
+    this.retry?.cancel();
+    this.fetcher.remove(this);
+  }
+
+  private async store(answer: Answer): Promise<void> {
     const { log } = this.copy;
     let bytes = answer.records;
     let headers = this.verify(bytes);
@@ -57,12 +76,22 @@ export class Follower {
       this.copy.highWatermark,
       Math.min(answer.highWatermark, log.endOffset),
     );
-    if (answer.records.length > 0) this.report();
+    if (answer.records.length === 0) return;
+    this.isFailing = false;
+    this.report();
   }
 
-  stop(): void {
-    this.hasStopped = true;
-    this.fetcher.remove(this);
+  /** Only this partition waits. The leader answers a position once, so it is withdrawn and given anew. */
+  private retryLater(error: Error): void {
+    const { name } = this.copy;
+    if (!this.isFailing)
+      this.host.logger.error({ partition: name }, `Cannot replicate ${name}: ${error.message}`);
+    this.isFailing = true;
+    this.retry?.cancel();
+    this.retry = this.host.clock.after(RETRY_DELAY_MS, () => {
+      this.fetcher.remove(this);
+      this.fetcher.add(this);
+    });
   }
 
   private position(): Position {

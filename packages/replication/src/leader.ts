@@ -13,13 +13,12 @@ import {
 import {
   type BatchHeader,
   findRecordAtOrAfter,
-  type LeasedChunks,
   OffsetQuery,
   type Refusal,
   refusal,
   stampPosition,
 } from '@lograft/protocol';
-import { CorruptLogError } from '@lograft/storage';
+import { CorruptLogError, type LogSlice } from '@lograft/storage';
 import { type IsrProposal, type IsrRules, IsrTracker } from './isr-tracker.ts';
 import { isStorageError, type LocalCopy, needsSync, type ReplicationHost } from './local-copy.ts';
 
@@ -40,11 +39,12 @@ export interface LeaderContext {
   onProposal(leader: Leader): void;
 }
 
-type Read = { readonly ok: true; readonly batches: LeasedChunks } | Refusal;
+type Read = { readonly ok: true; readonly batches: LogSlice } | Refusal;
 
 /** A partition that this broker leads, for one leader epoch. */
 export class Leader implements Partition {
   readonly leaderEpoch: number;
+  readonly storedMark: Watermark;
   readonly highWatermark: Watermark;
   readonly feeds = new Set<Feed>();
   private readonly epochStartOffset: number;
@@ -61,6 +61,7 @@ export class Leader implements Partition {
     minInsyncReplicas: number,
   ) {
     this.leaderEpoch = state.leaderEpoch;
+    this.storedMark = new Watermark(copy.log.syncedOffset);
     this.highWatermark = new Watermark(copy.highWatermark);
     this.epochStartOffset = copy.log.endOffset;
     this.isr = new IsrTracker(state, minInsyncReplicas, this.epochStartOffset, context.isrRules);
@@ -178,6 +179,7 @@ export class Leader implements Partition {
   resign(): void {
     this.hasResigned = true;
     this.feeds.clear();
+    this.storedMark.close(NOT_LEADER);
     this.highWatermark.close(NOT_LEADER);
   }
 
@@ -226,7 +228,8 @@ export class Leader implements Partition {
     const { copy } = this;
     const mustSync = needsSync(copy);
     if (mustSync && !this.isSyncing) this.sync().catch(this.context.host.fail);
-    const offset = this.isr.committableOffset(mustSync ? copy.log.syncedOffset : copy.log.endOffset);
+    this.storedMark.advanceTo(mustSync ? copy.log.syncedOffset : copy.log.endOffset);
+    const offset = this.isr.committableOffset(this.storedMark.offset);
     if (!this.highWatermark.advanceTo(offset)) return;
     copy.highWatermark = offset;
     for (const feed of this.feeds) feed.onCommit();

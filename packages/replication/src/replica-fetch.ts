@@ -31,6 +31,8 @@ export const ReplicaFetch = defineApi({
   request: {
     brokerId: int32,
     brokerEpoch: int64,
+    /** Rises with each connection that one run of a broker makes. */
+    sessionId: int64,
     /** A waiting request is also answered as soon as the next one arrives. */
     maxWaitMs: int32,
     maxBytes: int32,

@@ -49,6 +49,7 @@ export class Replicas implements Partitions {
   private readonly context: ReplicaContext;
   private readonly tickMs: number;
   private savedHighWatermarks = new Map<string, number>();
+  private lastSessionId = 0;
   private timers: Timer[] = [];
   /** Set from `start` until `close`. */
   private brokerEpoch: number | undefined;
@@ -62,11 +63,14 @@ export class Replicas implements Partitions {
     const proposals = new IsrProposals(host, around.sendProposals);
     this.tickMs = Math.min(MAX_TICK_MS, config.replicaLagTimeMaxMs / 4);
     this.highWatermarkFile = new HighWatermarkFile(host, config.directory);
-    this.sessions = new FetchSessions({
-      clock: host.clock,
-      maxPartitions: config.maxPartitionsPerCluster,
-      leaderOf: ({ topicId, index }) => this.find(topicId, index)?.leader,
-    });
+    this.sessions = new FetchSessions(
+      {
+        clock: host.clock,
+        maxPartitions: config.maxPartitionsPerCluster,
+        leaderOf: ({ topicId, index }) => this.find(topicId, index)?.leader,
+      },
+      (brokerId) => image.brokers.has(brokerId),
+    );
     this.context = {
       host,
       brokerId: config.nodeId,
@@ -137,12 +141,10 @@ export class Replicas implements Partitions {
     const reports: LogReports = { orphanedLogs: [], damagedLogs: [] };
     for (const { state, copy, busy, isTrusted } of this.all()) {
       if (copy === undefined) continue;
-      const { topicId, index, leaderEpoch, partitionEpoch, leader, eligible, lastKnownEligible } = state;
+      const { topicId, index, leaderEpoch, partitionEpoch, leader, eligible } = state;
       if (isTrusted && copy.damage)
         reports.damagedLogs.push({ topicId, index, partitionEpoch, isCut: copy.damage.isCut });
-      const isOrphaned =
-        leader === NO_LEADER && eligible.length === 0 && lastKnownEligible.includes(this.config.nodeId);
-      if (isOrphaned && busy === undefined) {
+      if (leader === NO_LEADER && eligible.length === 0 && busy === undefined) {
         reports.orphanedLogs.push({
           topicId,
           index,
@@ -238,7 +240,11 @@ export class Replicas implements Partitions {
     const { brokerEpoch } = this;
     invariant(leader !== undefined && brokerEpoch !== undefined, 'a leader and its follower are registered');
     const key = `${leaderId}-${leader.epoch}`;
-    const self = { brokerId: this.config.nodeId, brokerEpoch };
+    const self = {
+      brokerId: this.config.nodeId,
+      brokerEpoch,
+      nextSessionId: () => (this.lastSessionId += 1),
+    };
     const fetcher =
       this.fetchers.get(key) ?? new Fetcher(this.host, this.config, this.around.pool, self, leader);
     this.fetchers.set(key, fetcher);

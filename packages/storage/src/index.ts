@@ -9,4 +9,4 @@ export {
   readWholeFile,
   writeSealedFile,
 } from './sealed-file.ts';
-export type { DerivedState, LogConfig, LogId } from './types.ts';
+export type { DerivedState, LogConfig, LogId, LogSlice } from './types.ts';

@@ -4,16 +4,16 @@ import {
   batchCrc,
   type BatchHeader,
   type BufferPool,
-  type LeasedChunks,
   readBatchHeader,
 } from '@lograft/protocol';
 import { BatchCursor, isFramed, SCAN_WINDOW_BYTES, SEEK_WINDOW_BYTES } from './batch-cursor.ts';
 import { CorruptLogError } from './errors.ts';
 import type { OffsetIndexEntry } from './index-entries.ts';
 import type { LogContents } from './log-contents.ts';
+import type { ReadAhead } from './read-ahead.ts';
 import type { Segment } from './segment.ts';
 import { NO_CHUNKS } from './tail-cache.ts';
-import type { FindInBatch, ReadRange, TimestampMatch } from './types.ts';
+import type { FindInBatch, LogSlice, ReadRange, TimestampMatch } from './types.ts';
 
 /** Bounds how long the checking of one read holds the event loop. */
 const MAX_READ_BYTES = 4 * 1024 * 1024;
@@ -43,10 +43,10 @@ export class LogReader {
 
   constructor(
     private readonly contents: LogContents,
-    private readonly pool: BufferPool,
+    private readonly home: { readonly pool: BufferPool; readonly readAhead: ReadAhead },
   ) {}
 
-  async read(range: ReadRange): Promise<LeasedChunks> {
+  async read(range: ReadRange): Promise<LogSlice> {
     const { contents } = this;
     // Fixed before the first wait, so that what is appended meanwhile stays out.
     const fixed = { ...range, limitOffset: Math.min(range.limitOffset, contents.endOffset) };
@@ -54,8 +54,10 @@ export class LogReader {
     if (segment === undefined) return NO_CHUNKS;
     try {
       const bookmark = this.bookmarks.get(range.offset);
-      const place = bookmark?.segment === segment ? bookmark : await this.seek(segment, range.offset);
-      const read = await this.readAt(place, fixed);
+      const read =
+        bookmark?.segment === segment
+          ? await this.readOn(bookmark, fixed)
+          : await this.readAt(await this.seek(segment, range.offset), fixed);
       if (!contents.isRetired) return read;
       read.release();
     } catch (error) {
@@ -131,11 +133,37 @@ export class LogReader {
     }
   }
 
-  private async readAt(place: Place, range: ReadRange): Promise<LeasedChunks> {
+  /** For a reader that carries on where it stopped, and so is likely to do that again. */
+  private async readOn(place: Place, range: ReadRange): Promise<LogSlice> {
+    const { readAhead } = this.home;
+    let read = await readAhead.take(place);
+    if (
+      read === undefined ||
+      read.sizeBytes === 0 ||
+      read.sizeBytes > range.maxBytes ||
+      read.endOffset > range.limitOffset
+    ) {
+      read?.release();
+      read = await this.readAt(place, range);
+    }
+    const next = this.bookmarks.get(read.endOffset);
+    // Near the end of the log, a read made now would miss what is appended before the reader is back.
+    if (
+      next !== undefined &&
+      next.offset < range.limitOffset &&
+      next.position + range.maxBytes <= next.segment.extent.sizeBytes
+    ) {
+      const nextRange = { ...range, offset: next.offset, atLeastOne: false };
+      readAhead.begin(next, Math.min(range.maxBytes, MAX_READ_BYTES), () => this.readAt(next, nextRange));
+    }
+    return read;
+  }
+
+  private async readAt(place: Place, range: ReadRange): Promise<LogSlice> {
     if (place.sizeBytes > range.maxBytes && !range.atLeastOne) return NO_CHUNKS;
     const { segment, position } = place;
     const wantedBytes = Math.max(place.sizeBytes, Math.min(range.maxBytes, MAX_READ_BYTES));
-    const lease = this.pool.lease(Math.min(wantedBytes, segment.extent.sizeBytes - position));
+    const lease = this.home.pool.lease(Math.min(wantedBytes, segment.extent.sizeBytes - position));
     let next: Place;
     try {
       const readBytes = await segment.file.read(lease.bytes, position);
@@ -153,7 +181,12 @@ export class LogReader {
       return next.sizeBytes > place.sizeBytes ? this.readAt(next, range) : NO_CHUNKS;
     }
     this.bookmark(next, range.offset);
-    return { chunks: [lease.bytes.subarray(0, sizeBytes)], sizeBytes, release: () => lease.release() };
+    return {
+      chunks: [lease.bytes.subarray(0, sizeBytes)],
+      sizeBytes,
+      endOffset: next.offset,
+      release: () => lease.release(),
+    };
   }
 
   /** Passes over the whole, sound batches below the limit. Damage is reported once it is the first thing read. */

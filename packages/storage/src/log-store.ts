@@ -7,6 +7,7 @@ import { IndexUpkeep } from './index-upkeep.ts';
 import { grouped, Limiter } from './limiter.ts';
 import { LogDisk } from './log-disk.ts';
 import { Log, type LogHome } from './log.ts';
+import { ReadAhead } from './read-ahead.ts';
 import { createLog, recoverLog } from './recovery.ts';
 import { DamagedFileError } from './sealed-file.ts';
 import { TailCache } from './tail-cache.ts';
@@ -60,6 +61,7 @@ export class LogStore {
       writeBack,
       indexes: new IndexUpkeep(host),
       tailCache: new TailCache(pool, tailCacheBytes),
+      readAhead: new ReadAhead(clock, tailCacheBytes),
       syncParent: grouped(new Limiter(1), () => disk.syncDirectory(directory)),
     };
   }
@@ -120,6 +122,7 @@ export class LogStore {
     const results = await Promise.allSettled(logs.map((log) => this.changes.run(() => log.close('keep'))));
     this.shared.writeBack.stop();
     this.shared.tailCache.clear();
+    this.shared.readAhead.clear();
     await this.unlinking.run(() => Promise.resolve());
     this.shared.disk.throwIfFailed();
     for (const result of results) if (result.status === 'rejected') throw result.reason;

@@ -1,23 +1,25 @@
 // One partition's log. Appending is synchronous; all that could make it wait is done beforehand, in `whenWritable`.
 import { invariant, type Random } from '@lograft/host';
-import type { BatchHeader, BufferPool, LeasedChunks } from '@lograft/protocol';
+import type { BatchHeader, BufferPool } from '@lograft/protocol';
 import { LogClosedError } from './errors.ts';
 import type { EpochEnd } from './leader-epochs.ts';
 import { Limiter } from './limiter.ts';
 import type { LogContents } from './log-contents.ts';
 import { LogReader } from './log-reader.ts';
 import { LogSyncer, type SyncerHome } from './log-syncer.ts';
+import type { ReadAhead } from './read-ahead.ts';
 import { type Recovered, recoverLog } from './recovery.ts';
 import { isOutOfReach, nextBaseOffset, RollPolicy } from './roll-policy.ts';
 import { Segment } from './segment.ts';
 import { NO_CHUNKS, Tail, type TailCache } from './tail-cache.ts';
-import type { FindInBatch, ReadRange, TimestampMatch } from './types.ts';
+import type { FindInBatch, LogSlice, ReadRange, TimestampMatch } from './types.ts';
 import type { Reservation } from './write-back.ts';
 
 export interface LogHome extends SyncerHome {
   readonly random: Random;
   readonly pool: BufferPool;
   readonly tailCache: TailCache;
+  readonly readAhead: ReadAhead;
 }
 
 export class Log {
@@ -42,7 +44,7 @@ export class Log {
   ) {
     this.wasOpenedShort = recovered.hasLostBatches;
     this.contents = recovered.contents;
-    this.reader = new LogReader(this.contents, home.pool);
+    this.reader = new LogReader(this.contents, home);
     this.rollPolicy = new RollPolicy(home, home.config);
     this.tail = new Tail(home.tailCache);
     this.syncer = new LogSyncer(home, recovered);
@@ -130,7 +132,7 @@ export class Log {
    * Whole batches, from the one that holds the offset. Damage ends the read, and is a `CorruptLogError` if it
    * comes first. A read that meets a truncation or a removal is empty.
    */
-  read(range: ReadRange): Promise<LeasedChunks> {
+  read(range: ReadRange): Promise<LogSlice> {
     const { contents } = this;
     if (contents.isRetired || range.offset >= Math.min(range.limitOffset, contents.endOffset)) {
       return Promise.resolve(NO_CHUNKS);
@@ -272,7 +274,7 @@ export class Log {
         await this.contents.retire();
         const recovered = await recoverLog(this.home, offset);
         this.contents = recovered.contents;
-        this.reader = new LogReader(this.contents, this.home.pool);
+        this.reader = new LogReader(this.contents, this.home);
         this.hasFragment = false;
         return recovered;
       });

@@ -1,14 +1,14 @@
 // The newest batches of every log, kept in memory for followers and caught-up consumers under one budget.
 // The cache holds each chunk's lease once, and so does every read that has a view of it.
-import type { BatchHeader, BufferPool, Lease, LeasedChunks } from '@lograft/protocol';
-import type { ReadRange } from './types.ts';
+import type { BatchHeader, BufferPool, Lease } from '@lograft/protocol';
+import type { LogSlice, ReadRange } from './types.ts';
 
 const MAX_CHUNK_BYTES = 256 * 1024;
 /** Rough heap costs. They count against the budget, or tiny batches would take several times it. */
 const SLICE_OVERHEAD_BYTES = 256;
 const BATCH_OVERHEAD_BYTES = 24;
 
-export const NO_CHUNKS: LeasedChunks = { chunks: [], sizeBytes: 0, release: () => {} };
+export const NO_CHUNKS: LogSlice = { chunks: [], sizeBytes: 0, endOffset: -1, release: () => {} };
 
 interface Chunk {
   readonly lease: Lease;
@@ -115,7 +115,7 @@ export class Tail {
   }
 
   /** Undefined if the cache does not reach back to the offset. */
-  read(range: ReadRange): LeasedChunks | undefined {
+  read(range: ReadRange): LogSlice | undefined {
     let index = this.slices.length - 1;
     while (index >= 0 && (this.slices[index]?.startOffset ?? 0) > range.offset) index -= 1;
     if (index < 0) return undefined;
@@ -126,9 +126,10 @@ export class Tail {
   }
 }
 
-class CachedRead implements LeasedChunks {
+class CachedRead implements LogSlice {
   readonly chunks: Buffer[] = [];
   sizeBytes = 0;
+  endOffset = -1;
   private readonly leases: Lease[] = [];
 
   /** Adds the batches that the range asks for. True if it may ask for more. */
@@ -147,6 +148,7 @@ class CachedRead implements LeasedChunks {
       }
       runEnd = end;
       this.sizeBytes += end - start;
+      this.endOffset = batches[at] ?? 0;
     }
     this.addView(chunk.lease, runStart, runEnd);
     return at === batches.length;

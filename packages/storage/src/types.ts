@@ -1,4 +1,4 @@
-import type { BatchHeader } from '@lograft/protocol';
+import type { BatchHeader, LeasedChunks } from '@lograft/protocol';
 
 /** `Number.MAX_SAFE_INTEGER` means never. */
 export interface LogConfig {
@@ -45,3 +45,9 @@ export interface TimestampMatch extends TimedOffset {
 
 /** Finds the first record at or after the time. The batch is lent until the promise settles. */
 export type FindInBatch = (batch: Buffer, timestamp: number) => Promise<TimedOffset | undefined>;
+
+/** Whole batches that were read. */
+export interface LogSlice extends LeasedChunks {
+  /** Where the last one ends, or -1 if there is none. */
+  readonly endOffset: number;
+}

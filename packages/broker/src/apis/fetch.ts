@@ -55,6 +55,8 @@ class Reading {
   readonly targets: Target[] = [];
   private readonly leased: LeasedChunks[] = [];
   private readonly maxBytes: number;
+  /** A partition that has more than was read counts as its whole limit, which whole batches seldom reach. */
+  private availableBytes = 0;
   /** The client has something to act on that waiting would only delay. */
   private isUrgent = false;
 
@@ -70,7 +72,7 @@ class Reading {
     return (
       this.isUrgent ||
       this.targets.length === 0 ||
-      this.sizeBytes >= Math.min(this.request.minBytes, this.maxBytes)
+      this.availableBytes >= Math.min(this.request.minBytes, this.maxBytes)
     );
   }
 
@@ -125,12 +127,16 @@ class Reading {
     // Past the high watermark is not out of range: after a failover a consumer can be ahead of it for a while.
     if (offset < partition.startOffset || offset > partition.endOffset) return OUT_OF_RANGE;
 
-    this.targets.push({ watermark, offset: Math.max(offset, watermark.offset) + 1 });
+    const committedOffset = watermark.offset;
+    this.targets.push({ watermark, offset: Math.max(offset, committedOffset) + 1 });
     const maxBytes = Math.max(0, Math.min(partitionMaxBytes, this.maxBytes - this.sizeBytes));
     const read = await partition.read({ offset, maxBytes, atLeastOne: this.sizeBytes === 0 });
     if (!read.ok) return read;
     this.leased.push(read.batches);
-    this.sizeBytes += read.batches.sizeBytes;
+    const { sizeBytes, endOffset } = read.batches;
+    const hasMore = Math.max(offset, endOffset) < committedOffset;
+    this.sizeBytes += sizeBytes;
+    this.availableBytes += hasMore ? Math.max(sizeBytes, partitionMaxBytes) : sizeBytes;
     return this.answer(partition, wanted, read.batches.chunks);
   }
 

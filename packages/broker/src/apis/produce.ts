@@ -48,7 +48,7 @@ export function produce(context: Context): Handler {
     }
 
     if (request.acks === 0) return closeOnFailure(topics);
-    if (request.acks === ACKS_ALL) await awaitCommit(context, topics, request.timeoutMs, call);
+    await awaitAcks(context, topics, request, call);
     return respond(topics, new Redirects(context.cluster.image, call.caller.listenerName));
   });
 }
@@ -72,22 +72,19 @@ async function append(
 }
 
 /** A retried batch waits too: its first copy may not be committed yet. */
-async function awaitCommit(
+async function awaitAcks(
   { host }: Context,
   topics: TopicWrites[],
-  timeoutMs: number,
+  { acks, timeoutMs }: Request,
   call: Call,
 ): Promise<void> {
   const targets: (Target & { write: Write })[] = [];
   for (const { writes } of topics) {
     for (const write of writes) {
       const { outcome } = write;
-      if (outcome.ok)
-        targets.push({
-          write,
-          watermark: outcome.partition.highWatermark,
-          offset: outcome.appended.endOffset,
-        });
+      if (!outcome.ok) continue;
+      const watermark = acks === ACKS_ALL ? outcome.partition.highWatermark : outcome.partition.storedMark;
+      targets.push({ write, watermark, offset: outcome.appended.endOffset });
     }
   }
   const waiting = waitForAll(targets, { clock: host.clock, timeoutMs, caller: call.caller });

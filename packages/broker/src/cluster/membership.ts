@@ -1,4 +1,4 @@
-import { Condition, type Host, OperatorError } from '@lograft/host';
+import { type Host, OperatorError } from '@lograft/host';
 import {
   BrokerHeartbeat,
   BrokerPhase,
@@ -22,8 +22,8 @@ interface MembershipConfig {
 /** One run of a broker, as the controller knows it: its registration, its heartbeats and its leaving. */
 export class Membership {
   private readonly channel: ControllerChannel;
-  private readonly phaseChanged: Condition;
   private phase: number = BrokerPhase.STARTING;
+  private brokerEpoch: number | undefined;
   private isClosed = false;
 
   constructor(
@@ -32,7 +32,6 @@ export class Membership {
     private readonly config: MembershipConfig,
   ) {
     this.channel = new ControllerChannel(host, cluster, config.brokerSessionTimeoutMs / 2);
-    this.phaseChanged = new Condition(host.clock);
   }
 
   /** Gives this run's broker epoch once the image shows it, or undefined if closed first. */
@@ -45,7 +44,7 @@ export class Membership {
       const previousEpoch = image.brokers.get(config.nodeId)?.epoch ?? -1;
       const request = { registration, previousEpoch, cleanShutdownEpoch };
       const outcome = await this.channel.call(RegisterBroker, request, config.brokerSessionTimeoutMs);
-      if (outcome.ok) return outcome.reply.brokerEpoch;
+      if (outcome.ok) return (this.brokerEpoch = outcome.reply.brokerEpoch);
       if (outcome.error === 'DUPLICATE_BROKER_REGISTRATION')
         obstacle = `a live broker already has node.id ${config.nodeId}`;
       if (outcome.error === 'STALE_BROKER_EPOCH' || this.isClosed) continue;
@@ -64,20 +63,26 @@ export class Membership {
     return undefined;
   }
 
-  /** Sends heartbeats until closed. */
+  /** Sends heartbeats until closed: by the clock, and at once when there may be news for the controller. */
   async beat(brokerEpoch: number, reports: () => LogReports): Promise<void> {
     const { nodeId: brokerId, brokerHeartbeatIntervalMs, brokerSessionTimeoutMs } = this.config;
+    const { quorum, changed } = this.cluster;
     while (!this.isClosed) {
       const { phase } = this;
+      const { appliedIndex } = quorum;
       const heartbeat = { brokerId, brokerEpoch, phase, ...reports() };
       const outcome = await this.channel.ask(BrokerHeartbeat, heartbeat, brokerSessionTimeoutMs);
-      if (!outcome.ok && outcome.error === 'STALE_BROKER_EPOCH') {
-        throw new OperatorError(`Another process has joined the cluster with node.id ${brokerId}.`);
-      }
-      // While a partition waits for its last-known members' reports, they go out sooner.
-      const intervalMs = brokerHeartbeatIntervalMs / (heartbeat.orphanedLogs.length > 0 ? 5 : 1);
-      await this.phaseChanged.until(() => this.phase !== phase, intervalMs);
+      if (!outcome.ok && outcome.error === 'STALE_BROKER_EPOCH') throw this.replaced();
+      const hasNews = (): boolean =>
+        this.isClosed || this.phase !== phase || quorum.appliedIndex !== appliedIndex;
+      await changed.until(hasNews, brokerHeartbeatIntervalMs);
     }
+  }
+
+  /** Once another run has registered, the roles that the metadata gives this node id are no longer this run's. */
+  checkStillRegistered(): void {
+    const registered = this.cluster.image.brokers.get(this.config.nodeId);
+    if (this.brokerEpoch !== undefined && registered?.epoch !== this.brokerEpoch) throw this.replaced();
   }
 
   /** Asks to be unfenced. */
@@ -95,12 +100,16 @@ export class Membership {
 
   close(): void {
     this.isClosed = true;
-    this.phaseChanged.close();
     this.channel.close();
+    this.cluster.changed.notify();
+  }
+
+  private replaced(): OperatorError {
+    return new OperatorError(`Another process has joined the cluster with node.id ${this.config.nodeId}.`);
   }
 
   private enter(phase: number): void {
     this.phase = Math.max(this.phase, phase);
-    this.phaseChanged.notify();
+    this.cluster.changed.notify();
   }
 }

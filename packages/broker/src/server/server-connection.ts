@@ -1,6 +1,8 @@
 import { formatEndpoint, type Host, type Socket } from '@lograft/host';
 import {
+  ApiVersions,
   type BufferPool,
+  FIRST_PRIVATE_KEY,
   FrameReader,
   type Lease,
   ProtocolError,
@@ -9,6 +11,9 @@ import {
 import type { Dispatcher } from './dispatcher.ts';
 import type { RequestBudget, Spender } from './request-budget.ts';
 import { type PipelineOwner, RequestPipeline } from './request-pipeline.ts';
+
+/** A connection that holds less than this is not what keeps the budget spent. */
+const MIN_HOARDED_BYTES = 16 * 1024;
 
 export interface ConnectionLimits {
   readonly maxRequestBytes: number;
@@ -24,6 +29,8 @@ export interface ListenerContext {
   readonly limits: ConnectionLimits;
   readonly pool: BufferPool;
   readonly budget: RequestBudget;
+  /** For a connection that turns out to be another node's, so that clients cannot starve it. */
+  readonly peerBudget: RequestBudget;
   readonly dispatcher: Dispatcher;
 }
 
@@ -34,19 +41,25 @@ export class ServerConnection implements PipelineOwner, Spender {
   private readonly frames: FrameReader;
   private readonly pipeline: RequestPipeline;
   private readonly closeCallbacks = new Set<() => void>();
-  private chargedPartialBytes = 0;
+  private budget: RequestBudget;
+  /** Of whole frames that are not yet done with. */
+  private heldBytes = 0;
+  private heldMs = 0;
   private partialFrameMs = 0;
   private idleMs = 0;
   private isPaused = false;
   private isRejected = false;
   private isClosed = false;
 
+  /** With `clientRefusal`, the connection may stay only if it is another node's. */
   constructor(
     private readonly listener: ListenerContext,
     private readonly socket: Socket,
+    private readonly clientRefusal?: string,
   ) {
     const { name, pool, limits, dispatcher } = listener;
     this.listenerName = name;
+    this.budget = listener.budget;
     this.frames = new FrameReader(pool, limits.maxRequestBytes, (frame) => this.onFrame(frame));
     this.pipeline = new RequestPipeline(this, socket, dispatcher, limits.maxQueuedResponseBytes);
     socket.read({
@@ -67,17 +80,26 @@ export class ServerConnection implements PipelineOwner, Spender {
 
   onTick(elapsedMs: number): void {
     const { partialFrameTimeoutMs, connectionsMaxIdleMs } = this.listener.limits;
-    this.idleMs = this.pipeline.isServing ? 0 : this.idleMs + elapsedMs;
-    if (this.chargedPartialBytes > 0 && !this.isPaused) this.partialFrameMs += elapsedMs;
+    const isHeldByBudget = this.isPaused && !this.pipeline.isFull;
+    const isHoarding = this.budget.isSpent && this.heldBytes >= MIN_HOARDED_BYTES;
+    this.idleMs = this.pipeline.isServing || isHeldByBudget ? 0 : this.idleMs + elapsedMs;
+    this.heldMs = isHoarding ? this.heldMs + elapsedMs : 0;
+    if (this.frames.partialBytes > 0 && !isHeldByBudget && (!this.isPaused || this.budget.isSpent)) {
+      this.partialFrameMs += elapsedMs;
+    }
     if (this.partialFrameMs > partialFrameTimeoutMs) {
       this.reject(`a frame was still incomplete after ${partialFrameTimeoutMs} ms`);
+    } else if (this.heldMs > partialFrameTimeoutMs) {
+      this.reject(`its requests held memory that other clients needed for ${partialFrameTimeoutMs} ms`);
     } else if (this.idleMs > connectionsMaxIdleMs) {
       this.close();
     }
   }
 
   onFrameDone(sizeBytes: number): void {
-    this.listener.budget.refund(sizeBytes);
+    this.heldBytes -= sizeBytes;
+    this.heldMs = 0;
+    this.budget.refund(sizeBytes);
   }
 
   onBudgetChange(): void {
@@ -86,7 +108,7 @@ export class ServerConnection implements PipelineOwner, Spender {
 
   onProgress(): void {
     if (this.isClosed) return;
-    const shouldPause = this.pipeline.isFull || !this.listener.budget.mayRead(this);
+    const shouldPause = this.pipeline.isFull || !this.budget.mayRead(this);
     if (shouldPause === this.isPaused) return;
     this.isPaused = shouldPause;
     if (shouldPause) this.socket.pause();
@@ -123,38 +145,36 @@ export class ServerConnection implements PipelineOwner, Spender {
     } catch (error) {
       return this.onError(error);
     }
-    this.chargePartialFrame(this.frames.partialBytes);
+    this.budget.setPartial(this, this.frames.partialBytes);
     this.onProgress();
   }
 
   /** Requests that arrived whole still run: a producer with `acks=0` may close as soon as it has sent. */
   private onSocketClosed(): void {
     this.isClosed = true;
-    this.chargePartialFrame(0);
-    this.listener.budget.forget(this);
+    this.budget.forget(this);
     for (const callback of this.closeCallbacks) callback();
     this.closeCallbacks.clear();
   }
 
   private onFrame(frame: Lease): void {
     const header = readRequestHeader(frame.bytes);
-    this.listener.budget.spend(frame.bytes.length);
-    this.chargePartialFrame(0);
+    if (header.apiKey >= FIRST_PRIVATE_KEY) this.moveToPeerBudget();
+    else if (this.clientRefusal !== undefined && header.apiKey !== ApiVersions.key)
+      throw new ProtocolError(this.clientRefusal);
+    this.heldBytes += frame.bytes.length;
+    this.partialFrameMs = 0;
+    this.budget.spend(frame.bytes.length);
+    this.budget.setPartial(this, 0);
     this.pipeline.push(frame, header);
   }
 
-  private chargePartialFrame(sizeBytes: number): void {
-    const { budget } = this.listener;
-    const previousBytes = this.chargedPartialBytes;
-    if (sizeBytes === previousBytes) return;
-    this.chargedPartialBytes = sizeBytes;
-    if (sizeBytes > 0) {
-      budget.spend(sizeBytes - previousBytes);
-      budget.beginFrame(this);
-    } else {
-      this.partialFrameMs = 0;
-      budget.endFrame(this);
-      budget.refund(previousBytes);
-    }
+  private moveToPeerBudget(): void {
+    const { budget, heldBytes } = this;
+    if (budget === this.listener.peerBudget) return;
+    this.budget = this.listener.peerBudget;
+    this.budget.spend(heldBytes);
+    budget.forget(this);
+    budget.refund(heldBytes);
   }
 }

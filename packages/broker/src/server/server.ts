@@ -10,12 +10,14 @@ import {
   type Timer,
 } from '@lograft/host';
 import type { BufferPool } from '@lograft/protocol';
-import { Dispatcher, type DispatcherOptions } from './dispatcher.ts';
+import { type Audience, Dispatcher, type DispatcherOptions } from './dispatcher.ts';
 import type { Handler } from './handler.ts';
 import { RequestBudget } from './request-budget.ts';
 import { type ConnectionLimits, type ListenerContext, ServerConnection } from './server-connection.ts';
 
 const MAX_TICK_MS = 1000;
+/** Room past `max.connections` for other nodes, on a listener that they share with clients. */
+const PEER_CONNECTION_RESERVE = 256;
 
 interface ListenerConfig {
   readonly name: string;
@@ -65,9 +67,10 @@ export class Server {
         limits: config,
         pool,
         dispatcher,
+        peerBudget,
         budget: isController ? peerBudget : clientBudget,
       };
-      await this.bind(listener, (socket) => this.accept(context, socket, audience.servesClients));
+      await this.bind(listener, (socket) => this.accept(context, socket, audience));
     }
     const tickMs = Math.min(MAX_TICK_MS, config.partialFrameTimeoutMs / 2, config.connectionsMaxIdleMs / 2);
     this.ticker = every(host.clock, tickMs, () => {
@@ -91,17 +94,18 @@ export class Server {
     }
   }
 
-  private accept(context: ListenerContext, socket: Socket, isClient: boolean): void {
-    const connection = new ServerConnection(context, socket);
+  private accept(context: ListenerContext, socket: Socket, { servesClients, servesPeers }: Audience): void {
     const { maxConnections } = this.config;
-    if (isClient && this.clientConnectionCount >= maxConnections) {
-      return connection.reject(`the node already has max.connections (${maxConnections})`);
-    }
+    const excess = servesClients ? this.clientConnectionCount + 1 - maxConnections : 0;
+    const refusal = excess > 0 ? `the node already has max.connections (${maxConnections})` : undefined;
+    const connection = new ServerConnection(context, socket, refusal);
+    if (refusal !== undefined && excess > (servesPeers ? PEER_CONNECTION_RESERVE : 0))
+      return connection.reject(refusal);
     this.connections.add(connection);
-    if (isClient) this.clientConnectionCount += 1;
+    if (servesClients) this.clientConnectionCount += 1;
     connection.onClose(() => {
       this.connections.delete(connection);
-      if (isClient) this.clientConnectionCount -= 1;
+      if (servesClients) this.clientConnectionCount -= 1;
     });
   }
 }

@@ -275,7 +275,7 @@ export const limits = {
     'log.tail.cache.bytes',
     long(0),
     String(32 * MIB),
-    'Memory for the newest batches of all partitions, from which followers and caught-up consumers read.',
+    'Memory for the newest batches of all partitions, from which followers and caught-up consumers read. Up to as much again is read ahead for those that are behind.',
   ),
   maxUnsyncedBytes: honoured(
     'log.max.unsynced.bytes',
