@@ -18,7 +18,7 @@ export interface LocalCopy {
 }
 
 /** Either the log is unreadable from an offset, or it has already lost batches that it was trusted with. */
-export type Damage = { readonly isCut: false; readonly offset: number } | { readonly isCut: true };
+type Damage = { readonly isCut: false; readonly offset: number } | { readonly isCut: true };
 
 /** Under `flush.messages`, a copy counts towards a commit only once it is synced. */
 export function needsSync({ log, config }: LocalCopy): boolean {

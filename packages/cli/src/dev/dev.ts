@@ -78,6 +78,8 @@ function configure(
     'advertised.listeners': `PLAINTEXT://${LOOPBACK}:${port}`,
     'controller.quorum.voters': voterPorts.map((each, id) => `${id}@${LOOPBACK}:${each}`).join(','),
     'log.dirs': directory,
+    // After a restart one broker leads everything, until the others get their partitions back.
+    'leader.imbalance.check.interval.seconds': '2',
   };
   return parseNodeConfig(
     Object.entries(settings).map(([key, value]) => ({ key, value, origin: 'lograft dev' })),
