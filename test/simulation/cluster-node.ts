@@ -94,6 +94,18 @@ export class ClusterNode {
     return storedBatches(this.machine, `${this.config.directory}/${topic}-${partition}`);
   }
 
+  /** The paths of the files with this ending, in one directory of its data directory. */
+  files(directory: string, suffix: string): string[] {
+    const { disk } = this.machine;
+    const path = `${this.config.directory}/${directory}`;
+    const names = disk.exists(path) ? disk.list(path) : [];
+    return names.filter((name) => name.endsWith(suffix)).map((name) => `${path}/${name}`);
+  }
+
+  isDamaged(directory: string, suffix: string): boolean {
+    return this.files(directory, suffix).some((path) => this.machine.disk.tree.file(path).isDamaged);
+  }
+
   values(topic: string, partition = 0): string[] {
     return recordsIn(this.batches(topic, partition)).map(({ value }) => value);
   }

@@ -7,6 +7,7 @@ import type { EventQueue } from './event-queue.ts';
  */
 export class Incarnation {
   alive = true;
+  wakeCount = 0;
   readonly #queue: EventQueue;
   readonly #onFailure: (error: unknown) => void;
   readonly #exitHooks: (() => void)[] = [];
@@ -26,6 +27,7 @@ export class Incarnation {
         this.#overdue.push(wake);
         return;
       }
+      this.wakeCount++;
       try {
         callback();
       } catch (error) {

@@ -44,6 +44,11 @@ export class Machine {
     return this.#incarnation?.alive ?? false;
   }
 
+  /** How often its process has been woken. While this stands still, so does the process's state. */
+  get wakeCount(): number {
+    return this.#incarnation?.wakeCount ?? 0;
+  }
+
   /** Starts a process, and gives the ports that are its alone. */
   start(): Host {
     invariant(!this.running, `machine ${this.name} is started only while no process runs on it`);

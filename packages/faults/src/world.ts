@@ -9,10 +9,33 @@ import { Trace } from './trace.ts';
 const DEFAULT_DEADLINE_MS = 600_000;
 const MAX_EVENTS_IN_AN_INSTANT = 200_000;
 const LINES_IN_A_FAILURE = 30;
+const STEPS_PER_TURN = 128;
 
-/** Node empties the microtask queue before an immediate runs, however deep the chains of `await`. */
-function quiesce(): Promise<void> {
-  return new Promise((resolve) => setImmediate(resolve));
+/**
+ * Calls `step` until it gives a result, each time after every promise that can continue has done so. Node empties
+ * the microtask queue before each immediate, and queueing many at once spares a turn of its loop for each.
+ */
+function stepWhenQuiet<Result>(step: () => Result | undefined): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    let isOver = false;
+    let queuedCount = 0;
+    const queue = (): void => {
+      for (; queuedCount < STEPS_PER_TURN; queuedCount++) setImmediate(next);
+    };
+    const next = (): void => {
+      if (isOver) return;
+      try {
+        const result = step();
+        isOver = result !== undefined;
+        if (result !== undefined) resolve(result);
+        else if (--queuedCount === 0) queue();
+      } catch (error) {
+        isOver = true;
+        reject(error);
+      }
+    };
+    queue();
+  });
 }
 
 /**
@@ -96,8 +119,7 @@ export class World {
     this.#running = true;
     try {
       let eventsThisInstant = 0;
-      for (;;) {
-        await quiesce();
+      return await stepWhenQuiet(() => {
         this.#check();
         if (done()) return true;
         const event = this.#queue.peek();
@@ -108,7 +130,8 @@ export class World {
         this.#queue.nowMs = event.dueMs;
         this.trace.event(event);
         event.fire?.();
-      }
+        return undefined;
+      });
     } finally {
       this.#running = false;
     }

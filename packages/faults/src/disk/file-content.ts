@@ -43,6 +43,8 @@ export class FileContent {
   readonly #durable = new Extent();
   #unsynced: Change[] = [];
   #changeCount = 0;
+  /** The inverted bits, by position, until they are overwritten or cut off. */
+  readonly #flips = new Map<number, number>();
 
   get size(): number {
     return this.#visible.size;
@@ -51,6 +53,18 @@ export class FileContent {
   /** A view, good until the next change. */
   get bytes(): Buffer {
     return this.#visible.bytes;
+  }
+
+  get isDamaged(): boolean {
+    return this.#flips.size > 0;
+  }
+
+  /** What `bytes` would be, had no bit been flipped. */
+  get undamagedBytes(): Buffer {
+    if (!this.isDamaged) return this.bytes;
+    const bytes = Buffer.from(this.bytes);
+    for (const [position, mask] of this.#flips) invert(bytes, position, mask);
+    return bytes;
   }
 
   /** Marks the changes made so far, which are all that a sync begun now need cover. */
@@ -78,14 +92,11 @@ export class FileContent {
 
   /** Damages the medium and the cache alike, and leaves unsynced changes unsynced. */
   flip(position: number, mask: number): void {
-    const invert = (bytes: Buffer, index: number): void => {
-      const byte = bytes[index];
-      if (byte !== undefined) bytes[index] = byte ^ mask;
-    };
-    invert(this.#visible.bytes, position);
-    invert(this.#durable.bytes, position);
+    this.#flips.set(position, (this.#flips.get(position) ?? 0) ^ mask);
+    invert(this.#visible.bytes, position, mask);
+    invert(this.#durable.bytes, position, mask);
     for (const change of this.#unsynced) {
-      if (change.kind === 'write') invert(change.bytes, position - change.position);
+      if (change.kind === 'write') invert(change.bytes, position - change.position, mask);
     }
   }
 
@@ -97,17 +108,31 @@ export class FileContent {
     this.#unsynced = [];
     this.#visible.resize(0);
     this.#visible.apply({ kind: 'write', position: 0, bytes: this.#durable.bytes });
+    this.#forgetFlips(this.size, Infinity);
   }
 
   #change(change: Change): void {
     this.#visible.apply(change);
     this.#unsynced.push(change);
     this.#changeCount++;
+    if (change.kind === 'truncate') this.#forgetFlips(change.size, Infinity);
+    else this.#forgetFlips(change.position, change.position + change.bytes.length);
+  }
+
+  #forgetFlips(start: number, end: number): void {
+    for (const position of this.#flips.keys()) {
+      if (position >= start && position < end) this.#flips.delete(position);
+    }
   }
 
   #takeUnsynced(mark: number): Change[] {
     return this.#unsynced.splice(0, this.#unsynced.length - (this.#changeCount - mark));
   }
+}
+
+function invert(bytes: Buffer, position: number, mask: number): void {
+  const byte = bytes[position];
+  if (byte !== undefined) bytes[position] = byte ^ mask;
 }
 
 /** Write-back went in order and stopped anywhere, perhaps within a write. */

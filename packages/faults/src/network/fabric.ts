@@ -31,6 +31,15 @@ export class Fabric {
     this.#cuts.set(from, (this.#cuts.get(from) ?? new Set<string>()).add(to));
   }
 
+  /** Undoes one `cut`. */
+  mend(from: string, to: string): void {
+    if (!this.#cuts.get(from)?.delete(to)) return;
+    this.#note(from, `can send to ${to} again`);
+    for (const flow of this.flows) {
+      if ([from, to].includes(flow.machine) && [from, to].includes(flow.peerMachine)) flow.retry();
+    }
+  }
+
   /** Cuts both directions between every machine on one side and every machine on the other. */
   partition(side: readonly string[], otherSide: readonly string[]): void {
     for (const one of side) {

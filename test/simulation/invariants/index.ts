@@ -1,0 +1,35 @@
+import { acknowledgedRecordsSurvive } from './acknowledged-records-survive.ts';
+import { candidatesAreComplete } from './candidates-are-complete.ts';
+import { committedMetadataNeverChanges } from './committed-metadata-never-changes.ts';
+import { consumersSeeOnlyCommitted } from './consumers-see-only-committed.ts';
+import { electableVotersAreComplete } from './electable-voters-are-complete.ts';
+import { historyIsSound } from './history-is-sound.ts';
+import { imagesAgree } from './images-agree.ts';
+import { latestOffsetNeverGoesBack } from './latest-offset-never-goes-back.ts';
+import { logsRecoverWhatTheyHeld } from './logs-recover-what-they-held.ts';
+import { lossIsReported } from './loss-is-reported.ts';
+import { noDuplicatesOrReordering } from './no-duplicates-or-reordering.ts';
+import { nodesFailOnlyForTheirDisks } from './nodes-fail-only-for-their-disks.ts';
+import { oneRaftLeaderPerTerm } from './one-raft-leader-per-term.ts';
+import { progressAfterHealing } from './progress-after-healing.ts';
+import { replicasAgree } from './replicas-agree.ts';
+import { replicasConverge } from './replicas-converge.ts';
+
+export const invariants = [
+  oneRaftLeaderPerTerm,
+  committedMetadataNeverChanges,
+  electableVotersAreComplete,
+  imagesAgree,
+  acknowledgedRecordsSurvive,
+  candidatesAreComplete,
+  replicasAgree,
+  logsRecoverWhatTheyHeld,
+  consumersSeeOnlyCommitted,
+  latestOffsetNeverGoesBack,
+  noDuplicatesOrReordering,
+  nodesFailOnlyForTheirDisks,
+  progressAfterHealing,
+  replicasConverge,
+  lossIsReported,
+  historyIsSound,
+];

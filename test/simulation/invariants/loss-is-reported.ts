@@ -1,0 +1,18 @@
+import type { Invariant } from '../simulator/watcher.ts';
+
+export const lossIsReported: Invariant = {
+  name: 'a partition that loses committed records says so',
+  watch: ({ cluster, partitions }) => ({
+    atEnd() {
+      const warnings = cluster.world.trace.lines.filter(({ level }) => level === 'warn' || level === 'error');
+      for (const { name, state, copies, committed, isDeleted } of partitions) {
+        if (isDeleted) continue;
+        const offset = copies.get(state.leader)!.committedEndOffset;
+        const isReported = warnings.some(
+          ({ message }) => message.includes(name) && /\blos[ti]/i.test(message),
+        );
+        if (offset < committed.length && !isReported) return `${name} lost offset ${offset} in silence`;
+      }
+    },
+  }),
+};

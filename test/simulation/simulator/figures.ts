@@ -1,0 +1,60 @@
+// What a run got done, and how often it took the paths that a healthy cluster never takes.
+import type { RaftCore } from '../../../packages/raft/src/core/core.ts';
+import { isUncleanElection, type Observer } from './observer.ts';
+
+const LOGGED_PATHS = {
+  truncation: /^(?:Dropping|Losing committed records: dropping) offsets/,
+  'torn log cut': /^Cutting the log where/,
+  'torn Raft log cut': /^Cut a torn write/,
+  'index rebuilt': /^Rebuilding an index/,
+  'change of voters': /^The voters changed/,
+};
+const OBSERVED_PATHS = [
+  'snapshot install',
+  'election from the eligible replicas',
+  'election after all crashed',
+  'unclean election',
+] as const;
+
+export const RARE_PATHS = [...Object.keys(LOGGED_PATHS), ...OBSERVED_PATHS];
+
+export class Figures {
+  /** Those sent with acks=all. */
+  acknowledgedBatches = 0;
+  leaderChanges = 0;
+  private readonly observed: (typeof OBSERVED_PATHS)[number][] = [];
+
+  constructor(private readonly observer: Observer) {
+    const snapshotIndexes = new Map<RaftCore, number>();
+    observer.add('figures', {
+      onAcknowledgement: ({ partition: name, offset = -1, mayBeLost }) => {
+        const partition = observer.partitions.findLast((each) => each.name === name);
+        if (!mayBeLost && partition?.committed[offset]?.opensBatch) this.acknowledgedBatches++;
+      },
+      onRaft: (_node, raft) => {
+        const { lastIndex } = raft.log.snapshot;
+        // After a snapshot of its own, a log keeps the entries since the one before.
+        const isInstalled =
+          lastIndex > (snapshotIndexes.get(raft) ?? Infinity) && raft.log['base'].index === lastIndex;
+        if (isInstalled) this.observed.push('snapshot install');
+        snapshotIndexes.set(raft, lastIndex);
+      },
+      onState: ({ state }, before) => {
+        if (state.leader < 0 || state.leader === before.leader) return;
+        this.leaderChanges++;
+        if (before.eligible.includes(state.leader)) this.observed.push('election from the eligible replicas');
+        if (!isUncleanElection(before, state)) return;
+        const isRecovery = before.eligible.length === 0 && before.lastKnownEligible.includes(state.leader);
+        this.observed.push(isRecovery ? 'election after all crashed' : 'unclean election');
+      },
+    });
+  }
+
+  get rarePaths(): Record<string, number> {
+    const { cluster } = this.observer;
+    return Object.fromEntries([
+      ...Object.entries(LOGGED_PATHS).map(([path, pattern]) => [path, cluster.logged(pattern).length]),
+      ...OBSERVED_PATHS.map((path) => [path, this.observed.filter((each) => each === path).length]),
+    ]);
+  }
+}

@@ -1,0 +1,69 @@
+// The instants at which a fault does most harm. They are brief, so a fault at a random time would seldom meet one.
+import type { ClusterNode } from '../cluster-node.ts';
+import type { Cluster } from '../cluster.ts';
+import type { Watcher } from './watcher.ts';
+
+export const MOMENTS = [
+  'a Raft election',
+  'a new Raft leader',
+  'uncommitted metadata',
+  'a change of voters',
+  'a new partition leader',
+  'a proposal to grow the ISR',
+  'a proposal to shrink the ISR',
+  'an ISR under its minimum',
+  'uncommitted records',
+  'a commit',
+  'the start of a truncation',
+  'the end of a truncation',
+  'a reopened log',
+] as const;
+
+export type Moment = (typeof MOMENTS)[number];
+
+/** `onMoment` gets the nodes that play a part, the chief one first. */
+export function watchForMoments(
+  cluster: Cluster,
+  minInsyncReplicas: number,
+  onMoment: (moment: Moment, nodes: ClusterNode[]) => void,
+): Watcher {
+  const nodesOf = (ids: readonly number[]) => [...new Set(ids)].map((id) => cluster.node(id));
+  let newestTerm = 0;
+  let newestLedTerm = 0;
+  return {
+    onRaft(node, { term, leadership, log }) {
+      if (term > newestTerm) onMoment('a Raft election', [node]);
+      newestTerm = Math.max(newestTerm, term);
+      if (leadership === undefined) return;
+      if (term > newestLedTerm) onMoment('a new Raft leader', [node]);
+      else if (!log.areVotersCommitted) onMoment('a change of voters', [node]);
+      else if (log.lastIndex > log.commitIndex) onMoment('uncommitted metadata', [node]);
+      newestLedTerm = Math.max(newestLedTerm, term);
+    },
+    onState({ state: { isr, eligible } }) {
+      if (isr.length > 0 && isr.length < minInsyncReplicas)
+        onMoment('an ISR under its minimum', nodesOf([...isr, ...eligible]));
+    },
+    onRole(node, replica) {
+      const { leader, state } = replica;
+      const role = replica['role'];
+      const joiners = leader?.proposal?.joiners.map(({ brokerId }) => brokerId);
+      if (joiners?.length === 0) onMoment('a proposal to shrink the ISR', [node]);
+      else if (joiners !== undefined) onMoment('a proposal to grow the ISR', nodesOf([node.id, ...joiners]));
+      else if (leader?.['isr']['tickCount'] === 0)
+        onMoment('a new partition leader', nodesOf([node.id, ...state.isr]));
+      else if (role !== undefined && 'truncation' in role && role.truncation !== undefined)
+        onMoment('the start of a truncation', [node]);
+    },
+    onCopy({ partition, node, endOffset, highWatermark }) {
+      if (partition.state.leader === node.id && endOffset > highWatermark)
+        onMoment('uncommitted records', [node]);
+    },
+    onCommit({ state }) {
+      if (state.leader >= 0) onMoment('a commit', nodesOf([state.leader, ...state.isr]));
+    },
+    onRecovery({ node, run }, before) {
+      onMoment(run === before.run ? 'the end of a truncation' : 'a reopened log', [node]);
+    },
+  };
+}

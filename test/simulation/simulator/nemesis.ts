@@ -1,0 +1,162 @@
+// Decides which faults strike, where and when. A seed allows only some kinds, so that those meet each other often.
+import type { Host, Timer } from '@lograft/host';
+import type { ClusterNode } from '../cluster-node.ts';
+import { Budget } from './budget.ts';
+import { Dice } from './dice.ts';
+import { diskFaults } from './disk-faults.ts';
+import { type Fault, networkFaults, processFaults, type Scene } from './faults.ts';
+import { type Moment, MOMENTS, watchForMoments } from './moments.ts';
+import type { Observer } from './observer.ts';
+import type { Plan } from './plan.ts';
+import { Supervisor } from './supervisor.ts';
+
+const FAULTS = { ...processFaults, ...networkFaults, ...diskFaults } satisfies Record<string, Fault>;
+type FaultName = keyof typeof FAULTS;
+
+/** Every seed has one fault that keeps a node's word from the others, and one that ends its process. */
+const SILENCING: readonly FaultName[] = ['isolate', 'isolate', 'mute', 'pause'];
+const CRASHING: readonly FaultName[] = ['kill', 'power cut', 'power cut'];
+const MAX_ACTIVE_FAULTS = 4;
+
+interface Ambush {
+  readonly moment: Moment;
+  spring(nodes: ClusterNode[]): void;
+}
+
+export class Nemesis {
+  /** The name of each fault that has struck. */
+  readonly struck: string[] = [];
+  private readonly host: Host;
+  private readonly dice: Dice;
+  private readonly scene: Scene;
+  private readonly mix: FaultName[];
+  private readonly moments: Moment[];
+  private readonly ambushes = new Set<Ambush>();
+  /** The way to end each fault that is in force. */
+  private readonly active = new Set<() => void>();
+  private next: Timer | undefined;
+  private isOver = false;
+
+  /** Starts the nodes. */
+  constructor(
+    private readonly plan: Plan,
+    observer: Observer,
+  ) {
+    const { cluster } = observer;
+    const dice = (this.dice = new Dice(cluster.world.random, 'nemesis'));
+    this.host = cluster.world.machine('nemesis').start();
+    const supervisor = new Supervisor(this.host.clock, observer);
+    this.scene = { cluster, observer, supervisor, dice, budget: new Budget(plan, observer) };
+    const share = dice.pick([2, 4, 8]);
+    const allowed = (Object.keys(FAULTS) as FaultName[]).filter(() => dice.oneIn(share));
+    this.mix = [dice.pick(SILENCING), dice.pick(CRASHING), ...allowed];
+    if (plan.isFlushed || plan.stakes === 'faults beyond the promises') this.mix.push('power cut on several');
+    this.moments = Array.from({ length: 4 }, () => dice.pick(MOMENTS));
+    observer.add(
+      'nemesis',
+      watchForMoments(cluster, plan.minInsyncReplicas, (moment, nodes) => this.onMoment(moment, nodes)),
+    );
+  }
+
+  /** In some seeds, strikes while the cluster is being founded. */
+  disturbFounding(): void {
+    const { dice, host } = this;
+    for (let count = dice.oneIn(4) ? dice.between(1, 4) : 0; count > 0; count--) {
+      host.clock.after(dice.between(1, 120), () => this.strike(dice.pick(this.scene.cluster.nodes)));
+    }
+  }
+
+  begin(): void {
+    const { dice, host } = this;
+    const longestGapMs = dice.pick([700, 1500, 2500]);
+    const act = () => {
+      this.next = host.clock.after(dice.between(1, longestGapMs), act);
+      if (dice.oneIn(2)) this.strike(this.chooseTarget());
+      else if (dice.oneIn(6)) this.chase(dice.pick(['a new Raft leader', 'a new partition leader']));
+      else this.ambush(dice.pick(this.moments));
+    };
+    this.next = host.clock.after(dice.between(1, 500), act);
+  }
+
+  /** Ends every fault, for good. */
+  heal(): void {
+    this.isOver = true;
+    this.next?.cancel();
+    this.host.logger.debug({}, '(the faults are over)');
+    for (const end of this.active) end();
+  }
+
+  private chooseTarget(): ClusterNode {
+    const { cluster, observer } = this.scene;
+    const leaders = observer.partitions.flatMap(({ state }) =>
+      cluster.nodes.filter(({ id }) => id === state.leader),
+    );
+    return this.dice.pick([...cluster.nodes, ...leaders, cluster.controller ?? cluster.voters[0]!]);
+  }
+
+  /** Waits for a moment, and strikes those who play a part in it. */
+  private ambush(moment: Moment): void {
+    const { dice } = this;
+    const spring = ([chief, ...rest]: ClusterNode[]) => {
+      const isPincer = rest.length > 0 && dice.oneIn(2);
+      if (!isPincer) return void this.strike(dice.oneIn(3) ? dice.pick([chief!, ...rest]) : chief!);
+      // One is held up while another goes down and comes back, so that what the first says is out of date.
+      const heldMs = dice.between(100, this.plan.sessionTimeoutMs);
+      this.strike(chief!, dice.pick(SILENCING), heldMs);
+      this.strike(dice.pick(rest), dice.pick(CRASHING), dice.between(1, heldMs / 2));
+    };
+    this.ambushes.add({ moment, spring });
+  }
+
+  /** Cuts off one new leader after another, each until the next takes over, so that their logs all differ. */
+  private chase(moment: 'a new Raft leader' | 'a new partition leader'): void {
+    const { cluster, observer } = this.scene;
+    const name = this.dice.pick(['isolate', 'isolate', 'mute', 'kill'] as const);
+    const strikeLeader = (leader: ClusterNode | undefined, roundsLeft: number) => {
+      const end = leader && this.strike(leader, name, 2 * this.plan.sessionTimeoutMs + 1500);
+      if (end === undefined) return;
+      const spring = ([successor]: ClusterNode[]) => {
+        end();
+        if (roundsLeft > 0) strikeLeader(successor, roundsLeft - 1);
+      };
+      this.ambushes.add({ moment, spring });
+    };
+    const { leader } = this.dice.pick(observer.partitions).state;
+    const first =
+      moment === 'a new Raft leader' ? cluster.controller : cluster.nodes.find(({ id }) => id === leader);
+    strikeLeader(first, this.dice.between(1, 4));
+  }
+
+  private onMoment(moment: Moment, nodes: ClusterNode[]): void {
+    for (const ambush of this.ambushes) {
+      if (ambush.moment !== moment) continue;
+      this.ambushes.delete(ambush);
+      const spring = () => {
+        if (!this.isOver) this.host.logger.debug({}, `(in wait for ${moment})`);
+        ambush.spring(nodes);
+      };
+      if (this.dice.oneIn(4)) this.host.clock.after(this.dice.between(1, 10), spring);
+      else this.host.clock.endOfTurn(spring);
+      return;
+    }
+  }
+
+  /** Gives the way to end the fault early, if it has struck. */
+  private strike(node: ClusterNode, name = this.dice.pick(this.mix), durationMs = this.drawDurationMs()) {
+    if (this.isOver || this.active.size >= MAX_ACTIVE_FAULTS) return undefined;
+    const undo = (FAULTS[name] as Fault)(node, this.scene);
+    if (undo === undefined) return undefined;
+    this.struck.push(name);
+    this.host.logger.debug({}, `(fault: ${name}, node ${node.id}, ${durationMs} ms)`);
+    const end = () => void (this.active.delete(end) && undo());
+    this.active.add(end);
+    this.host.clock.after(durationMs, end);
+    return end;
+  }
+
+  /** Too short to be noticed, about as long as a timeout, or longer than all of them. */
+  private drawDurationMs(): number {
+    const { sessionTimeoutMs } = this.plan;
+    return this.dice.between(1, this.dice.pick([30, 300, sessionTimeoutMs, sessionTimeoutMs + 1500]));
+  }
+}

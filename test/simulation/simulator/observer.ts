@@ -1,0 +1,161 @@
+// Looks inside whichever node an event has woken, and tells the watchers what has changed.
+import { type Image, NO_LEADER, type PartitionState } from '@lograft/metadata';
+import type { Replica } from '../../../packages/replication/src/replica.ts';
+import type { ClusterNode, Run } from '../cluster-node.ts';
+import type { Cluster } from '../cluster.ts';
+import { CopyRecord, PartitionRecord } from './partition-record.ts';
+import { type Verdict, Violation, type Watched, type Watcher } from './watcher.ts';
+
+/** What was last seen of one run of a node. */
+class Sighting {
+  wakeCount = -1;
+  term = -1;
+  isLeader = false;
+  lastIndex = -1;
+  commitIndex = -1;
+  appliedIndex = 0;
+  readonly replicas = new Map<Replica, ReplicaSighting>();
+
+  constructor(readonly run: Run | undefined) {}
+}
+
+interface ReplicaSighting {
+  readonly partition: PartitionRecord | undefined;
+  role: unknown;
+  activity: unknown;
+}
+
+export function isUncleanElection(before: PartitionState, { leader }: PartitionState): boolean {
+  return leader !== NO_LEADER && !before.isr.includes(leader) && !before.eligible.includes(leader);
+}
+
+export class Observer implements Watched {
+  readonly partitions: PartitionRecord[] = [];
+  private readonly watchers = new Map<keyof Watcher, { name: string; watcher: Watcher }[]>();
+  private readonly sightings: Sighting[];
+  private newestIndex = 0;
+  private violation: Violation | undefined;
+
+  constructor(
+    readonly cluster: Cluster,
+    private readonly risksLoss: boolean,
+  ) {
+    this.sightings = cluster.nodes.map(() => new Sighting(undefined));
+    cluster.world.afterEachEvent(() => {
+      for (let index = 0; index < cluster.nodes.length; index++) this.look(index);
+      this.throwIfViolated();
+    });
+  }
+
+  add(name: string, watcher: Watcher): void {
+    for (const hook of Object.keys(watcher) as (keyof Watcher)[]) {
+      this.watchers.set(hook, [...(this.watchers.get(hook) ?? []), { name, watcher }]);
+    }
+  }
+
+  /** The first violation ends the run, once the present event is over. */
+  tell<Hook extends keyof Watcher>(hook: Hook, ...news: Parameters<NonNullable<Watcher[Hook]>>): void {
+    for (const { name, watcher } of this.watchers.get(hook) ?? []) {
+      const verdict = (watcher[hook] as (...news: unknown[]) => Verdict)(...news);
+      if (typeof verdict === 'string') this.violation ??= new Violation(name, verdict);
+    }
+  }
+
+  throwIfViolated(): void {
+    if (this.violation !== undefined) throw this.violation;
+  }
+
+  private look(index: number): void {
+    const node = this.cluster.nodes[index]!;
+    const { run } = node;
+    if (run?.node === undefined) return;
+    if (this.sightings[index]!.run !== run) this.sightings[index] = new Sighting(run);
+    const seen = this.sightings[index]!;
+    if (seen.wakeCount === node.machine.wakeCount) return;
+    seen.wakeCount = node.machine.wakeCount;
+    this.lookAtRaft(node, seen);
+    for (const { replicas } of run.node['broker']?.['replicas']['topics'].values() ?? []) {
+      for (const replica of replicas.values()) this.lookAtReplica(node, seen, replica);
+    }
+  }
+
+  private lookAtRaft(node: ClusterNode, seen: Sighting): void {
+    const { raft } = node;
+    if (raft === undefined) return;
+    const { lastIndex, commitIndex, appliedIndex } = raft.log;
+    const isLeader = raft.leadership !== undefined;
+    const isSameRole = seen.term === raft.term && seen.isLeader === isLeader;
+    if (!isSameRole || seen.lastIndex !== lastIndex || seen.commitIndex !== commitIndex) {
+      Object.assign(seen, { term: raft.term, isLeader, lastIndex, commitIndex });
+      this.tell('onRaft', node, raft);
+    }
+    if (seen.appliedIndex === appliedIndex) return;
+    seen.appliedIndex = appliedIndex;
+    this.tell('onImage', node, appliedIndex, node.image!);
+    if (appliedIndex <= this.newestIndex) return;
+    this.newestIndex = appliedIndex;
+    this.adopt(node.image!);
+  }
+
+  /** A controller applies each decision before it makes the next, so no state of a partition is missed. */
+  private adopt(image: Image): void {
+    for (const partition of this.partitions) partition.isDeleted = !image.topics.has(partition.state.topicId);
+    for (const topic of image.topics.values()) {
+      for (const state of topic.partitions) {
+        const partition = this.partitionOf(state);
+        if (partition === undefined) this.partitions.push(new PartitionRecord(topic.name, state));
+        else if (partition.state.partitionEpoch !== state.partitionEpoch) {
+          const before = partition.state;
+          partition.state = state;
+          partition.mayHaveLost ||= this.risksLoss && isUncleanElection(before, state);
+          this.tell('onState', partition, before);
+        }
+      }
+    }
+  }
+
+  private partitionOf({ topicId, index }: PartitionState): PartitionRecord | undefined {
+    return this.partitions.find(({ state }) => state.topicId === topicId && state.index === index);
+  }
+
+  private lookAtReplica(node: ClusterNode, { replicas }: Sighting, replica: Replica): void {
+    let seen = replicas.get(replica);
+    if (seen === undefined) {
+      seen = { partition: this.partitionOf(replica.state), role: undefined, activity: undefined };
+      replicas.set(replica, seen);
+    }
+    if (seen.partition === undefined || seen.partition.isDeleted) return;
+    this.lookAtLog(node, seen.partition, replica);
+    const role = replica['role'];
+    const activity = role && ('truncation' in role ? role.truncation : role.proposal);
+    if (seen.role === role && seen.activity === activity) return;
+    Object.assign(seen, { role, activity });
+    this.tell('onRole', node, replica);
+  }
+
+  private lookAtLog(node: ClusterNode, partition: PartitionRecord, replica: Replica): void {
+    if (replica.copy === undefined) return;
+    const { log, highWatermark } = replica.copy;
+    const contents = log['contents'];
+    const before = partition.copies.get(node.id);
+    // The files of a log that is being cut are in no state to be read, and it vouches for none of them.
+    if (contents.isRetired) {
+      if (before !== undefined && !log['isClosed']) before.syncedOffset = 0;
+      return;
+    }
+    const copy =
+      before?.contents === contents ? before : new CopyRecord(partition, node, node.run!, contents);
+    copy.syncedOffset = log.syncedOffset;
+    if (copy === before && copy.endOffset === log.endOffset && copy.highWatermark === highWatermark) return;
+    copy.highWatermark = highWatermark;
+    copy.readNewBatches();
+    partition.copies.set(node.id, copy);
+    if (before !== undefined && copy !== before) this.tell('onRecovery', copy, before);
+
+    const fromOffset = partition.committed.length;
+    const commits = highWatermark > fromOffset && copy.committedEndOffset === fromOffset;
+    if (commits) partition.committed.push(...copy.records.slice(fromOffset, highWatermark));
+    this.tell('onCopy', copy);
+    if (commits) this.tell('onCommit', partition, fromOffset);
+  }
+}

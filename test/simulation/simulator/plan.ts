@@ -1,0 +1,99 @@
+// What a seed decides before anything runs: the cluster's shape, its settings and its topics.
+import { World } from '@lograft/faults';
+import type { ClusterShape, Settings } from '../cluster.ts';
+import { Dice } from './dice.ts';
+
+export interface TopicPlan {
+  readonly name: string;
+  readonly partitions: number;
+  readonly replicationFactor: number;
+  readonly settings: Settings;
+}
+
+export interface Plan {
+  /** Only the first promises that nothing is lost. The others promise that a loss is reported. */
+  readonly stakes: 'no loss' | 'faults beyond the promises' | 'unclean elections';
+  readonly shape: ClusterShape;
+  readonly topics: readonly TopicPlan[];
+  /** Created and deleted over and over, under one name. */
+  readonly scratchTopic: TopicPlan | undefined;
+  readonly minInsyncReplicas: number;
+  /** Whether every topic has flush.messages=1. */
+  readonly isFlushed: boolean;
+  readonly sessionTimeoutMs: number;
+  readonly faultsLastMs: number;
+}
+
+const SHAPES: readonly ClusterShape[] = [
+  { brokers: 3 },
+  { brokers: 3 },
+  { brokers: 3 },
+  { brokers: 3, controllers: 1 },
+  { brokers: 3, controllers: 1 },
+  { brokers: 3, controllers: 3 },
+  { brokers: 3, controllers: 1, votingBrokers: 2 },
+  { brokers: 4 },
+  { brokers: 4, controllers: 1 },
+  { brokers: 5 },
+  { brokers: 5, votingBrokers: 5 },
+];
+
+export function drawPlan(seed: number): Plan {
+  const dice = new Dice(new World(seed).random, 'plan');
+  const shape = dice.pick(SHAPES);
+  const stakes = dice.oneIn(7)
+    ? dice.pick(['faults beyond the promises', 'unclean elections'] as const)
+    : 'no loss';
+  const isFlushed = dice.oneIn(3);
+  const minInsyncReplicas = dice.pick([1, 2, 2, 2, 2, 2, 2, shape.brokers > 3 ? 3 : 2]);
+  const sessionTimeoutMs = dice.pick([800, 1500, 1500, 3000]);
+  const topic = (name: string): TopicPlan => ({
+    name,
+    partitions: dice.between(1, 2),
+    replicationFactor: dice.oneIn(4) ? dice.between(minInsyncReplicas, shape.brokers) : 3,
+    settings: {
+      'min.insync.replicas': minInsyncReplicas,
+      'unclean.leader.election.enable': stakes === 'unclean elections',
+      ...(isFlushed && { 'flush.messages': 1 }),
+      ...logSettings(dice),
+    },
+  });
+  return {
+    stakes,
+    shape: { ...shape, seed, settings: nodeSettings(dice, sessionTimeoutMs) },
+    topics: (dice.oneIn(3) ? ['orders', 'payments'] : ['orders']).map(topic),
+    scratchTopic: dice.oneIn(3) ? topic('scratch') : undefined,
+    minInsyncReplicas,
+    isFlushed,
+    sessionTimeoutMs,
+    faultsLastMs: dice.between(4000, 10_000),
+  };
+}
+
+function logSettings(dice: Dice): Settings {
+  return {
+    'internal.segment.bytes': dice.pick([2048, 8192, 16_384, 1e9, 1e9]),
+    'index.interval.bytes': dice.pick([100, 1000, 4096]),
+    'message.timestamp.type': dice.oneIn(5) ? 'LogAppendTime' : 'CreateTime',
+    ...(dice.oneIn(6) && { 'flush.ms': dice.between(100, 2000) }),
+    ...(dice.oneIn(6) && { 'segment.ms': dice.between(1000, 5000) }),
+  };
+}
+
+function nodeSettings(dice: Dice, sessionTimeoutMs: number): Settings {
+  const lagTimeMs = dice.pick([400, 1000, 1000, 2000, 30_000]);
+  return {
+    'auto.create.topics.enable': false,
+    'broker.session.timeout.ms': sessionTimeoutMs,
+    'broker.heartbeat.interval.ms': Math.min(500, sessionTimeoutMs / 4),
+    'metadata.log.max.record.bytes.between.snapshots': dice.pick([200, 600, 2000, 20e6]),
+    'replica.lag.time.max.ms': lagTimeMs,
+    'replica.fetch.wait.max.ms': Math.min(500, lagTimeMs),
+    'replica.fetch.max.bytes': dice.pick([1, 600, 4096, 1e6, 1e6]),
+    'replica.fetch.response.max.bytes': dice.pick([1000, 1e7, 1e7]),
+    'replica.socket.timeout.ms': dice.pick([1000, 3000]),
+    'replica.high.watermark.checkpoint.interval.ms': dice.pick([700, 5000]),
+    'log.max.open.files': dice.pick([8, 256]),
+    'log.tail.cache.bytes': dice.pick([0, 32e6, 32e6, 32e6]),
+  };
+}

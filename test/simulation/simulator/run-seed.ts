@@ -1,0 +1,127 @@
+// One run: found a cluster, load it, break it, heal it, and judge it.
+import { messageOf } from '@lograft/host';
+import { Cluster } from '../cluster.ts';
+import { invariants } from '../invariants/index.ts';
+import { consumeWithClient, pollLatestOffset, readAtRandom, readToEnd } from './consumers.ts';
+import { Dice } from './dice.ts';
+import { Figures } from './figures.ts';
+import { Nemesis } from './nemesis.ts';
+import { Observer } from './observer.ts';
+import { drawPlan } from './plan.ts';
+import { produceOnce, producePipelined, produceStubbornly, produceWithClient } from './producers.ts';
+import { churnTopic, createTopics } from './topics.ts';
+import { Violation } from './watcher.ts';
+import { Workload } from './workload.ts';
+
+/** For each step that a healed cluster must make. The longest timeout of a node is a third of this. */
+const PROGRESS_MS = 30_000;
+
+export interface Failure {
+  /** Undefined if the simulator itself failed. */
+  readonly invariant: string | undefined;
+  readonly detail: string;
+}
+
+export interface SeedResult {
+  readonly seed: number;
+  readonly failure: Failure | undefined;
+  readonly traceHash: string;
+  /** The plan and the last lines of the log. Only if the run failed, or the trace was asked for. */
+  readonly trace: string | undefined;
+  readonly acknowledgedBatches: number;
+  readonly faults: readonly string[];
+  readonly leaderChanges: number;
+  readonly events: number;
+  readonly simulatedMs: number;
+  readonly rarePaths: Readonly<Record<string, number>>;
+}
+
+export async function runSeed(seed: number, { wantsTrace = false } = {}): Promise<SeedResult> {
+  const plan = drawPlan(seed);
+  const cluster = new Cluster(plan.shape);
+  const observer = new Observer(cluster, plan.stakes !== 'no loss');
+  for (const invariant of invariants) observer.add(invariant.name, invariant.watch(observer));
+  const figures = new Figures(observer);
+  const workload = new Workload(plan, observer);
+  const nemesis = new Nemesis(plan, observer);
+  const failure = await play(workload, nemesis).then(() => undefined, explain);
+
+  const { trace, nowMs } = cluster.world;
+  const isTraced = wantsTrace || failure !== undefined;
+  return {
+    seed,
+    failure,
+    traceHash: trace.hash,
+    trace: isTraced ? `${JSON.stringify(plan)}\n${trace.tail(Infinity)}` : undefined,
+    acknowledgedBatches: figures.acknowledgedBatches,
+    faults: nemesis.struck,
+    leaderChanges: figures.leaderChanges,
+    events: trace.eventCount,
+    simulatedMs: nowMs,
+    rarePaths: figures.rarePaths,
+  };
+}
+
+async function play(workload: Workload, nemesis: Nemesis): Promise<void> {
+  const { cluster, observer, plan } = workload;
+  const demand = async (obstacle: () => string | undefined) => {
+    const deadlineMs = cluster.world.nowMs + PROGRESS_MS;
+    while (obstacle() !== undefined && cluster.world.nowMs < deadlineMs) await cluster.advance(50);
+    const awaited = obstacle();
+    if (awaited !== undefined) observer.tell('onStall', awaited);
+    observer.throwIfViolated();
+  };
+  const busyClient = () => workload.unfinished.map((name) => `${name} has not finished`)[0];
+  const unsettled = () => cluster.unsettled() ?? missingVoter(cluster);
+
+  nemesis.disturbFounding();
+  workload.launch('creator', createTopics);
+  await demand(busyClient);
+
+  launchClients(workload);
+  nemesis.begin();
+  await cluster.advance(plan.faultsLastMs);
+  nemesis.heal();
+  workload.isOver = true;
+  await demand(() => unsettled() ?? busyClient());
+
+  workload.launch('last-client', async (actor) => {
+    for (const partition of workload.partitions) {
+      while (!(await produceOnce(actor, partition))) await actor.pause(100);
+      await readToEnd(actor, partition);
+    }
+  });
+  await demand(() => unsettled() ?? busyClient());
+  observer.tell('atEnd', workload);
+  observer.throwIfViolated();
+}
+
+function launchClients(workload: Workload): void {
+  const dice = new Dice(workload.cluster.world.random, 'clients');
+  const { scratchTopic } = workload.plan;
+  workload.launch('producer', (actor) => produceWithClient(actor, 'all'));
+  workload.launch('pipeliner', producePipelined);
+  workload.launch('reader', readAtRandom);
+  if (dice.oneIn(2)) workload.launch('hasty', (actor) => produceWithClient(actor, dice.pick([0, 1, 1])));
+  if (dice.oneIn(2)) workload.launch('stubborn', produceStubbornly);
+  if (dice.oneIn(2)) workload.launch('consumer', consumeWithClient);
+  if (dice.oneIn(3)) workload.launch('poller', pollLatestOffset);
+  if (scratchTopic !== undefined) workload.launch('churner', (actor) => churnTopic(actor, scratchTopic));
+}
+
+function missingVoter({ controller, voters, nodes }: Cluster): string | undefined {
+  const down = nodes.find(({ run }) => run === undefined);
+  if (down !== undefined) return `node ${down.id} is down`;
+  const directoryIds = controller?.raft?.log.voters.map(({ directoryId }) => directoryId) ?? [];
+  const missing = voters.find(
+    ({ raft }) => !directoryIds.includes(raft?.['settings'].self.directoryId ?? ''),
+  );
+  return missing && `node ${missing.id} has no vote`;
+}
+
+/** The world wraps what a check or a machine throws. */
+function explain(error: unknown): Failure {
+  const cause = error instanceof Error && !(error instanceof Violation) ? (error.cause ?? error) : error;
+  if (cause instanceof Violation) return { invariant: cause.invariant, detail: cause.message };
+  return { invariant: undefined, detail: (cause instanceof Error && cause.stack) || messageOf(cause) };
+}

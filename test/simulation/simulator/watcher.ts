@@ -1,0 +1,55 @@
+import type { Image, PartitionState } from '@lograft/metadata';
+import type { RaftCore } from '../../../packages/raft/src/core/core.ts';
+import type { Replica } from '../../../packages/replication/src/replica.ts';
+import type { ClusterNode } from '../cluster-node.ts';
+import type { Cluster } from '../cluster.ts';
+import type { History, Read, Send } from '../history.ts';
+import type { CopyRecord, PartitionRecord } from './partition-record.ts';
+
+/** What is wrong, if anything. */
+export type Verdict = string | undefined | void;
+
+/** Hears of each change as it happens, so that nothing needs to scan the cluster after every event. */
+export interface Watcher {
+  /** The node's term, role, log or commit index has changed. */
+  onRaft?(node: ClusterNode, raft: RaftCore): Verdict;
+  onImage?(node: ClusterNode, appliedIndex: number, image: Image): Verdict;
+  /** The newest metadata has changed the partition. */
+  onState?(partition: PartitionRecord, before: PartitionState): Verdict;
+  /** A log has been opened or cut. */
+  onRecovery?(copy: CopyRecord, before: CopyRecord): Verdict;
+  /** A log's contents or high watermark have changed. */
+  onCopy?(copy: CopyRecord): Verdict;
+  /** The records from this offset on have just been committed. */
+  onCommit?(partition: PartitionRecord, fromOffset: number): Verdict;
+  /** A replica's role, its ISR proposal or its truncation has changed. */
+  onRole?(node: ClusterNode, replica: Replica): Verdict;
+  onFailure?(node: ClusterNode, error: unknown): Verdict;
+  onAcknowledgement?(send: Send): Verdict;
+  onRead?(read: Read): Verdict;
+  onLatestOffset?(partition: PartitionRecord, offset: number): Verdict;
+  /** The faults are over, and this has not happened in good time. */
+  onStall?(awaited: string): Verdict;
+  /** The cluster has settled, and every partition has been read to its end. */
+  atEnd?(history: History): Verdict;
+}
+
+export interface Watched {
+  readonly cluster: Cluster;
+  /** Those of deleted topics too. */
+  readonly partitions: readonly PartitionRecord[];
+}
+
+export interface Invariant {
+  readonly name: string;
+  watch(watched: Watched): Watcher;
+}
+
+export class Violation extends Error {
+  constructor(
+    readonly invariant: string,
+    detail: string,
+  ) {
+    super(detail);
+  }
+}

@@ -1,0 +1,107 @@
+// The clients of a run, and the history that they leave.
+import { type Host, sleep } from '@lograft/host';
+import type { ClusterNode } from '../cluster-node.ts';
+import type { Cluster } from '../cluster.ts';
+import type { Read, Send } from '../history.ts';
+import { RawClient } from '../raw-client.ts';
+import { Dice } from './dice.ts';
+import type { Observer } from './observer.ts';
+import type { PartitionRecord } from './partition-record.ts';
+import type { Plan } from './plan.ts';
+import { type Delivery, formatValue } from './values.ts';
+
+export class Workload {
+  readonly sends: Send[] = [];
+  readonly reads: Read[] = [];
+  readonly cluster: Cluster;
+  /** Tells the clients to finish what they have begun. */
+  isOver = false;
+  private readonly busy = new Set<string>();
+
+  constructor(
+    readonly plan: Plan,
+    readonly observer: Observer,
+  ) {
+    this.cluster = observer.cluster;
+  }
+
+  /** Those of the topics that are never deleted. */
+  get partitions(): PartitionRecord[] {
+    return this.observer.partitions.filter(({ topic }) => topic !== this.plan.scratchTopic?.name);
+  }
+
+  /** The names of the clients that have not finished. */
+  get unfinished(): string[] {
+    return [...this.busy];
+  }
+
+  /** Runs a client on a machine of its own. */
+  launch(name: string, client: (actor: Actor) => Promise<void>): void {
+    const host = this.cluster.world.machine(name).start();
+    this.busy.add(name);
+    client(new Actor(name, host, this)).then(() => this.busy.delete(name), host.fail);
+  }
+}
+
+export class Actor {
+  readonly dice: Dice;
+  readonly raw: RawClient;
+  private sentCount = 0;
+
+  constructor(
+    readonly name: string,
+    readonly host: Host,
+    readonly workload: Workload,
+  ) {
+    this.dice = new Dice(workload.cluster.world.random, name);
+    this.raw = new RawClient(host);
+  }
+
+  get clientOptions() {
+    return {
+      bootstrapServers: this.workload.cluster.bootstrapServers,
+      bootstrapTimeoutMs: 600_000,
+      timeoutMs: 600_000,
+      requestTimeoutMs: this.dice.pick([300, 1000, 3000]),
+    };
+  }
+
+  pause(longestMs: number): Promise<void> {
+    return sleep(this.host.clock, this.dice.between(1, longestMs));
+  }
+
+  /** The newest leader, or any replica while there is none. */
+  leaderOf({ state }: PartitionRecord): ClusterNode {
+    return this.workload.cluster.node(state.leader < 0 ? this.dice.pick(state.replicas) : state.leader);
+  }
+
+  /** Enters a new record in the history, with its outcome unknown. */
+  newSend({ name }: PartitionRecord, delivery: Delivery, { mayBeLost = false } = {}): Send {
+    // A few are large enough to be torn across sectors.
+    const paddingBytes = this.dice.oneIn(30) ? this.dice.between(300, 1500) : 0;
+    const value = formatValue(delivery, this.name, ++this.sentCount, paddingBytes);
+    const mayRepeat = delivery === 'retried';
+    const send: Send = {
+      partition: name,
+      producer: this.name,
+      value,
+      outcome: 'unknown',
+      mayBeLost,
+      mayRepeat,
+    };
+    this.workload.sends.push(send);
+    return send;
+  }
+
+  acknowledge(send: Send, offset: number): void {
+    send.outcome = 'ok';
+    send.offset = offset;
+    this.workload.observer.tell('onAcknowledgement', send);
+  }
+
+  /** `consumer` names one pass over the partition. */
+  noteRead(read: Read): void {
+    this.workload.reads.push(read);
+    this.workload.observer.tell('onRead', read);
+  }
+}
