@@ -10,7 +10,7 @@ export default defineConfig(({ mode }) => {
         {
           test: {
             name: 'unit',
-            include: ['packages/**/*.test.ts', 'bench/*.test.ts', 'test/simulation/**/*.test.ts'],
+            include: ['packages/**/*.test.ts', 'bench/*.test.ts', 'test/{simulation,fuzz}/**/*.test.ts'],
             env,
             testTimeout: 120_000,
           },
