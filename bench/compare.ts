@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Product } from '../test/support/index.ts';
 import { Contender, PRODUCT_NAMES } from './contender.ts';
 import type { Load } from './load.ts';
-import type { ClusterPlan, Plan, TrialSize } from './plan.ts';
+import type { ClusterPlan, SpeedPlan, TrialSize } from './plan.ts';
 import { type Summary, summarise } from './statistics.ts';
 import { MIB, runTrial, type Trial } from './trial.ts';
 import { type WarmUp, warmUp } from './warm-up.ts';
@@ -23,7 +23,7 @@ export interface Comparison extends ClusterPlan, Partial<Record<Product, Outcome
   readonly ratios: Partial<Record<Measure, number>>;
 }
 
-export async function compare(load: Load, plan: Plan, cluster: ClusterPlan): Promise<Comparison> {
+export async function compare(load: Load, plan: SpeedPlan, cluster: ClusterPlan): Promise<Comparison> {
   const entrants = plan.products.map((product) => new Entrant(load, product, cluster.brokers));
   // Each pair is in the opposite order to the last, so that a drift of the machine favours neither.
   const inTurn = (index: number): Entrant[] => (index % 2 === 0 ? entrants : entrants.toReversed());

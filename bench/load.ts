@@ -31,6 +31,23 @@ export interface Transfer {
   readonly ends: readonly number[];
 }
 
+export interface StreamPlan {
+  readonly producers: number;
+  /** Of each producer, which gives them to the partitions in turn. */
+  readonly recordsPerSecond: number;
+  /** How many read all along. */
+  readonly consumers?: number;
+  /** `all`, the default, is idempotent too. */
+  readonly acks?: 'all' | '1';
+}
+
+export interface Tally {
+  readonly sends: number;
+  readonly failedSends: number;
+  /** From when a send was due until its answer, through all its retries. */
+  readonly slowestSendMs: number;
+}
+
 /** The Go program in `load/`: the client of every broker, and the meter of their processes. */
 export class Load {
   private lastId = 0;
@@ -91,6 +108,24 @@ export class Load {
 
   latency(topic: Topic, rate: number, seconds: number): Promise<Transfer & { p50Ms: number; p99Ms: number }> {
     return this.write('latency', topic, { rate, seconds });
+  }
+
+  /** Starts sending at a fixed rate, whatever the cluster does, until `finish`. There is one stream at a time. */
+  stream(topic: Topic, stream: StreamPlan): Promise<void> {
+    return this.ask('stream', { topic, stream });
+  }
+
+  /** Waits until every partition has answered sends made after this call. Counts those since the last call. */
+  progress(): Promise<Tally> {
+    return this.ask('progress', {});
+  }
+
+  /**
+   * Ends the stream, and gives the errors that its clients reported. With a path, it first reads the whole
+   * topic once more, and writes every send and read there as JSON.
+   */
+  finish(historyPath?: string): Promise<string[]> {
+    return this.ask('finish', { path: historyPath });
   }
 
   async stop(): Promise<void> {

@@ -1,16 +1,19 @@
 // Lograft against Apache Kafka, with equal settings and one outside client. However this process ends, the
 // test support's reaper ends the processes that it started and removes their data.
 import { mkdir } from 'node:fs/promises';
+import { recoveryToMarkdown, steadinessToMarkdown } from './availability-report.ts';
 import { compare, type Comparison } from './compare.ts';
 import { timeDevStart } from './dev-start.ts';
-import { checkDiskSpace, describeEnvironment } from './environment.ts';
+import { checkDiskSpace, describeEnvironment, type Environment } from './environment.ts';
 import { Load } from './load.ts';
-import { parsePlan, type Plan, USAGE, WORKLOAD } from './plan.ts';
+import { parsePlan, type Plan, type SpeedPlan, USAGE, WORKLOAD } from './plan.ts';
+import { measureRecovery } from './recovery.ts';
 import { type Report, toMarkdown } from './report.ts';
 import { summarise } from './statistics.ts';
+import { measureSteadiness } from './steady.ts';
 
-async function benchmark(load: Load, plan: Plan): Promise<Report> {
-  const environment = await describeEnvironment(load, plan.products);
+async function measureSpeed(load: Load, plan: SpeedPlan, environment: Environment): Promise<Report> {
+  if (plan.profileDirectory !== undefined) await mkdir(plan.profileDirectory, { recursive: true });
   const devSeconds: number[] = [];
   if (plan.products.includes('lograft')) {
     while (devSeconds.length < plan.trials) devSeconds.push(await timeDevStart());
@@ -31,16 +34,28 @@ async function benchmark(load: Load, plan: Plan): Promise<Report> {
   };
 }
 
+async function benchmark(load: Load, plan: Plan): Promise<string> {
+  const environment = await describeEnvironment(load, plan.products);
+  const render = <Result>(result: Result, asMarkdown: (result: Result) => string): string =>
+    plan.isJson ? JSON.stringify(result, undefined, 2) : asMarkdown(result);
+  switch (plan.kind) {
+    case 'speed':
+      return render(await measureSpeed(load, plan, environment), toMarkdown);
+    case 'recovery':
+      return render({ environment, recoveries: await measureRecovery(load, plan) }, recoveryToMarkdown);
+    case 'steady':
+      return render({ environment, ...(await measureSteadiness(load, plan)) }, steadinessToMarkdown);
+  }
+}
+
 async function main(): Promise<void> {
   const plan = parsePlan(process.argv.slice(2));
   if (plan === undefined) return console.log(USAGE);
   await checkDiskSpace();
-  if (plan.profileDirectory !== undefined) await mkdir(plan.profileDirectory, { recursive: true });
   console.error('Preparing the client and the brokers. The first run fetches and builds them.');
   const load = await Load.start();
   try {
-    const report = await benchmark(load, plan);
-    console.log(plan.isJson ? JSON.stringify(report, undefined, 2) : toMarkdown(report));
+    console.log(await benchmark(load, plan));
   } finally {
     await load.stop();
   }

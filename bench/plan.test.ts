@@ -20,7 +20,21 @@ test('flags narrow the run', () => {
   });
 });
 
+test('recovery gives Kafka fewer trials', () => {
+  expect(parsePlan(['--recovery'])).toMatchObject({ kind: 'recovery', trials: { lograft: 20, kafka: 3 } });
+  expect(parsePlan(['--recovery', '--trials=2'])).toMatchObject({ trials: { lograft: 2, kafka: 2 } });
+});
+
+test('a steady run lasts five minutes', () => {
+  expect(parsePlan(['--steady', 'disk'])).toMatchObject({ kind: 'steady', stress: 'disk', minutes: 5 });
+});
+
 test.each([
+  ['--steady memory', '--steady takes cpu or disk.'],
+  ['--steady cpu --minutes soon', '--minutes takes a number'],
+  ['--steady cpu --recovery', '--recovery does not go with --steady.'],
+  ['--recovery --brokers 1', '--brokers does not go with --recovery.'],
+  ['--minutes 1', '--minutes needs --steady.'],
   ['--brokers 2', '--brokers takes 1 or 3.'],
   ['--only redis', '--only takes kafka or lograft.'],
   ['--trials 0', '--trials takes a whole number'],

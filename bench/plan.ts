@@ -2,11 +2,22 @@
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import type { Product } from '../test/support/index.ts';
+import { type Stress, STRESSES } from '../test/support/stress.ts';
 
 export const WORKLOAD = { partitions: 10, recordBytes: 1024, latencyRecordsPerSecond: 10_000 } as const;
 
 const MAX_TRIALS = 50;
 const MAX_STARTS = 3;
+const MAX_MINUTES = 60;
+/** Each takes Kafka most of a minute. */
+const MAX_KAFKA_RECOVERY_TRIALS = 3;
+
+/** The flags that each kind of run takes, besides `--json`. */
+const FLAGS_OF = {
+  speed: ['brokers', 'only', 'trials', 'quick', 'profile'],
+  recovery: ['recovery', 'only', 'trials'],
+  steady: ['steady', 'minutes'],
+};
 
 export const USAGE = `Usage: npm run bench -- [flags]
 
@@ -16,6 +27,13 @@ export const USAGE = `Usage: npm run bench -- [flags]
   --trials N             Trials of each product (default 5, or 1 with --quick)
   --quick                Short trials after one round of warm-up; not comparable
   --profile DIR          Write a CPU profile of each Lograft node into DIR; not comparable
+
+In place of speed:
+
+  --recovery             Time how long writes wait when a node dies, freezes or restarts. Takes --only, and
+                         --trials (default 20; Kafka gets at most ${MAX_KAFKA_RECOVERY_TRIALS})
+  --steady cpu|disk      Count Lograft's elections while every core is busy, or the disk saturated
+  --minutes N            How long --steady lasts (default 5)
 
 Data goes into the system's temporary directory (TMPDIR), which needs 5 GB free.`;
 
@@ -34,16 +52,31 @@ export interface ClusterPlan {
   readonly warmUpLimitSeconds: number;
 }
 
-export interface Plan {
+export interface SpeedPlan {
+  readonly kind: 'speed';
   readonly products: readonly Product[];
   readonly clusters: readonly ClusterPlan[];
   readonly trials: number;
   /** How many new clusters are timed. The last one stays up for the trials. */
   readonly starts: number;
   readonly isQuick: boolean;
-  readonly isJson: boolean;
   readonly profileDirectory: string | undefined;
 }
+
+export interface RecoveryPlan {
+  readonly kind: 'recovery';
+  readonly products: readonly Product[];
+  readonly trials: Record<Product, number>;
+}
+
+export interface SteadyPlan {
+  readonly kind: 'steady';
+  readonly products: readonly ['lograft'];
+  readonly stress: Stress;
+  readonly minutes: number;
+}
+
+export type Plan = (SpeedPlan | RecoveryPlan | SteadyPlan) & { readonly isJson: boolean };
 
 /** Undefined asks for the usage. A bad flag throws one sentence. */
 export function parsePlan(args: string[]): Plan | undefined {
@@ -57,37 +90,70 @@ export function parsePlan(args: string[]): Plan | undefined {
       trials: { type: 'string' },
       quick: { type: 'boolean' },
       profile: { type: 'string' },
+      recovery: { type: 'boolean' },
+      steady: { type: 'string' },
+      minutes: { type: 'string' },
     },
   });
   if (flags.help) return undefined;
-  const isQuick = flags.quick ?? false;
-  const products = choose('only', flags.only, ['kafka', 'lograft'] as const);
-  const trials = Number(flags.trials ?? (isQuick ? 1 : 5));
-  if (!Number.isInteger(trials) || trials < 1 || trials > MAX_TRIALS) {
-    throw new Error(`--trials takes a whole number from 1 to ${MAX_TRIALS}.`);
+  const kind = flags.steady === undefined ? (flags.recovery ? 'recovery' : 'speed') : 'steady';
+  const stray = Object.keys(flags).find((flag) => flag !== 'json' && !FLAGS_OF[kind].includes(flag));
+  if (stray !== undefined) {
+    throw new Error(`--${stray} ${kind === 'speed' ? 'needs --steady' : `does not go with --${kind}`}.`);
   }
+  const isJson = flags.json ?? false;
+
+  if (kind === 'steady') {
+    const [stress] = choose('steady', flags.steady, STRESSES);
+    const minutes = Number(flags.minutes ?? 5);
+    if (!(minutes > 0 && minutes <= MAX_MINUTES)) {
+      throw new Error(`--minutes takes a number above 0, up to ${MAX_MINUTES}.`);
+    }
+    return { kind, isJson, products: ['lograft'], stress, minutes };
+  }
+
+  const products = choose('only', flags.only, ['kafka', 'lograft'] as const);
+  if (kind === 'recovery') {
+    const lograft = countTrials(flags.trials ?? 20);
+    return {
+      kind,
+      isJson,
+      products,
+      trials: { lograft, kafka: Math.min(lograft, MAX_KAFKA_RECOVERY_TRIALS) },
+    };
+  }
+
+  const isQuick = flags.quick ?? false;
+  const trials = countTrials(flags.trials ?? (isQuick ? 1 : 5));
   if (flags.profile !== undefined && !products.includes('lograft')) {
     throw new Error('--profile is for Lograft, which --only kafka leaves out.');
   }
   return {
+    kind,
+    isJson,
     products,
     clusters: choose('brokers', flags.brokers, [1, 3]).map((brokers) => planCluster(brokers, isQuick)),
     trials,
     starts: isQuick ? 1 : Math.min(trials, MAX_STARTS),
     isQuick,
-    isJson: flags.json ?? false,
     profileDirectory: flags.profile === undefined ? undefined : resolve(flags.profile),
   };
+}
+
+function countTrials(given: string | number): number {
+  const trials = Number(given);
+  if (Number.isInteger(trials) && trials >= 1 && trials <= MAX_TRIALS) return trials;
+  throw new Error(`--trials takes a whole number from 1 to ${MAX_TRIALS}.`);
 }
 
 function choose<Choice extends string | number>(
   flag: string,
   given: string | undefined,
   choices: readonly Choice[],
-): Choice[] {
-  const chosen = choices.filter((choice) => given === undefined || given === String(choice));
-  if (chosen.length === 0) throw new Error(`--${flag} takes ${choices.join(' or ')}.`);
-  return chosen;
+): [Choice, ...Choice[]] {
+  const [first, ...rest] = choices.filter((choice) => given === undefined || given === String(choice));
+  if (first === undefined) throw new Error(`--${flag} takes ${choices.join(' or ')}.`);
+  return [first, ...rest];
 }
 
 function planCluster(brokers: number, isQuick: boolean): ClusterPlan {

@@ -34,12 +34,10 @@ const ROWS: Record<Measure, string> = {
 
 export function toMarkdown(report: Report): string {
   const { environment, workload, devReadySeconds } = report;
-  const programs = [environment.lograft, environment.kafka].filter((program) => program !== undefined);
   const paragraphs = [
     ...report.notComparable.map((reason) => `**Not comparable: ${reason}.**`),
     [
-      `- Machine: ${environment.machine}. The client shares it with the brokers.`,
-      `- Brokers: ${programs.join('; ')}.`,
+      ...describeSetting(environment),
       `- Client: ${environment.client}; idempotent, \`acks=all\`, uncompressed batches of up to 1 MB.`,
       `- Load: ${figure(workload.recordBytes)}-byte random records on ${workload.partitions} partitions, all read back and verified. ` +
         `End to end is at ${figure(workload.latencyRecordsPerSecond)} records a second, from when each send was due.`,
@@ -51,6 +49,14 @@ export function toMarkdown(report: Report): string {
       : [`Seconds until \`lograft dev\` is ready: ${spread(devReadySeconds)}.`]),
   ];
   return paragraphs.join('\n\n');
+}
+
+export function describeSetting({ machine, lograft, kafka }: Environment): string[] {
+  const programs = [lograft, kafka].filter((program) => program !== undefined);
+  return [
+    `- Machine: ${machine}. The client shares it with the brokers.`,
+    `- Brokers: ${programs.join('; ')}.`,
+  ];
 }
 
 function heading(brokers: number): string {
@@ -103,11 +109,11 @@ function spread(summary: Summary | undefined): string {
   return samples.length === 1 ? figure(median) : `${figure(median)} (${figure(min)} to ${figure(max)})`;
 }
 
-function figure(value: number): string {
+export function figure(value: number): string {
   const digits = value >= 100 ? 0 : value >= 10 ? 1 : 2;
   return value.toLocaleString('en-US', { minimumFractionDigits: digits, maximumFractionDigits: digits });
 }
 
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
 }

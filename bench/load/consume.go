@@ -17,16 +17,20 @@ type reader struct {
 	next   []int64
 }
 
-func (t *topic) openReader(starts []int64) (*reader, error) {
+func (t *topic) consumerOptions(starts []int64) []kgo.Opt {
 	offsets := map[int32]kgo.Offset{}
 	for partition, start := range starts {
 		offsets[int32(partition)] = kgo.NewOffset().At(start)
 	}
-	client, err := t.client(
+	return []kgo.Opt{
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{t.Name: offsets}),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
-		kgo.FetchMaxWait(500*time.Millisecond),
-	)
+		kgo.FetchMaxWait(500 * time.Millisecond),
+	}
+}
+
+func (t *topic) openReader(starts []int64) (*reader, error) {
+	client, err := t.client(t.consumerOptions(starts)...)
 	return &reader{topic: t, client: client, next: slices.Clone(starts)}, err
 }
 

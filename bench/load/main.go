@@ -1,5 +1,5 @@
-// The benchmark's client, the same for every broker. It reads one JSON command a line and prints
-// "#ID " and a JSON answer. One process serves a whole run, so no trial pays for a cold heap.
+// The client of the benchmark and of the fault run, the same for every broker. It reads one JSON command a line
+// and prints "#ID " and a JSON answer. One process serves a whole run, so no trial pays for a cold heap.
 package main
 
 import (
@@ -11,6 +11,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 )
 
@@ -27,7 +28,12 @@ type command struct {
 	Seconds float64
 	Records int
 	Rate    int
+	Stream  streamPlan
+	Path    string
 }
+
+// The stream that "progress" and "finish" speak of.
+var current atomic.Pointer[stream]
 
 func main() {
 	// Collect only when the heap is full, which a latency run never makes it.
@@ -77,6 +83,14 @@ func perform(ctx context.Context, cmd command) (any, error) {
 	case "latency":
 		runtime.GC()
 		return cmd.Topic.latency(ctx, cmd.Rate, cmd.Seconds)
+	case "stream":
+		started, err := cmd.Topic.startStream(cmd.Stream)
+		current.Store(started)
+		return nil, err
+	case "progress":
+		return current.Load().progress(ctx)
+	case "finish":
+		return current.Load().finish(cmd.Path)
 	}
 	return nil, fmt.Errorf("unknown command %q", cmd.Op)
 }

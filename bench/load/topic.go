@@ -45,12 +45,12 @@ func (t *topic) value(partition int32, offset int64) []byte {
 
 // Retries are quick, or the client's pauses would be counted as the broker's.
 func (t *topic) client(options ...kgo.Opt) (*kgo.Client, error) {
-	return kgo.NewClient(append(options,
+	return kgo.NewClient(append([]kgo.Opt{
 		kgo.SeedBrokers(t.Brokers...),
 		kgo.RetryBackoffFn(func(int) time.Duration { return retryPause }),
 		kgo.MetadataMinAge(retryPause),
 		kgo.DisableClientMetrics(),
-	)...)
+	}, options...)...)
 }
 
 // Waits for a cluster that is still starting, and returns once every partition has acknowledged a record.

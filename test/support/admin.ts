@@ -117,6 +117,11 @@ export async function waitForPartitions(
 
 /** The Raft leader. The controller id in Metadata is merely some live broker. */
 export async function activeControllerId(cluster: Cluster): Promise<number> {
+  return (await describeQuorum(cluster)).leaderId;
+}
+
+/** Waits until Raft has a leader that is running. */
+export async function describeQuorum(cluster: Cluster): Promise<{ leaderId: number; term: number }> {
   const request = { topics: [{ topicName: METADATA_TOPIC, partitions: [{ partitionIndex: 0 }] }] };
   const quorum = await waitFor(
     'a controller',
@@ -126,7 +131,7 @@ export async function activeControllerId(cluster: Cluster): Promise<number> {
     },
     { until: ({ errorCode, leaderId }) => errorCode === 0 && cluster.node(leaderId).running },
   );
-  return quorum.leaderId;
+  return { leaderId: quorum.leaderId, term: quorum.leaderEpoch };
 }
 
 function anyBroker(cluster: Cluster): ClusterNode {

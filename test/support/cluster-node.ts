@@ -61,6 +61,11 @@ export class ClusterNode {
     return this.#current.pid;
   }
 
+  /** The exit code of the newest process, once it has ended. Null if a signal ended it. */
+  get exited(): Promise<number | null> {
+    return this.#current.ended.then(({ exitCode }) => exitCode);
+  }
+
   /** Every line that the node has printed, across restarts. */
   get log(): string[] {
     return this.#processes.flatMap(({ lines }) => lines);
