@@ -1,0 +1,83 @@
+// Every address that a node gives out, or is given, is a proxy's. Who is calling is told in two ways:
+// - Each node is configured with its own port for each voter, which carries Raft and the controller's requests.
+// - A node advertises one address to all its peers. There, a follower names itself in its client id.
+import { type Cluster, freePort, type Settings } from '../support/index.ts';
+import { Link } from './link.ts';
+import { Proxy } from './proxy.ts';
+import { NODE_IDS } from './schedule.ts';
+
+type Party = number | 'clients';
+
+interface Ports {
+  readonly forClients: number;
+  readonly advertised: number;
+  /** By the id of the node that calls. */
+  readonly asVoter: ReadonlyMap<number, number>;
+}
+
+/** The links between three nodes and their clients, any of which can be cut. */
+export class Network {
+  /** The client ids that told no caller. Their connections would have passed through partitions. */
+  readonly strangers = new Set<string>();
+  readonly #links = new Map<string, Link>();
+
+  private constructor(private readonly portsById: ReadonlyMap<number, Ports>) {}
+
+  static async create(): Promise<Network> {
+    const portsById = new Map<number, Ports>();
+    for (const id of NODE_IDS) {
+      const asVoter = new Map<number, number>();
+      for (const callerId of NODE_IDS) asVoter.set(callerId, await freePort());
+      portsById.set(id, { forClients: await freePort(), advertised: await freePort(), asVoter });
+    }
+    return new Network(portsById);
+  }
+
+  get bootstrapServers(): string[] {
+    return NODE_IDS.map((id) => `127.0.0.1:${this.#ports(id).forClients}`);
+  }
+
+  settingsOf(id: number): Settings {
+    const { forClients, advertised } = this.#ports(id);
+    const voters = NODE_IDS.map((voterId) => `${voterId}@127.0.0.1:${this.#ports(voterId).asVoter.get(id)}`);
+    return {
+      'advertised.listeners': `PLAINTEXT://127.0.0.1:${forClients},CONTROLLER://127.0.0.1:${advertised}`,
+      'controller.quorum.voters': voters.join(','),
+    };
+  }
+
+  /** New proxies for one process of a node, not yet listening. */
+  proxiesOf({ id, port, controllerPort }: Cluster['nodes'][number]): Proxy[] {
+    const { forClients, advertised, asVoter } = this.#ports(id);
+    const from = (caller: Party) => ({ requests: this.link(caller, id), replies: this.link(id, caller) });
+    return [
+      new Proxy(forClients, port, () => from('clients')),
+      new Proxy(advertised, controllerPort, (clientId) => from(this.#identify(clientId) ?? id)),
+      ...[...asVoter].map(
+        ([callerId, voterPort]) => new Proxy(voterPort, controllerPort, () => from(callerId)),
+      ),
+    ];
+  }
+
+  link(from: Party, to: Party): Link {
+    const name = `${from} ${to}`;
+    if (!this.#links.has(name)) this.#links.set(name, new Link());
+    return this.#links.get(name)!;
+  }
+
+  heal(fate: 'deliver' | 'reset'): void {
+    for (const link of this.#links.values()) link.heal(fate);
+  }
+
+  #identify(clientId: string): number | undefined {
+    const named = /^(?:broker|raft)-(\d+)$/.exec(clientId);
+    if (named !== null) return Number(named[1]);
+    // The controller's watch may pass: it carries nothing, and only a refusal ever acts on it.
+    if (clientId !== 'watch') this.strangers.add(clientId);
+    return undefined;
+  }
+
+  #ports(id: number): Ports {
+    return this.portsById.get(id)!;
+  }
+}

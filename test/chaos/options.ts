@@ -1,0 +1,55 @@
+import { randomInt } from 'node:crypto';
+import { parseArgs } from 'node:util';
+import { type Stress, STRESSES } from '../support/stress.ts';
+
+/** The whole history must fit in one string. */
+const MAX_FAULTS = 1000;
+const MAX_SEED = 2 ** 32 - 1;
+
+export const USAGE = `Usage: npm run chaos -- [flags]
+
+  --faults N        How many faults to inflict (default 200, about five minutes)
+  --seed N          Draws the faults and the waits between them (default: a random one)
+  --load cpu|disk   Keep every core busy, or the disk saturated, meanwhile
+  --acks all|1      With 1, the run should fail: it holds every acknowledgement to the promise of all
+
+It needs Go, to build its client, and a system that has SIGSTOP.`;
+
+interface Options {
+  readonly faults: number;
+  readonly seed: number;
+  readonly load: Stress | undefined;
+  readonly acks: 'all' | '1';
+}
+
+/** Undefined asks for the usage. A bad flag throws one sentence. */
+export function parseOptions(args: string[]): Options | undefined {
+  const { values: flags } = parseArgs({
+    args,
+    options: {
+      help: { type: 'boolean', short: 'h' },
+      faults: { type: 'string', default: '200' },
+      seed: { type: 'string', default: String(randomInt(MAX_SEED)) },
+      load: { type: 'string' },
+      acks: { type: 'string', default: 'all' },
+    },
+  });
+  if (flags.help) return undefined;
+  return {
+    faults: wholeNumber('faults', flags.faults, 1, MAX_FAULTS),
+    seed: wholeNumber('seed', flags.seed, 0, MAX_SEED),
+    load: flags.load === undefined ? undefined : oneOf('load', flags.load, STRESSES),
+    acks: oneOf('acks', flags.acks, ['all', '1'] as const),
+  };
+}
+
+function wholeNumber(flag: string, given: string, min: number, max: number): number {
+  if (/^\d+$/.test(given) && Number(given) >= min && Number(given) <= max) return Number(given);
+  throw new Error(`--${flag} takes a whole number from ${min} to ${max}.`);
+}
+
+function oneOf<Choice extends string>(flag: string, given: string, choices: readonly Choice[]): Choice {
+  const choice = choices.find((each) => each === given);
+  if (choice === undefined) throw new Error(`--${flag} takes ${choices.join(' or ')}.`);
+  return choice;
+}
