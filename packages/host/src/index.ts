@@ -3,7 +3,7 @@ export { Condition } from './condition.ts';
 export { type DirectoryLock, type Disk, DiskError, type File } from './disk.ts';
 export { invariant, InvariantError, messageOf, OperatorError, unreachable } from './errors.ts';
 export type { Host } from './host.ts';
-export { type Logger, silentLogger } from './logger.ts';
+export { type Logger } from './logger.ts';
 export {
   type Endpoint,
   formatEndpoint,

@@ -4,7 +4,7 @@ import type { BufferPool } from '@lograft/protocol';
 export type RaftHost = Pick<Host, 'clock' | 'random' | 'disk' | 'network' | 'logger' | 'fail'>;
 
 /** Sees only proposed entries, committed and in order. It may keep no view of the bytes it is given. */
-export interface StateMachine {
+interface StateMachine {
   apply(entry: Buffer): void;
   /** All state as of the last entry applied. The bytes are Raft's from then on. */
   snapshot(): Buffer;

@@ -1,8 +1,2 @@
-export {
-  NotLeaderError,
-  type QuorumStatus,
-  type RaftOptions,
-  type ReplicaStatus,
-  type StateMachine,
-} from './contract.ts';
+export { NotLeaderError, type RaftOptions } from './contract.ts';
 export { RaftNode } from './raft-node.ts';

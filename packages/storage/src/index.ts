@@ -2,11 +2,5 @@ export { CorruptLogError, LogClosedError } from './errors.ts';
 export { baseOffsetOf, inspectOffsetIndex, inspectSegment, inspectTimeIndex } from './inspect.ts';
 export { LogStore } from './log-store.ts';
 export { Log } from './log.ts';
-export {
-  DamagedFileError,
-  type FileFormat,
-  readSealedFile,
-  readWholeFile,
-  writeSealedFile,
-} from './sealed-file.ts';
-export type { DerivedState, LogConfig, LogId, LogSlice } from './types.ts';
+export { DamagedFileError, readSealedFile, readWholeFile, writeSealedFile } from './sealed-file.ts';
+export type { DerivedState, LogId, LogSlice } from './types.ts';
