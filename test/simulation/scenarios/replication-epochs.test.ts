@@ -45,18 +45,18 @@ story(
   async (cluster, a, b) => {
     await write(cluster, 'shared');
     cluster.separate(a, b);
-    for (const [leader, other, value] of [
+    for (const [leader, other, ...values] of [
       [a, b, 'a1'],
-      [b, a, 'b1'],
+      [b, a, 'b1', 'b2'],
       [a, b, 'a2'],
     ] as const) {
-      await write(cluster, value, 1);
+      await write(cluster, values, 1);
       await cluster.restart(leader, { handOver: true });
       await untilLeads(cluster, other);
     }
-    await write(cluster, 'b2', 1);
+    await write(cluster, 'b3', 1);
     expect(a.values(TOPIC)).toEqual(['shared', 'a1', 'a2']);
-    await expectAllToHold(cluster, ['shared', 'b1', 'b2']);
+    await expectAllToHold(cluster, ['shared', 'b1', 'b2', 'b3']);
   },
 );
 
@@ -129,6 +129,12 @@ story('an answer that was in flight across an election is dropped', {}, async (c
   cluster.world.network.cut(b.machine.name, c.machine.name);
   await write(cluster, 'orphan', 1);
   await elect(cluster, 'PREFERRED', c);
+  cluster.heal();
+  cluster.world.network.cut(b.machine.name, c.machine.name);
+  await cluster.until(() => b.values(TOPIC).length === 0);
+  // The same broker leads again, so only the epoch shows that the answer is stale.
+  await cluster.stop(a, { handOver: true });
+  await untilIsr(cluster, b, c);
   always(cluster, 'the follower lacks the orphan', () => c.values(TOPIC).length === 0);
   await expectAllToHold(cluster, []);
 });

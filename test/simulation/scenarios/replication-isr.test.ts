@@ -144,20 +144,19 @@ story(
 );
 
 story("a follower does not join at a new leader's stale high watermark", {}, async (cluster, a, b, c) => {
-  await cluster.stop(c, { handOver: true });
-  cluster.separate(a, c);
-  await cluster.start(c);
-  await write(cluster, 'missed');
+  await write(cluster, 'acknowledged');
+  c.powerCut();
   a.kill();
-  for (let count = 0; count < 3; count++) c.machine.disk.failNext('write', { pathSuffix: FIRST_SEGMENT });
   await untilLeads(cluster, b);
-  expect(highWatermarkOf(cluster, b)).toBe(0);
+  for (let count = 0; count < 3; count++) c.machine.disk.failNext('write', { pathSuffix: FIRST_SEGMENT });
+  await cluster.start(c);
+  expect([highWatermarkOf(cluster, b), c.values(TOPIC)]).toEqual([0, []]);
   always(
     cluster,
     'the ISR holds the record',
     () => !cluster.isr(TOPIC).includes(c.id) || c.values(TOPIC).length > 0,
   );
-  await untilIsr(cluster, b, c);
+  await cluster.settle();
 });
 
 story('a fenced broker that keeps up stays out of the ISR', {}, async (cluster, a, b, c) => {

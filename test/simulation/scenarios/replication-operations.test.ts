@@ -184,14 +184,20 @@ story(
   'a process that was replaced while frozen stops before it can act as its successor',
   { replicas: [1] },
   async (cluster, a) => {
-    a.machine.pause();
     const twin = twinOf(cluster, a);
+    // So that the metadata, and not the answer to a heartbeat, is the first news that it gets.
+    Object.assign(a.config, { brokerHeartbeatIntervalMs: 600_000 });
+    await cluster.restart(a);
+    await cluster.settle();
+    const { leaderEpoch } = cluster.state(TOPIC);
+    await cluster.advance(100);
+    a.machine.pause();
     twin.start();
     await untilLeads(cluster, twin);
     always(
       cluster,
       'the replaced process leads no new epoch',
-      () => !a.replica(cluster.state(TOPIC))?.leader?.leaderEpoch,
+      () => (a.replica(cluster.state(TOPIC))?.leader?.leaderEpoch ?? -1) <= leaderEpoch,
     );
     const failure = a.machine.expectFailure();
     a.machine.resume();
