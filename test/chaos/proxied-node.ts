@@ -30,7 +30,7 @@ export class ProxiedNode {
       () => (this.isReady = true),
       () => {},
     );
-    while (!this.node.running) await sleep(0);
+    await sleep(0); // The process is spawned a few microtasks into `start`.
     this.#life = this.#live();
   }
 

@@ -64,7 +64,7 @@ function chunksOf(socket: Socket): Chunks {
 }
 
 /** Undefined at the end, whether that was a close or a reset. */
-function next(chunks: Chunks): Promise<Buffer | undefined> {
+function next(chunks: Chunks): Promise<Uint8Array | undefined> {
   return chunks.next().then(
     ({ value }) => value,
     () => undefined,
@@ -84,7 +84,7 @@ async function readClientId(chunks: Chunks): Promise<{ clientId: string; bytes: 
 }
 
 /** Holds one chunk at a time, so a cut link pushes back on its sender. */
-async function carry(first: Buffer | undefined, rest: Chunks, link: Link, to: Socket): Promise<void> {
+async function carry(first: Uint8Array | undefined, rest: Chunks, link: Link, to: Socket): Promise<void> {
   let chunk = first;
   while ((await link.cross()) === 'deliver' && chunk !== undefined) {
     const bytes = chunk;
