@@ -102,8 +102,13 @@ export class ClusterNode {
     return names.filter((name) => name.endsWith(suffix)).map((name) => `${path}/${name}`);
   }
 
+  file(path: string) {
+    const { disk } = this.machine;
+    return disk.exists(path) ? disk.tree.file(path) : undefined;
+  }
+
   isDamaged(directory: string, suffix: string): boolean {
-    return this.files(directory, suffix).some((path) => this.machine.disk.tree.file(path).isDamaged);
+    return this.files(directory, suffix).some((path) => this.file(path)!.isDamaged);
   }
 
   values(topic: string, partition = 0): string[] {

@@ -4,8 +4,7 @@ import { randomInt } from 'node:crypto';
 import { withBundle } from './runner/bundle.ts';
 import { readFlags } from './runner/flags.ts';
 import { shortcomings, summarize } from './runner/summary.ts';
-import { type Outcome, runSeeds } from './runner/workers.ts';
-import type { SeedResult } from './simulator/run-seed.ts';
+import { type Outcome, runSeeds, type TimedResult } from './runner/workers.ts';
 
 const DEFAULT_SEEDS = 100;
 /** From here on, a run also fails if it missed a rare path or its seeds did too little. */
@@ -29,7 +28,7 @@ const seedCount =
   flags.number('seeds', 1) ?? (minutes ? Infinity : givenSeed === undefined ? DEFAULT_SEEDS : 1);
 const isReplay = seedCount === 1;
 
-const passed: SeedResult[] = [];
+const passed: TimedResult[] = [];
 const startedMs = performance.now();
 const elapsedMs = () => performance.now() - startedMs;
 let startedCount = 0;
@@ -43,7 +42,7 @@ function nextSeed(): number | undefined {
 function onOutcome(outcome: Outcome): void {
   const { seed, failure, trace } = outcome;
   if (isReplay && 'traceHash' in outcome) console.log(`${trace}\nTrace hash: ${outcome.traceHash}`);
-  if (failure === undefined) return void passed.push(outcome as SeedResult);
+  if (failure === undefined) return void passed.push(outcome as TimedResult);
   if (++failedCount === 1 && !isReplay)
     console.log(trace?.split('\n').slice(-LINES_IN_A_FAILURE).join('\n') ?? '');
   const what = failure.invariant === undefined ? 'could not be run' : `broke "${failure.invariant}"`;
@@ -60,7 +59,7 @@ console.log(
   `Simulating from seed ${firstSeed}, at commit ${commit || 'unknown'}, on Node ${process.version}`,
 );
 const ticker = setInterval(() => console.log(progress()), PROGRESS_INTERVAL_MS);
-await withBundle([], (script) =>
+const isComplete = await withBundle([], (script) =>
   runSeeds({ script, workerCount: flags.workerCount, wantsTrace: isReplay, nextSeed, onOutcome }),
 );
 clearInterval(ticker);
@@ -68,4 +67,4 @@ clearInterval(ticker);
 const lacking = passed.length >= LONG_RUN_SEEDS ? shortcomings(passed) : [];
 if (passed.length > 0) console.log(summarize(passed));
 console.log([...lacking, `Seeds ${firstSeed} to ${firstSeed + startedCount - 1}: ${progress()}`].join('\n'));
-process.exitCode = failedCount > 0 || lacking.length > 0 ? 1 : 0;
+process.exitCode = failedCount > 0 || lacking.length > 0 || !isComplete ? 1 : 0;

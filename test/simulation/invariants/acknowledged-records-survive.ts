@@ -8,7 +8,7 @@ export const acknowledgedRecordsSurvive: Invariant = {
     const checkLeader = (partition: PartitionRecord) => {
       const { leader } = partition.state;
       // Having no leader is a matter of progress, which is judged once the faults stop.
-      if (!partition.isPromised || leader < 0) return;
+      if (!partition.isPromised || leader < 0 || partition.copies.get(leader)?.isAwaitingDistrust) return;
       const heldEndOffset = partition.copies.get(leader)?.committedEndOffset ?? 0;
       if (heldEndOffset < (acknowledgedEnds.get(partition) ?? 0))
         return `broker ${leader} leads ${partition.name} without offset ${heldEndOffset}`;

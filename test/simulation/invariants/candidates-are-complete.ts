@@ -11,7 +11,7 @@ function check({ name, state, copies, committed, isPromised }: PartitionRecord) 
   if (!isPromised) return;
   for (const id of [...state.isr, ...state.eligible]) {
     const heldEndOffset = copies.get(id)?.committedEndOffset ?? 0;
-    if (heldEndOffset >= committed.length) continue;
+    if (heldEndOffset >= committed.length || copies.get(id)?.isAwaitingDistrust) continue;
     const standing = state.isr.includes(id) ? 'in sync' : 'eligible';
     return `broker ${id} is ${standing} for ${name}, and holds ${heldEndOffset} of ${committed.length} records`;
   }

@@ -1,26 +1,27 @@
 import { RARE_PATHS } from '../simulator/figures.ts';
-import type { SeedResult } from '../simulator/run-seed.ts';
+import type { TimedResult } from './workers.ts';
 
 /** What the median seed must do for a run to mean anything. */
 const LEAST_MEDIANS = { acknowledgedBatches: 200, faults: 3, leaderChanges: 1 };
 
-export function medians(results: readonly SeedResult[]) {
-  const median = (of: (result: SeedResult) => number) =>
+function medians(results: readonly TimedResult[]) {
+  const median = (of: (result: TimedResult) => number) =>
     results.map(of).sort((a, b) => a - b)[results.length >> 1] ?? 0;
   return {
     acknowledgedBatches: median((result) => result.acknowledgedBatches),
     faults: median((result) => result.faults.length),
     leaderChanges: median((result) => result.leaderChanges),
+    cpuMs: median((result) => result.cpuMs),
     events: median((result) => result.events),
     simulatedMs: median((result) => result.simulatedMs),
   };
 }
 
-function timesTaken(path: string, results: readonly SeedResult[]): number {
+function timesTaken(path: string, results: readonly TimedResult[]): number {
   return results.reduce((sum, { rarePaths }) => sum + (rarePaths[path] ?? 0), 0);
 }
 
-export function summarize(results: readonly SeedResult[]): string {
+export function summarize(results: readonly TimedResult[]): string {
   const median = medians(results);
   const faults = new Map<string, number>();
   for (const name of results.flatMap((result) => result.faults).sort())
@@ -28,14 +29,14 @@ export function summarize(results: readonly SeedResult[]): string {
   return [
     `Median seed: ${median.acknowledgedBatches} acknowledged batches, ${median.faults} faults, ` +
       `${median.leaderChanges} leader changes, ${median.events} events, ` +
-      `${(median.simulatedMs / 1000).toFixed(1)} simulated seconds`,
+      `${(median.simulatedMs / 1000).toFixed(1)} simulated seconds, ${Math.round(median.cpuMs)} ms of CPU`,
     `Faults: ${Array.from(faults, ([name, count]) => `${name} ${count}`).join(', ')}`,
     `Rare paths: ${RARE_PATHS.map((path) => `${path} ${timesTaken(path, results)}`).join(', ')}`,
   ].join('\n');
 }
 
 /** Why a long run proves too little, though no seed failed. */
-export function shortcomings(results: readonly SeedResult[]): string[] {
+export function shortcomings(results: readonly TimedResult[]): string[] {
   const median = medians(results);
   return [
     ...RARE_PATHS.filter((path) => timesTaken(path, results) === 0).map(

@@ -4,11 +4,13 @@ import type { Failure, SeedResult } from '../simulator/run-seed.ts';
 
 const WATCHDOG_MS = 120_000;
 /** A run makes much short-lived garbage, and the other cores are busy with runs of their own. */
-const NODE_FLAGS = ['--min-semi-space-size=64', '--max-semi-space-size=64', '--single-threaded-gc'];
+const NODE_FLAGS = ['--min-semi-space-size=32', '--max-semi-space-size=32', '--single-threaded-gc'];
+
+export type TimedResult = SeedResult & { readonly cpuMs: number };
 
 /** A seed whose worker hung or died has nothing to show but that. */
 export type Outcome =
-  | SeedResult
+  | TimedResult
   | { readonly seed: number; readonly failure: Failure; readonly trace: undefined };
 
 interface Campaign {
@@ -21,8 +23,15 @@ interface Campaign {
   onOutcome(outcome: Outcome): void;
 }
 
-export async function runSeeds(campaign: Campaign): Promise<void> {
-  await Promise.all(Array.from({ length: campaign.workerCount }, () => work(campaign)));
+/** An interrupt lets the seeds in hand finish. Says whether the campaign ran to its end. */
+export async function runSeeds(campaign: Campaign): Promise<boolean> {
+  let isInterrupted = false;
+  const interrupt = () => (isInterrupted = true);
+  const nextSeed = () => (isInterrupted ? undefined : campaign.nextSeed());
+  process.on('SIGINT', interrupt).on('SIGTERM', interrupt);
+  await Promise.all(Array.from({ length: campaign.workerCount }, () => work({ ...campaign, nextSeed })));
+  process.off('SIGINT', interrupt).off('SIGTERM', interrupt);
+  return !isInterrupted;
 }
 
 async function work(campaign: Campaign): Promise<void> {

@@ -32,11 +32,16 @@ export class Budget {
     const costsVote = loss === 'raft log' || loss === 'whole disk';
     const brokers = nodes.filter(({ config }) => costsData && config.isBroker);
     const voters = nodes.filter(({ config }) => costsVote && config.isController);
-    // Two damaged copies may leave no good one, and then nothing is promised, not even progress.
-    const isUnlimited = plan.stakes === 'faults beyond the promises' && loss !== 'partition data';
+    // Where copies may be lost, a damaged one may become the last, and then not even progress is promised.
+    if (loss === 'partition data' && plan.stakes !== 'no loss') return false;
+    const isUnlimited = plan.stakes === 'faults beyond the promises';
     const brokerCount = new Set([...this.brokers.keys(), ...brokers]).size;
     if (brokers.length > 0 && brokerCount >= plan.minInsyncReplicas && !isUnlimited) return false;
-    if (2 * new Set([...this.voters, ...voters]).size >= this.observer.cluster.voters.length) return false;
+    if (
+      voters.length > 0 &&
+      2 * new Set([...this.voters, ...voters]).size >= this.observer.cluster.voters.length
+    )
+      return false;
 
     for (const node of brokers) this.brokers.set(node, loss === 'partition data' ? undefined : node.run);
     for (const node of voters) this.voters.add(node);

@@ -32,7 +32,7 @@ export async function readAtRandom(actor: Actor): Promise<void> {
       dice.oneIn(3) || state.leader < 0 ? dice.pick(state.replicas) : state.leader,
     );
     const offset = dice.oneIn(2) ? committed.length : dice.between(0, committed.length);
-    const options = { partition: state.index, offset, maxBytes: dice.pick([1, 2000]) };
+    const options = { partition: state.index, offset, maxBytes: dice.pick([1, 2000, 10_000]) };
     const { records } = await actor.raw.fetch(broker, topic, options);
     for (const record of records)
       actor.noteRead({ partition: name, consumer: `${actor.name} ${pass}`, ...record });

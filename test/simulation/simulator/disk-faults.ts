@@ -17,7 +17,10 @@ export const diskFaults = {
   'power cut on several': (node, scene) => cutPower(several(node, scene), scene),
   wipe(node, scene) {
     if (!scene.budget.spend('whole disk', [node])) return undefined;
-    excuseSyncedData(node, scene);
+    for (const { copies } of scene.observer.partitions) {
+      const copy = copies.get(node.id);
+      if (copy !== undefined) copy.isMediumHarmed = true;
+    }
     return scene.supervisor.takeDown([node], () => node.wipe());
   },
   'full disk'({ machine: { disk } }, { dice }) {
@@ -60,12 +63,4 @@ export const diskFaults = {
 function cutPower(nodes: readonly ClusterNode[], { budget, supervisor, dice }: Scene) {
   if (!budget.spend('unsynced writes', nodes)) return undefined;
   return supervisor.takeDown(nodes, (node) => node.powerCut(dice.pick(['seeded', 'lose-unsynced'])));
-}
-
-/** A sync is no protection from a fault that destroys the medium. */
-export function excuseSyncedData({ id }: ClusterNode, { observer }: Scene): void {
-  for (const { copies } of observer.partitions) {
-    const copy = copies.get(id);
-    if (copy !== undefined) copy.isMediumHarmed = true;
-  }
 }

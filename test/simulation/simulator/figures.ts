@@ -6,6 +6,8 @@ const LOGGED_PATHS = {
   truncation: /^(?:Dropping|Losing committed records: dropping) offsets/,
   'torn log cut': /^Cutting the log where/,
   'torn Raft log cut': /^Cut a torn write/,
+  'damaged log repaired': /^Cutting the damaged log/,
+  'damaged Raft log replaced': /will fetch the cluster's metadata again/,
   'index rebuilt': /^Rebuilding an index/,
   'change of voters': /^The voters changed/,
 };

@@ -2,6 +2,7 @@
 import type { Host, Timer } from '@lograft/host';
 import type { ClusterNode } from '../cluster-node.ts';
 import { Budget } from './budget.ts';
+import { damageFaults } from './damage-faults.ts';
 import { Dice } from './dice.ts';
 import { diskFaults } from './disk-faults.ts';
 import { type Fault, networkFaults, processFaults, type Scene } from './faults.ts';
@@ -10,7 +11,10 @@ import type { Observer } from './observer.ts';
 import type { Plan } from './plan.ts';
 import { Supervisor } from './supervisor.ts';
 
-const FAULTS = { ...processFaults, ...networkFaults, ...diskFaults } satisfies Record<string, Fault>;
+const FAULTS = { ...processFaults, ...networkFaults, ...diskFaults, ...damageFaults } satisfies Record<
+  string,
+  Fault
+>;
 type FaultName = keyof typeof FAULTS;
 
 /** Every seed has one fault that keeps a node's word from the others, and one that ends its process. */
@@ -51,6 +55,7 @@ export class Nemesis {
     const allowed = (Object.keys(FAULTS) as FaultName[]).filter(() => dice.oneIn(share));
     this.mix = [dice.pick(SILENCING), dice.pick(CRASHING), ...allowed];
     if (plan.isFlushed || plan.stakes === 'faults beyond the promises') this.mix.push('power cut on several');
+    if (dice.oneIn(5)) this.mix.push('flip a bit in a segment', 'flip a bit in a segment');
     this.moments = Array.from({ length: 4 }, () => dice.pick(MOMENTS));
     observer.add(
       'nemesis',

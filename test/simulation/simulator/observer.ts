@@ -26,7 +26,11 @@ interface ReplicaSighting {
 }
 
 export function isUncleanElection(before: PartitionState, { leader }: PartitionState): boolean {
-  return leader !== NO_LEADER && !before.isr.includes(leader) && !before.eligible.includes(leader);
+  return leader !== NO_LEADER && !isTrusted(before, leader);
+}
+
+function isTrusted({ isr, eligible }: PartitionState, brokerId: number): boolean {
+  return isr.includes(brokerId) || eligible.includes(brokerId);
 }
 
 export class Observer implements Watched {
@@ -107,6 +111,7 @@ export class Observer implements Watched {
         else if (partition.state.partitionEpoch !== state.partitionEpoch) {
           const before = partition.state;
           partition.state = state;
+          for (const [id, copy] of partition.copies) copy.isAwaitingDistrust &&= isTrusted(state, id);
           partition.mayHaveLost ||= this.risksLoss && isUncleanElection(before, state);
           this.tell('onState', partition, before);
         }
@@ -131,6 +136,10 @@ export class Observer implements Watched {
     if (seen.role === role && seen.activity === activity) return;
     Object.assign(seen, { role, activity });
     this.tell('onRole', node, replica);
+    const copy = seen.partition.copies.get(node.id);
+    if (!copy?.isAwaitingDistrust || replica.leader === undefined) return;
+    copy.isAwaitingDistrust = false;
+    this.tell('onCopy', copy);
   }
 
   private lookAtLog(node: ClusterNode, partition: PartitionRecord, replica: Replica): void {
@@ -150,7 +159,11 @@ export class Observer implements Watched {
     copy.highWatermark = highWatermark;
     copy.readNewBatches();
     partition.copies.set(node.id, copy);
-    if (before !== undefined && copy !== before) this.tell('onRecovery', copy, before);
+    if (before !== undefined && copy !== before) {
+      copy.isMediumHarmed = node.isDamaged(partition.name, '.log');
+      copy.isAwaitingDistrust = before.isMediumHarmed && isTrusted(partition.state, node.id);
+      this.tell('onRecovery', copy, before);
+    }
 
     const fromOffset = partition.committed.length;
     const commits = highWatermark > fromOffset && copy.committedEndOffset === fromOffset;

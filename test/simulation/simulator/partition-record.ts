@@ -20,7 +20,7 @@ export class PartitionRecord {
   /** Set once a run that risks loss has elected a replica that was not known to be complete. */
   mayHaveLost = false;
   isDeleted = false;
-  private readonly batches = new Map<string, LoggedRecord[]>();
+  private readonly batchesByOffset: { bytes: Buffer; records: LoggedRecord[] }[][] = [];
 
   /** `state` is the newest that any node has applied. */
   constructor(
@@ -34,17 +34,18 @@ export class PartitionRecord {
     return !this.mayHaveLost && !this.isDeleted;
   }
 
-  recordsOf(batch: Batch): LoggedRecord[] {
+  /** Undefined if the batch fails its checksum. */
+  recordsOf(batch: Batch): LoggedRecord[] | undefined {
     const { baseOffset, leaderEpoch, crc } = batch.header;
-    const key = `${baseOffset} ${leaderEpoch} ${crc}`;
-    const records =
-      this.batches.get(key) ??
-      recordsIn([batch]).map(({ value, offset }) => ({
-        value,
-        leaderEpoch,
-        opensBatch: offset === baseOffset,
-      }));
-    this.batches.set(key, records);
+    const rivals = (this.batchesByOffset[baseOffset] ??= []);
+    const known = rivals.find(({ bytes }) => bytes.equals(batch.bytes));
+    if (known !== undefined || crc !== batchCrc(batch.bytes)) return known?.records;
+    const records = recordsIn([batch]).map(({ value }, index) => ({
+      value,
+      leaderEpoch,
+      opensBatch: index === 0,
+    }));
+    rivals.push({ bytes: Buffer.from(batch.bytes), records });
     return records;
   }
 }
@@ -61,8 +62,11 @@ export class CopyRecord {
   highWatermark = 0;
   /** Its disk was wiped or damaged. */
   isMediumHarmed = false;
+  /** A cut met damage and went too far. The controller has yet to hear, and the replica must not lead meanwhile. */
+  isAwaitingDistrust = false;
   private matchedOffset = 0;
   private segmentIndex = 0;
+  private file: ReturnType<ClusterNode['file']>;
   private position = 0;
 
   constructor(
@@ -83,22 +87,22 @@ export class CopyRecord {
 
   readNewBatches(): void {
     const { segments, endOffset } = this.contents;
-    const { tree } = this.node.machine.disk;
     this.endOffset = endOffset;
     while (this.records.length < endOffset) {
       const segment = segments[this.segmentIndex];
-      if (segment === undefined || tree.find(segment.file.path) === undefined) return;
+      this.file ??= segment && this.node.file(segment.file.path);
+      if (segment === undefined || this.file === undefined) return;
       const { sizeBytes } = segment.extent;
-      const bytes = tree.file(segment.file.path).undamagedBytes.subarray(this.position, sizeBytes);
-      for (const batch of batchesIn(bytes)) {
-        const { baseOffset, crc } = batch.header;
-        if (baseOffset !== this.records.length || crc !== batchCrc(batch.bytes)) return;
-        this.records.push(...this.partition.recordsOf(batch));
+      for (const batch of batchesIn(this.file.undamagedBytes.subarray(this.position, sizeBytes))) {
+        const records = batch.header.baseOffset === this.records.length && this.partition.recordsOf(batch);
+        if (!records) return;
+        this.records.push(...records);
         this.position += batch.bytes.length;
       }
       if (this.position < sizeBytes || this.records.length >= endOffset) return;
       this.segmentIndex++;
       this.position = 0;
+      this.file = undefined;
     }
   }
 }

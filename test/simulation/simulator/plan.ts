@@ -22,6 +22,8 @@ export interface Plan {
   readonly isFlushed: boolean;
   readonly sessionTimeoutMs: number;
   readonly faultsLastMs: number;
+  /** Splitting reads costs events, so most seeds do little of it. */
+  readonly splitsOneIn: number;
 }
 
 const SHAPES: readonly ClusterShape[] = [
@@ -66,7 +68,8 @@ export function drawPlan(seed: number): Plan {
     minInsyncReplicas,
     isFlushed,
     sessionTimeoutMs,
-    faultsLastMs: dice.between(4000, 10_000),
+    faultsLastMs: dice.between(4000, 9000),
+    splitsOneIn: dice.oneIn(8) ? 3 : 50,
   };
 }
 
@@ -84,6 +87,7 @@ function nodeSettings(dice: Dice, sessionTimeoutMs: number): Settings {
   const lagTimeMs = dice.pick([400, 1000, 1000, 2000, 30_000]);
   return {
     'auto.create.topics.enable': false,
+    'leader.imbalance.check.interval.seconds': dice.pick([1, 3, 300]),
     'broker.session.timeout.ms': sessionTimeoutMs,
     'broker.heartbeat.interval.ms': Math.min(500, sessionTimeoutMs / 4),
     'metadata.log.max.record.bytes.between.snapshots': dice.pick([200, 600, 2000, 20e6]),
@@ -94,6 +98,6 @@ function nodeSettings(dice: Dice, sessionTimeoutMs: number): Settings {
     'replica.socket.timeout.ms': dice.pick([1000, 3000]),
     'replica.high.watermark.checkpoint.interval.ms': dice.pick([700, 5000]),
     'log.max.open.files': dice.pick([8, 256]),
-    'log.tail.cache.bytes': dice.pick([0, 32e6, 32e6, 32e6]),
+    'log.tail.cache.bytes': dice.pick([0, 32e6, 32e6]),
   };
 }

@@ -27,7 +27,7 @@ export async function produceWithClient(actor: Actor, acks: 'all' | 1 | 0): Prom
         (error: unknown) => error instanceof ClientError || actor.host.fail(error),
       );
     }
-    await actor.pause(acks === 'all' ? 120 : 400);
+    await actor.pause(acks === 'all' ? 200 : 400);
   }
   await producer.close();
 }
@@ -41,7 +41,7 @@ export async function producePipelined(actor: Actor): Promise<void> {
   let identity: Awaited<ReturnType<typeof raw.newProducer>>;
   let nextSequence = 0;
   while (!workload.isOver || window.length > 0) {
-    await actor.pause(200);
+    await actor.pause(120);
     identity ??= await raw.newProducer(actor.leaderOf(partition));
     if (identity === undefined) continue;
     // A partition takes any sequence from a producer that it does not know, so the first batch goes alone.

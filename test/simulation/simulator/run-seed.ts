@@ -39,6 +39,7 @@ export interface SeedResult {
 export async function runSeed(seed: number, { wantsTrace = false } = {}): Promise<SeedResult> {
   const plan = drawPlan(seed);
   const cluster = new Cluster(plan.shape);
+  cluster.world.network.splitsOneIn = plan.splitsOneIn;
   const observer = new Observer(cluster, plan.stakes !== 'no loss');
   for (const invariant of invariants) observer.add(invariant.name, invariant.watch(observer));
   const figures = new Figures(observer);

@@ -120,6 +120,7 @@ export class FileContent {
   }
 
   #forgetFlips(start: number, end: number): void {
+    if (!this.isDamaged) return;
     for (const position of this.#flips.keys()) {
       if (position >= start && position < end) this.#flips.delete(position);
     }

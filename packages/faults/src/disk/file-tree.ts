@@ -175,7 +175,8 @@ class EntrySet {
 function namesIn(path: string): string[] {
   const names: string[] = [];
   for (const name of path.split('/')) {
-    if (Buffer.byteLength(name) > MAX_NAME_BYTES) throw diskError('ENAMETOOLONG', path);
+    if (3 * name.length > MAX_NAME_BYTES && Buffer.byteLength(name) > MAX_NAME_BYTES)
+      throw diskError('ENAMETOOLONG', path);
     if (name === '..') names.pop();
     else if (name !== '' && name !== '.') names.push(name);
   }

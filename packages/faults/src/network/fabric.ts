@@ -15,6 +15,8 @@ export interface Flow {
 export class Fabric {
   /** One way, for bytes sent from now on. */
   latency: Latency = { minMs: 0.1, maxMs: 3 };
+  /** One read in this many gets only a part of what has arrived. */
+  splitsOneIn = 4;
   readonly flows = new Set<Flow>();
   readonly #powered = new Map<string, boolean>();
   readonly #cuts = new Map<string, Set<string>>();

@@ -164,7 +164,7 @@ export class SimulatedSocket implements Socket, Flow {
     let finished = 0;
     for (const { chunks } of this.#writes) {
       for (let chunk = chunks[0]; chunk !== undefined && roomBytes > 0; chunk = chunks[0]) {
-        leaving.push(chunk.subarray(0, roomBytes));
+        leaving.push(chunk.length > roomBytes ? chunk.subarray(0, roomBytes) : chunk);
         if (chunk.length > roomBytes) chunks[0] = chunk.subarray(roomBytes);
         else chunks.shift();
         roomBytes -= chunk.length;
@@ -229,7 +229,8 @@ export class SimulatedSocket implements Socket, Flow {
     const mostBytes = Math.min(arrivedBytes, memory.length);
     // Half of the splits fall within the first few bytes, where a length prefix is.
     const splitWithin = random.oneIn(2) ? mostBytes : Math.min(mostBytes, 8);
-    const bytes = memory.subarray(0, random.oneIn(4) ? 1 + random.below(splitWithin) : mostBytes);
+    const isSplit = random.oneIn(this.#fabric.splitsOneIn);
+    const bytes = memory.subarray(0, isSplit ? 1 + random.below(splitWithin) : mostBytes);
     this.#incoming.take(bytes);
     if (this.#other.#writes.length > 0) this.#other.#scheduleSend();
 

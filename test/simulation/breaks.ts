@@ -1,0 +1,147 @@
+// Rules of the product, each with the edit that breaks it. The simulator must notice every one.
+import type { Substitution } from './runner/bundle.ts';
+
+export interface Break {
+  readonly name: string;
+  readonly substitutions: readonly Substitution[];
+}
+
+function edit(file: string, from: string, to: string): Substitution {
+  return { file: `packages/${file.replace('/', '/src/')}.ts`, from, to };
+}
+
+function breaking(name: string, ...substitutions: Substitution[]): Break {
+  return { name, substitutions };
+}
+
+const replication = [
+  breaking(
+    'a new follower cuts its log at its high watermark',
+    edit(
+      'replication/follower',
+      '    fetcher.add(this);',
+      `if (copy.highWatermark < copy.log.endOffset)
+         this.truncate({ divergingEpoch: copy.log.lastEpoch, divergingEndOffset: copy.highWatermark });
+       fetcher.add(this);`,
+    ),
+  ),
+  breaking(
+    "a follower's epoch that the leader never had is not a divergence",
+    edit('partition/partition', 'end.epoch < lastFetchedEpoch || ', ''),
+  ),
+  breaking(
+    "a diverged follower's fetch counts as progress",
+    edit(
+      'replication/fetch-session',
+      'if (place.isDiverged) return this.markDue(place);',
+      `leader.onFollowerFetch(this.follower.brokerId, this.follower.brokerEpoch, fetchOffset);
+       if (place.isDiverged) return this.markDue(place);`,
+    ),
+  ),
+  breaking(
+    'the high watermark does not wait for a proposed member of the ISR',
+    edit('replication/isr-tracker', 'this.pending?.isr.includes(id) || ', ''),
+  ),
+  breaking(
+    'the high watermark moves while the ISR is under its minimum',
+    edit('replication/isr-tracker', 'if (this.isUnderMinimum) return -1;', ''),
+  ),
+  breaking(
+    'the controller admits a follower to the ISR whatever its broker epoch',
+    edit('controller/partition-decisions', ' && brokerEpoch === image.brokers.get(id)?.epoch', ''),
+  ),
+  breaking(
+    'a new leader gives the latest offset before it knows it',
+    edit('replication/leader', 'limitOffset < this.epochStartOffset', 'false'),
+  ),
+  breaking(
+    "a deposed leader's waiting produces are completed by offset",
+    edit(
+      'replication/leader',
+      'this.highWatermark.close(NOT_LEADER);',
+      'this.copy.waits = this.highWatermark;',
+    ),
+    edit(
+      'replication/follower',
+      'if (answer.records.length === 0) return;',
+      'this.copy.waits?.advanceTo(this.copy.highWatermark); if (answer.records.length === 0) return;',
+    ),
+  ),
+  breaking(
+    'consumers read past the high watermark',
+    edit('replication/leader', 'this.readBelow(this.highWatermark.offset,', 'this.readBelow(this.endOffset,'),
+  ),
+  breaking(
+    'a broker that crashed stays eligible to lead',
+    edit('controller/broker-decisions', 'isClean ? undefined : registration.id', 'undefined'),
+  ),
+  breaking(
+    'after all replicas crashed, any of them is elected, not the longest',
+    edit(
+      'controller/election',
+      'logs.sort((a, b) => b.lastEpoch - a.lastEpoch || b.endOffset - a.endOffset);',
+      '',
+    ),
+    edit('controller/election', '(longer ?? best).id', 'best.id'),
+  ),
+];
+
+const raft = [
+  breaking(
+    'Raft does not sync its log before it makes promises',
+    edit('raft/log-file', 'await tail.file.sync();', ''),
+  ),
+  breaking(
+    "a Raft leader commits an earlier term's entry by counting copies",
+    edit('raft/core/leadership', 'if (index >= this.openingIndex) log.commit(index);', 'log.commit(index);'),
+  ),
+  breaking(
+    'a Raft leader counts its own copy before it is synced',
+    edit('raft/core/leadership', '?.matchIndex ?? log.durableIndex', '?.matchIndex ?? log.lastIndex'),
+  ),
+];
+
+const disk = [
+  breaking(
+    'a follower does not sync under flush.messages',
+    edit('replication/follower', 'if (needsSync(this.copy))', 'if (false)'),
+  ),
+  breaking(
+    'a failed sync is taken for a good one',
+    edit('storage/log-disk', 'await sync();', 'await sync().catch(() => {});'),
+  ),
+  breaking(
+    'a truncation is not made durable',
+    edit(
+      'storage/segment',
+      'await file.truncate(sizeBytes);\n      await file.sync();',
+      'await file.truncate(sizeBytes);',
+    ),
+    edit(
+      'storage/log-syncer',
+      'this.countReplayed(recovered);\n      await this.sync();',
+      'this.countReplayed(recovered);',
+    ),
+  ),
+];
+
+const producers = [
+  breaking(
+    'a retried batch is appended again',
+    edit(
+      'partition/producer-state',
+      'return { ok: true, baseOffset, endOffset, logAppendTimeMs };',
+      'return undefined;',
+    ),
+  ),
+  breaking(
+    'a retried batch is acknowledged before its first copy is committed',
+    edit(
+      'replication/leader',
+      'if (repeatOrRefusal !== undefined) return repeatOrRefusal;',
+      'if (repeatOrRefusal !== undefined) return { ...repeatOrRefusal, endOffset: 0 };',
+    ),
+  ),
+];
+
+export const breaks: readonly Break[] = [...replication, ...raft, ...disk, ...producers];
