@@ -31,6 +31,11 @@ export class BrokerSession {
     });
   }
 
+  /** For a broker that is known to have been silent already. Its next heartbeat clears it. */
+  suspect(): void {
+    this.silentTicks = Math.max(this.silentTicks, this.timeoutTicks / 2);
+  }
+
   onHeartbeat({ phase, orphanedLogs }: Heartbeat): void {
     this.silentTicks = 0;
     // Phases only advance, so a heartbeat that arrives late cannot call back a broker that is leaving.

@@ -40,6 +40,7 @@ interface Office {
 export class Controller {
   readonly services: readonly Service[];
   private office: Office | undefined;
+  private predecessorId: number | undefined;
   private isClosed = false;
 
   constructor(
@@ -71,8 +72,10 @@ export class Controller {
   /** Call after each change of Raft's status or of the image. */
   onChange(): void {
     if (this.office?.decisions.isInOffice === false) this.leaveOffice();
-    if (this.office === undefined && this.raft.isActiveLeader && !this.isClosed) this.takeOffice();
     this.office?.liveness.onMetadataChange();
+    if (this.office === undefined && this.raft.isActiveLeader && !this.isClosed) this.takeOffice();
+    const leaderId = this.raft.leader?.nodeId;
+    if (leaderId !== undefined && leaderId !== this.config.nodeId) this.predecessorId = leaderId;
   }
 
   close(): void {
@@ -91,6 +94,9 @@ export class Controller {
       liveness: new Liveness(host, image, config, decisions),
       rebalancing: intervalMs === undefined ? undefined : every(host.clock, intervalMs, rebalance),
     };
+    this.office.liveness.onMetadataChange();
+    if (this.predecessorId !== undefined) this.office.liveness.suspect(this.predecessorId);
+    this.predecessorId = undefined;
     decisions.submitOnce('adopt defaults', () => adoptDefaults(image, config));
   }
 

@@ -11,6 +11,7 @@ export function decided(records: readonly MetadataRecord[]): Decision {
 }
 
 export interface ControllerConfig {
+  readonly nodeId: number;
   /** This node's settings, which give the defaults for topics. */
   readonly settings: Settings;
   readonly minInsyncReplicas: number | undefined;

@@ -41,6 +41,11 @@ export class Liveness {
     }
   }
 
+  /** The last controller's silence is why there was an election, so its broker gets half a session. */
+  suspect(brokerId: number): void {
+    this.sessions.get(brokerId)?.suspect();
+  }
+
   /** Answers at once: a heartbeat never waits on a disk. */
   onHeartbeat(heartbeat: RequestOf<typeof BrokerHeartbeat>): Refusal | undefined {
     const { brokerId, brokerEpoch, orphanedLogs } = heartbeat;

@@ -12,6 +12,8 @@ import type { Syncable, WriteBack } from './write-back.ts';
 const MIN_CHECKPOINT_BYTES = 1024 * 1024;
 /** A log that its writers flush is never synced for its size, and must still not be replayed from far back. */
 const MAX_REPLAY_BYTES = 64 * 1024 * 1024;
+/** Until a checkpoint says that batches were synced, recovery would take damage to them for a torn tail, and cut it. */
+const CHECKPOINT_DELAY_MS = 5000;
 
 export interface SyncerHome extends LogSource {
   readonly clock: Clock;
@@ -25,11 +27,12 @@ export class LogSyncer implements Syncable {
   unsyncedBytes = 0;
   private contents: LogContents;
   private bytesPastCheckpoint = 0;
-  private hasRolledPastCheckpoint = false;
+  private isCheckpointWanted = false;
   /** Whether the directory, its topic id and its first segment are sure to be found after a power cut. */
   private isAnchored: boolean;
   private hasUnsyncedNames = true;
   private flushTimer: Timer | undefined;
+  private checkpointTimer: Timer | undefined;
   private isClosed = false;
   private readonly lane = new Limiter(1);
   private readonly nextSync = grouped(this.lane, () => this.sync());
@@ -53,7 +56,7 @@ export class LogSyncer implements Syncable {
 
   rolled(): void {
     this.hasUnsyncedNames = true;
-    this.hasRolledPastCheckpoint = true;
+    this.isCheckpointWanted = true;
     this.home.writeBack.request(this);
   }
 
@@ -76,7 +79,7 @@ export class LogSyncer implements Syncable {
   syncInBackground(): Promise<void> {
     return this.lane.run(async () => {
       if (this.isClosed) return;
-      const isDue = this.hasRolledPastCheckpoint || this.bytesPastCheckpoint >= MIN_CHECKPOINT_BYTES;
+      const isDue = this.isCheckpointWanted || this.bytesPastCheckpoint >= MIN_CHECKPOINT_BYTES;
       await (isDue ? this.checkpoint() : this.sync());
     });
   }
@@ -100,6 +103,7 @@ export class LogSyncer implements Syncable {
       } finally {
         this.isClosed = true;
         this.flushTimer?.cancel();
+        this.checkpointTimer?.cancel();
         this.account(-this.unsyncedBytes);
       }
     });
@@ -123,6 +127,14 @@ export class LogSyncer implements Syncable {
     });
   }
 
+  private checkpointSoon(): void {
+    this.checkpointTimer ??= this.home.clock.after(CHECKPOINT_DELAY_MS, () => {
+      this.checkpointTimer = undefined;
+      this.isCheckpointWanted = true;
+      this.home.writeBack.request(this);
+    });
+  }
+
   private async sync(): Promise<void> {
     const { disk, directory } = this.home;
     disk.throwIfFailed();
@@ -138,14 +150,17 @@ export class LogSyncer implements Syncable {
     if (this.contents.active === active) this.hasUnsyncedNames = false;
     this.syncedOffset = endOffset;
     this.account(-unsyncedBytes);
+    this.checkpointSoon();
   }
 
   private async checkpoint(): Promise<void> {
     const { bytesPastCheckpoint } = this;
-    this.hasRolledPastCheckpoint = false;
+    this.isCheckpointWanted = false;
     if (bytesPastCheckpoint === 0) return;
     const checkpoint = this.contents.capture();
     await this.sync();
+    this.checkpointTimer?.cancel();
+    this.checkpointTimer = undefined;
     try {
       await this.write(checkpoint);
       this.bytesPastCheckpoint -= bytesPastCheckpoint;

@@ -32,6 +32,7 @@ export interface ListenerContext {
   /** For a connection that turns out to be another node's, so that clients cannot starve it. */
   readonly peerBudget: RequestBudget;
   readonly dispatcher: Dispatcher;
+  onPeer(connection: ServerConnection): void;
 }
 
 /** One accepted socket: turns its bytes into requests, decides when to read, and closes it when it misbehaves. */
@@ -176,5 +177,6 @@ export class ServerConnection implements PipelineOwner, Spender {
     this.budget.spend(heldBytes);
     budget.forget(this);
     budget.refund(heldBytes);
+    this.listener.onPeer(this);
   }
 }

@@ -37,7 +37,8 @@ interface ServerConfig extends ConnectionLimits {
 export class Server {
   private readonly listeners: Listener[] = [];
   private readonly connections = new Set<ServerConnection>();
-  private clientConnectionCount = 0;
+  /** Those that count towards `max.connections`. */
+  private readonly clientConnections = new Set<ServerConnection>();
   private ticker: Timer | undefined;
 
   constructor(
@@ -69,6 +70,7 @@ export class Server {
         dispatcher,
         peerBudget,
         budget: isController ? peerBudget : clientBudget,
+        onPeer: (connection: ServerConnection) => void this.clientConnections.delete(connection),
       };
       await this.bind(listener, (socket) => this.accept(context, socket, audience));
     }
@@ -96,16 +98,16 @@ export class Server {
 
   private accept(context: ListenerContext, socket: Socket, { servesClients, servesPeers }: Audience): void {
     const { maxConnections } = this.config;
-    const excess = servesClients ? this.clientConnectionCount + 1 - maxConnections : 0;
+    const excess = servesClients ? this.clientConnections.size + 1 - maxConnections : 0;
     const refusal = excess > 0 ? `the node already has max.connections (${maxConnections})` : undefined;
     const connection = new ServerConnection(context, socket, refusal);
     if (refusal !== undefined && excess > (servesPeers ? PEER_CONNECTION_RESERVE : 0))
       return connection.reject(refusal);
     this.connections.add(connection);
-    if (servesClients) this.clientConnectionCount += 1;
+    if (servesClients) this.clientConnections.add(connection);
     connection.onClose(() => {
       this.connections.delete(connection);
-      if (servesClients) this.clientConnectionCount -= 1;
+      this.clientConnections.delete(connection);
     });
   }
 }
