@@ -1,4 +1,4 @@
-import { invariant, unreachable } from '@lograft/host';
+import { OperatorError, unreachable } from '@lograft/host';
 import {
   type BrokerState,
   decodeRecords,
@@ -7,6 +7,8 @@ import {
   type PartitionState,
 } from './records.ts';
 import type { Settings } from './settings/index.ts';
+
+const MAX_INT32 = 2 ** 31 - 1;
 
 export interface TopicState {
   readonly id: string;
@@ -100,6 +102,8 @@ export class Image {
   private replay({ kind, value }: MetadataRecord): void {
     switch (kind) {
       case 'broker':
+        if (value.epoch === Number.MAX_SAFE_INTEGER)
+          throw damaged(`an impossible epoch of broker ${value.id}`);
         this.brokersById.set(value.id, value);
         break;
       case 'topic': {
@@ -118,9 +122,15 @@ export class Image {
           this.removedTopicIds.delete(id);
         }
         break;
-      case 'partition':
-        this.changeTopic(value.topicId).partitions[value.index] = value;
+      case 'partition': {
+        const { name, partitions } = this.changeTopic(value.topicId);
+        if (value.index < 0 || value.index > partitions.length)
+          throw damaged(`partition ${value.index} of ${name}, which has ${partitions.length}`);
+        if (Math.max(value.leaderEpoch, value.partitionEpoch) === MAX_INT32)
+          throw damaged(`an impossible epoch of ${name}-${value.index}`);
+        partitions[value.index] = value;
         break;
+      }
       case 'producerIds':
         this.firstFreeProducerId = value.nextProducerId;
         break;
@@ -141,7 +151,7 @@ export class Image {
 
   private changeTopic(id: string): StoredTopic {
     const topic = this.topicsById.get(id);
-    invariant(topic !== undefined, 'a record names a topic that exists');
+    if (topic === undefined) throw damaged(`the unknown topic ${id}`);
     this.changedTopicIds.add(id);
     return topic;
   }
@@ -159,6 +169,10 @@ export class Image {
       for (const value of partitions) yield { kind: 'partition', value };
     }
   }
+}
+
+function damaged(subject: string): OperatorError {
+  return new OperatorError(`The cluster's metadata is damaged: a record names ${subject}.`);
 }
 
 export function settingsList(settings: Settings): { name: string; value: string }[] {

@@ -114,3 +114,10 @@ test('a later format is refused by its number', async () => {
   machine.disk.write(PATH, contents);
   await expect(reopen()).rejects.toThrow('has format 2, and this release reads 1');
 });
+
+test('a term that could not be counted on from is damage', async () => {
+  const write = { term: Number.MAX_SAFE_INTEGER, votedFor, snapshot: null, firstIndex: 1, entries: [] };
+  const { world, done, reopen } = begin(1, [write]);
+  await world.run(done);
+  await expect(reopen()).rejects.toThrow('its term or its index is impossible');
+});

@@ -23,6 +23,8 @@ const MARKER_BYTES = 8;
 const HEADER_BYTES = 18;
 const FRAME_HEADER_BYTES = 16;
 const FRAME_CHECKED_AT = 12;
+/** No term or index gets this far, and counting on from it stays exact. */
+const MAX_COUNT = 2 ** 52;
 
 const fileHeader = new Parser()
   .string('magic', { length: 4 })
@@ -215,5 +217,7 @@ function replay(path: string, [first, ...rest]: Buffer[]): { founding: Founding;
     for (const entry of update.entries) entries.push(entry);
   }
   const { term, votes } = updates.at(-1) ?? opening;
+  if ([term, snapshot.lastIndex].some((count) => count < 0 || count > MAX_COUNT))
+    throw new DamagedFileError(path, 'its term or its index is impossible');
   return { founding, state: { term, votedFor: votes[0] ?? null, snapshot, entries } };
 }

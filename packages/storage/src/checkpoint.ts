@@ -2,7 +2,7 @@
 //
 // The body is 64-bit integers: the number of segments, the fields of each, the number of epochs, and each epoch
 // with its start offset. The snapshot of the derived state fills the rest.
-import { readInt64, writeInt64 } from '@lograft/protocol';
+import { BATCH_HEADER_BYTES, readInt64, writeInt64 } from '@lograft/protocol';
 import { emptyExtent } from './extent.ts';
 import { offsetsNamed, pathAt } from './file-names.ts';
 import type { EpochStart } from './leader-epochs.ts';
@@ -12,6 +12,7 @@ import type { SegmentHome, SegmentSummary } from './segment.ts';
 const FORMAT: FileFormat = { magic: 'LGCP', version: 1 };
 /** The older ones spare a truncation from replaying the whole log. */
 const KEPT_CHECKPOINTS = 3;
+const MAX_EPOCH = 2 ** 31 - 1;
 
 /** In the order of the file, after the base offset and the index interval. */
 const EXTENT_FIELDS = [
@@ -61,7 +62,7 @@ export async function readCheckpoint(home: SegmentHome, offset: number): Promise
   const path = pathAt(home.directory, offset, '.checkpoint');
   try {
     const body = await readSealedFile(home.disk, path, FORMAT);
-    return body && decode(offset, body);
+    return body && decode(path, offset, body);
   } catch (error) {
     if (!(error instanceof DamagedFileError)) throw error;
     home.logger.warn({ path, cause: error.message }, 'Ignoring a damaged checkpoint');
@@ -87,17 +88,45 @@ function encode({ segments, epochs, snapshot }: Checkpoint): Buffer {
   return Buffer.concat([head, snapshot]);
 }
 
-function decode(offset: number, body: Buffer): Checkpoint {
+function decode(path: string, offset: number, body: Buffer): Checkpoint {
   let position = 0;
   const next = (): number => {
     position += 8;
+    if (position > body.length) throw new DamagedFileError(path, 'it is cut short');
     return readInt64(body, position - 8);
   };
-  const segments = Array.from({ length: next() }, () => {
+  const list = <Item>(read: () => Item): Item[] => {
+    const items: Item[] = [];
+    for (let count = next(); count > 0; count--) items.push(read());
+    return items;
+  };
+  const segments = list(() => {
     const extent = emptyExtent(next(), next());
     for (const field of EXTENT_FIELDS) extent[field] = next();
     return { extent, offsetIndexCrc: next(), timeIndexCrc: next() };
   });
-  const epochs = Array.from({ length: next() }, () => ({ epoch: next(), startOffset: next() }));
-  return { offset, segments, epochs, snapshot: body.subarray(position) };
+  const epochs = list(() => ({ epoch: next(), startOffset: next() }));
+  const checkpoint = { offset, segments, epochs, snapshot: body.subarray(position) };
+  if (!isPossible(checkpoint)) throw new DamagedFileError(path, 'no log has such segments and epochs');
+  return checkpoint;
+}
+
+/** Buffers are sized and files are cut by these numbers, so a good checksum is not enough. */
+function isPossible({ offset, segments, epochs }: Checkpoint): boolean {
+  const extents = segments.map(({ extent }) => extent);
+  return (
+    (extents.at(-1)?.endOffset ?? offset) === offset &&
+    isAscending([0, ...extents.flatMap(({ baseOffset, endOffset }) => [baseOffset, endOffset])]) &&
+    extents.every(
+      ({ timeEntryCount, offsetEntryCount, lastIndexedPosition, sizeBytes }) =>
+        isAscending([0, timeEntryCount, offsetEntryCount, lastIndexedPosition / BATCH_HEADER_BYTES]) &&
+        lastIndexedPosition <= sizeBytes,
+    ) &&
+    isAscending([-1, ...epochs.map(({ epoch }) => epoch), MAX_EPOCH]) &&
+    isAscending([0, ...epochs.map(({ startOffset }) => startOffset), offset])
+  );
+}
+
+function isAscending(values: readonly number[]): boolean {
+  return values.every((value, index) => value >= (values[index - 1] ?? value));
 }
