@@ -94,6 +94,8 @@ export class Leader implements Partition {
   }
 
   async append(batch: AdmittedBatch, mustCommit: boolean): Promise<Appended | Refusal> {
+    if (this.copy.log.lastEpoch > this.leaderEpoch && !this.hasResigned)
+      return refusal('KAFKA_STORAGE_ERROR', `The broker's log of ${this.copy.name} ends in a damaged batch.`);
     try {
       while (!this.hasResigned) {
         const header = this.placeAtEnd(batch.header);

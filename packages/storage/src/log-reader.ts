@@ -5,6 +5,7 @@ import {
   type BatchHeader,
   type BufferPool,
   readBatchHeader,
+  RecordError,
 } from '@lograft/protocol';
 import { BatchCursor, isFramed, SCAN_WINDOW_BYTES, SEEK_WINDOW_BYTES } from './batch-cursor.ts';
 import { CorruptLogError } from './errors.ts';
@@ -83,7 +84,15 @@ export class LogReader {
           throw new CorruptLogError(segment.file.path, cursor.position, header.baseOffset, BAD_CRC);
         }
         if (header.maxTimestamp < timestamp) continue;
-        const found = await findInBatch(await cursor.bytes(header), timestamp);
+        const found = await findInBatch(await cursor.bytes(header), timestamp).catch((error: unknown) => {
+          if (!(error instanceof RecordError)) throw error;
+          throw new CorruptLogError(
+            segment.file.path,
+            cursor.position,
+            header.baseOffset,
+            'its records cannot be read',
+          );
+        });
         if (found === undefined) continue;
         const { leaderEpoch } = header;
         return found.offset < endOffset

@@ -31,14 +31,14 @@ export function listOffsets(context: Context): Handler {
     ListOffsets,
     { operation: 'Describe', resource: 'Topic' },
     async (request, { version }) => {
+      const repeated = repeatedPartitions(request.topics);
       const topics = [];
       for (const { name, partitions: wantedPartitions } of request.topics) {
         const topic = context.cluster.image.topicNamed(name);
-        const repeated = repeatsIn(wantedPartitions.map(({ partitionIndex }) => partitionIndex));
         const partitions = [];
         for (const wanted of wantedPartitions) {
           const { partitionIndex } = wanted;
-          const found = repeated.has(partitionIndex)
+          const found = repeated.get(name)?.has(partitionIndex)
             ? refusal('INVALID_REQUEST', 'The request names this partition twice.')
             : await find(context, topic, wanted, { version, replicaId: request.replicaId });
           partitions.push({
@@ -51,6 +51,17 @@ export function listOffsets(context: Context): Handler {
       return { topics };
     },
   );
+}
+
+/** By topic, across the whole request: otherwise each few bytes more would buy another search of the same log. */
+function repeatedPartitions(topics: RequestOf<typeof ListOffsets>['topics']): Map<string, Set<number>> {
+  const named = new Map<string, number[]>();
+  for (const { name, partitions } of topics) {
+    const indexes = named.get(name) ?? [];
+    for (const { partitionIndex } of partitions) indexes.push(partitionIndex);
+    named.set(name, indexes);
+  }
+  return new Map([...named].map(([name, indexes]) => [name, repeatsIn(indexes)]));
 }
 
 async function find(

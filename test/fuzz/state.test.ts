@@ -1,0 +1,65 @@
+// The state that is rebuilt from bytes: the metadata image, and what each producer last wrote.
+import { OperatorError } from '@lograft/host';
+import { encodeRecords, Image } from '@lograft/metadata';
+import { ProducerState } from '@lograft/partition';
+import { buildBatch, ProtocolError, readBatchHeader } from '@lograft/protocol';
+import { World } from '@lograft/faults';
+import { expect, test } from 'vitest';
+import { scenario } from '../simulation/cluster.ts';
+import { fuzz, mutate, pick, rethrowUnless } from './mutate.ts';
+
+test(
+  'a damaged metadata entry or snapshot is refused, or gives an image that can be saved and restored',
+  scenario({ brokers: 2, controllers: 1 }, async (cluster) => {
+    await cluster.topic('t', { partitions: 2, settings: { 'segment.ms': 1000 } });
+    const snapshot = cluster.image!.snapshot();
+    const state = cluster.state('t');
+    const entries = [
+      encodeRecords([{ kind: 'partition', value: state }]),
+      encodeRecords([{ kind: 'broker', value: cluster.image!.brokers.get(1)! }]),
+      encodeRecords([{ kind: 'removeTopic', value: { id: state.topicId } }]),
+    ];
+    const outcomes = new Set<string>();
+    await fuzz(1500, (random) => {
+      const image = new Image();
+      image.restore(snapshot);
+      try {
+        if (random.oneIn(2)) image.restore(mutate(random, snapshot));
+        else image.apply(mutate(random, pick(random, entries)));
+      } catch (error) {
+        outcomes.add('refused');
+        return rethrowUnless(error, ProtocolError, OperatorError);
+      }
+      outcomes.add('read');
+      new Image().restore(image.snapshot());
+    });
+    expect(outcomes.size).toBe(2);
+  }),
+);
+
+test('a damaged snapshot of producers is refused, or gives a state that works', async () => {
+  const { clock } = new World(0).machine('broker').start();
+  const headers = [0, 1, 2, 3, 4, 5].map((index) => {
+    const producer = { producerId: BigInt(index % 2), producerEpoch: 0, baseSequence: index >> 1 };
+    return readBatchHeader(buildBatch([{ key: null, value: null, timestamp: 0 }], producer));
+  });
+  const sound = new ProducerState(clock);
+  for (const header of headers) sound.apply(header);
+  const outcomes = new Set<string>();
+  await fuzz(1000, (random) => {
+    const state = new ProducerState(clock);
+    try {
+      state.restore(mutate(random, sound.snapshot()));
+    } catch (error) {
+      outcomes.add('refused');
+      return rethrowUnless(error, ProtocolError);
+    }
+    outcomes.add('read');
+    const header = pick(random, headers);
+    state.check(header, false);
+    state.apply(header);
+    state.expire(1000);
+    state.restore(state.snapshot());
+  });
+  expect(outcomes.size).toBe(2);
+});
