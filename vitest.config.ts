@@ -16,7 +16,7 @@ export default defineConfig(({ mode }) => {
           },
         },
         { test: { name: 'architecture', include: ['test/architecture/**/*.test.ts'] } },
-        { test: { name: 'cluster', include: ['test/cluster/**/*.test.ts'], ...realProcesses } },
+        { test: { name: 'cluster', include: ['test/{cluster,docs}/**/*.test.ts'], ...realProcesses } },
         { test: { name: 'interop', include: ['test/interop/*.test.ts'], ...realProcesses } },
       ],
     },
