@@ -111,26 +111,26 @@ test('an idle connection is closed quietly, but not one that is active or waits 
 test.each([
   ['their own listener', 'CONTROLLER', PORTS.controller],
   ["the clients' listener", 'PLAINTEXT', PORTS.client],
-])('max.connections turns away clients, and never nodes on %s', async (_, peerListenerName, port) => {
-  const { connect, warnings } = await startServer({
-    maxConnections: 1,
-    peerListenerName,
-  });
-  const [, second, peer] = [await connect(), await connect(), await connect(port)];
-  await second.send(echo('second'));
-  await peer.send(echo('peer', { api: PeerEcho }));
-  expect([second.isClosed, second.replies(), peer.replies()]).toEqual([true, [], ['peer']]);
-  expect(warnings()).toEqual([expect.stringMatching(/max.connections \(1\)/)]);
-});
+])(
+  'max.connections turns away clients until one leaves, and never nodes on %s',
+  async (_, peerListenerName, port) => {
+    const { connect, pass, warnings, outstanding } = await startServer({
+      maxConnections: 1,
+      peerListenerName,
+    });
+    const [first, second, peer] = [await connect(), await connect(), await connect(port)];
+    await second.send(echo('second'));
+    await peer.send(echo('peer', { api: PeerEcho }));
+    expect([second.isClosed, second.replies(), peer.replies()]).toEqual([true, [], ['peer']]);
+    expect(warnings()).toEqual([expect.stringMatching(/max.connections \(1\)/)]);
 
-test('a client that leaves makes room for another', async () => {
-  const { connect, pass } = await startServer({ maxConnections: 1 });
-  (await connect()).socket.close();
-  await pass();
-  const next = await connect();
-  await next.send(echo('next'));
-  expect(next.replies()).toEqual(['next']);
-});
+    first.socket.close();
+    await pass();
+    const third = await connect();
+    await third.send(echo('third'));
+    expect([third.replies(), outstanding()]).toEqual([['third'], NOTHING]);
+  },
+);
 
 test('a port in use is an error that names the listener and the port', async () => {
   const { world, host, config } = await startServer();

@@ -1,5 +1,5 @@
 // Whole frames: the length prefix, a request or response header, and a body.
-import { Parser } from 'binary-parser';
+import { flatParser } from '../flat-parser.ts';
 import { ErrorCode } from '../error-codes.ts';
 import type { Api, RequestInput, RequestOf, ResponseInput, ResponseOf } from '../schema/api.ts';
 import { ProtocolError, Reader } from '../schema/reader.ts';
@@ -8,7 +8,7 @@ import { FRAME_PREFIX_BYTES } from './frame-reader.ts';
 
 const API_VERSIONS_KEY = 18;
 const REQUEST_HEADER_BYTES = 8;
-const requestHeader = new Parser().int16be('apiKey').int16be('version').int32be('correlationId');
+const requestHeader = flatParser().int16be('apiKey').int16be('version').int32be('correlationId');
 
 /** The part of a request's header that is the same in every version. */
 export interface RequestHeader {

@@ -1,4 +1,4 @@
-import { Parser } from 'binary-parser';
+import { flatParser } from '../flat-parser.ts';
 import { crc32c } from '../crc32c.ts';
 import { joinInt64, writeInt64 } from '../int64.ts';
 
@@ -60,7 +60,7 @@ type NumberField =
   | 'baseSequence'
   | 'recordCount';
 
-const layout = new Parser()
+const layout = flatParser()
   .int32be('baseOffsetHigh')
   .uint32be('baseOffsetLow')
   .int32be('length')
