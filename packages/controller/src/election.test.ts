@@ -152,12 +152,12 @@ describe('after every complete replica has crashed', () => {
       (id): LogEnd | undefined => logs[id] && { lastEpoch: logs[id][0], endOffset: logs[id][1] },
     );
 
-  test('the longest log leads, alone', () => {
+  test('the longest log leads alone, and the others are remembered', () => {
     expect(recoverFrom({ 2: [4, 10], 3: [4, 11] })).toMatchObject({
       leader: 3,
       election: Election.LONGEST_LOG,
       isr: [3],
-      lastKnownEligible: [],
+      lastKnownEligible: [2],
       leaderEpoch: 6,
     });
   });

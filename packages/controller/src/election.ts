@@ -80,7 +80,10 @@ export function recover(
   const longer = logs.find(
     (log) => log.endOffset > best.endOffset && (log.lastEpoch === best.lastEpoch || best.lastEpoch < 0),
   );
-  return advance(current, restartFrom(current, (longer ?? best).id, Election.LONGEST_LOG));
+  const { id } = longer ?? best;
+  // Until the ISR is back at its minimum the new leader may yet lose power, and then the others' logs count again.
+  const next = restartFrom(current, id, Election.LONGEST_LOG);
+  return advance(current, { ...next, lastKnownEligible: without(lastKnownEligible, [id]) });
 }
 
 /** Gives the lead back to the first replica of the assignment, if it is in sync. */
