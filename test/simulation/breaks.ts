@@ -82,7 +82,11 @@ const replication = [
       'logs.sort((a, b) => b.lastEpoch - a.lastEpoch || b.endOffset - a.endOffset);',
       '',
     ),
-    edit('controller/election', '(longer ?? best).id', 'best.id'),
+    edit('controller/election', '= longer ?? best;', '= best;'),
+  ),
+  breaking(
+    'an election after all replicas crashed forgets the ones that did not win',
+    edit('controller/election', 'without(lastKnownEligible, [id])', '[]'),
   ),
 ];
 

@@ -43,6 +43,7 @@ export class Follower {
     // An answer to any other position was in flight across an election or a cut.
     if (this.hasStopped || this.truncation !== undefined || !isSamePosition(answer, this.position())) return;
     if (answer.divergingEndOffset >= 0) return this.truncate(answer);
+    if (this.findsOwnEpochTooHigh(answer.records)) return this.onDamage();
     try {
       await this.store(answer);
     } catch (error) {
@@ -127,6 +128,15 @@ export class Follower {
       });
     this.truncation = done.catch(() => {});
     this.inBackground(done);
+  }
+
+  /** The leader's epochs never fall, so if its next batch is older than this log's last, that one's is damaged. */
+  private findsOwnEpochTooHigh(bytes: Buffer): boolean {
+    const { copy } = this;
+    const next = bytes.length >= BATCH_HEADER_BYTES ? readBatchHeader(bytes) : undefined;
+    if (next === undefined || next.leaderEpoch >= copy.log.lastEpoch) return false;
+    copy.damage = { isCut: false, offset: copy.log.endOfEpoch(copy.log.lastEpoch - 1).endOffset };
+    return true;
   }
 
   /** The CRC covers neither offsets nor epochs, so those are checked for order. */

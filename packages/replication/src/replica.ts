@@ -79,13 +79,12 @@ export class Replica {
    * again. So nothing is cut while it is the last copy: that one leads on, and reads of the damaged batch fail.
    */
   private mayPlayDespiteDamage(copy: LocalCopy): boolean {
+    if (copy.damage?.isCut === true && !this.isTrusted) copy.damage = undefined;
+    copy.damage ??= this.findFutureEpoch(copy);
     const { damage, name } = copy;
     if (damage === undefined) return true;
-    if (this.isTrusted) return !damage.isCut && this.state.leader === this.context.brokerId;
-    if (damage.isCut) {
-      copy.damage = undefined;
-      return true;
-    }
+    if (damage.isCut) return false;
+    if (this.isTrusted) return this.state.leader === this.context.brokerId;
     if (this.state.leader === NO_LEADER) return false;
     this.context.host.logger.warn(
       { partition: name },
@@ -94,6 +93,15 @@ export class Replica {
     copy.damage = { isCut: true };
     this.waitFor(cut(copy, damage.offset));
     return false;
+  }
+
+  /** No CRC covers a batch's epoch, and only the metadata can tell that one is too high. */
+  private findFutureEpoch({ log, name }: LocalCopy): LocalCopy['damage'] {
+    const { endOffset: offset } = log.endOfEpoch(this.state.leaderEpoch);
+    if (offset >= log.endOffset) return undefined;
+    const message = `The log of ${name} is damaged: offset ${offset} has a leader epoch that has not begun`;
+    this.context.host.logger.error({ partition: name }, message);
+    return { isCut: false, offset };
   }
 
   private leaveRole(): void {

@@ -211,21 +211,13 @@ export class Replicas implements Partitions {
       producers,
     );
     const saved = this.savedHighWatermarks.get(keyOf({ topicId: topic.id, index })) ?? log.startOffset;
-    // No CRC covers a batch's epoch, and only the metadata can tell that one is too high.
-    const { endOffset } = log.endOfEpoch(topic.partitions[index]?.leaderEpoch ?? Infinity);
-    const badEpoch = endOffset < log.endOffset ? ({ isCut: false, offset: endOffset } as const) : undefined;
-    const name = `${topic.name}-${index}`;
-    if (badEpoch !== undefined) {
-      const message = `The log of ${name} is damaged: offset ${endOffset} has a leader epoch that has not begun`;
-      this.host.logger.error({ partition: name }, message);
-    }
     return {
-      name,
+      name: `${topic.name}-${index}`,
       config,
       log,
       producers,
       highWatermark: Math.min(saved, log.endOffset),
-      damage: log.wasOpenedShort ? { isCut: true } : badEpoch,
+      damage: log.wasOpenedShort ? { isCut: true } : undefined,
     };
   }
 

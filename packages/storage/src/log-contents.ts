@@ -14,6 +14,8 @@ import type { DerivedState } from './types.ts';
 export class LogContents {
   readonly startOffset: number;
   endOffset: number;
+  /** Where the last batch that was added begins, or -1. */
+  lastBatchOffset = -1;
   maxTimestamp: number;
   active: Segment;
   isRetired = false;
@@ -42,6 +44,7 @@ export class LogContents {
 
   /** Takes note of a batch that is in the active segment's file. True if it earned an index entry. */
   add(header: BatchHeader): boolean {
+    this.lastBatchOffset = header.baseOffset;
     this.endOffset = header.lastOffset + 1;
     this.maxTimestamp = Math.max(this.maxTimestamp, header.maxTimestamp);
     this.epochs.add(header);

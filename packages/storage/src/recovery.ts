@@ -25,8 +25,11 @@ export interface Recovered {
   readonly hasLostBatches: boolean;
 }
 
-/** Why a replay stopped: the files ended, or the next batch was above the limit, or it was not sound. */
-type Stop = 'end' | 'limit' | 'damage';
+/**
+ * Why a replay stopped: the files ended, or the next batch was above the limit, or it was not sound, or it put
+ * the last one in doubt.
+ */
+type Stop = 'end' | 'limit' | 'damage' | 'doubt';
 
 export async function createLog(source: LogSource): Promise<Recovered> {
   const segment = await Segment.create(source, 0, source.config.indexIntervalBytes);
@@ -45,6 +48,11 @@ export async function recoverLog(source: LogSource, limitOffset = Infinity): Pro
     const checkpointOffset = contents.endOffset;
     const checkpointBytes = sizeOf(contents);
     const stop = await replay(source, contents, baseOffsets, limitOffset);
+    if (stop === 'doubt') {
+      await contents.retire();
+      source.logger.warn({ directory: source.directory }, 'Cutting the log where its leader epochs fall');
+      return { ...(await recoverLog(source, contents.lastBatchOffset)), hasLostBatches: true };
+    }
     if (stop === 'damage') {
       const { file, extent } = contents.active;
       const fields = { path: file.path, position: extent.sizeBytes, endOffset: contents.endOffset };
@@ -125,13 +133,27 @@ async function replayActive(source: LogSource, contents: LogContents, limitOffse
   while (!cursor.isAtEnd) {
     if (contents.endOffset >= limitOffset) return 'limit';
     const header = await cursor.header();
-    if (header === undefined || !contents.canFollow(header)) return 'damage';
+    if (header === undefined) return 'damage';
+    if (disputesLastEpoch(contents, header) && (await cursor.hasValidCrc(header))) return 'doubt';
+    if (!contents.canFollow(header)) return 'damage';
     if (header.lastOffset >= limitOffset) return 'limit';
     if (!(await cursor.hasValidCrc(header))) return 'damage';
     contents.add(header);
     cursor.skip(header);
   }
   return 'end';
+}
+
+/**
+ * No CRC covers an epoch. If only the last batch's is above the next one's, either may be the damaged one, and a
+ * log that kept too high an epoch would pass for the newest.
+ */
+function disputesLastEpoch(
+  { epochs, endOffset, lastBatchOffset }: LogContents,
+  header: BatchHeader,
+): boolean {
+  if (header.baseOffset !== endOffset || header.leaderEpoch >= epochs.lastEpoch) return false;
+  return epochs.endOf(header.leaderEpoch, endOffset).endOffset === lastBatchOffset;
 }
 
 /** Undefined unless the batch is whole. */

@@ -12,6 +12,7 @@ export const MOMENTS = [
   'a proposal to grow the ISR',
   'a proposal to shrink the ISR',
   'an ISR under its minimum',
+  'an election from outside the ISR',
   'uncommitted records',
   'a commit',
   'the start of a truncation',
@@ -40,7 +41,9 @@ export function watchForMoments(
       else if (log.lastIndex > log.commitIndex) onMoment('uncommitted metadata', [node]);
       newestLedTerm = Math.max(newestLedTerm, term);
     },
-    onState({ state: { isr, eligible } }) {
+    onState({ state: { isr, eligible, leader } }, before) {
+      if (leader >= 0 && !before.isr.includes(leader))
+        onMoment('an election from outside the ISR', nodesOf([leader]));
       if (isr.length > 0 && isr.length < minInsyncReplicas)
         onMoment('an ISR under its minimum', nodesOf([...isr, ...eligible]));
     },

@@ -1,0 +1,91 @@
+// A seed stops reproducing its fault as soon as the code changes, so each fault that one found is told here.
+import { expect, test } from 'vitest';
+import type { ClusterNode } from '../cluster-node.ts';
+import { type Cluster, scenario } from '../cluster.ts';
+
+const SHAPE = { brokers: 3, controllers: 1 };
+const LAST_BYTE_OF_EPOCH = 15;
+
+/** No checksum covers it. */
+function raiseEpoch(node: ClusterNode, topic: string, batchIndex: number, mask = 1) {
+  const { path, position } = node.batches(topic)[batchIndex]!;
+  node.machine.disk.flip(path, position + LAST_BYTE_OF_EPOCH, mask);
+}
+
+async function killInTurn(cluster: Cluster, ...nodes: ClusterNode[]) {
+  for (const node of nodes) {
+    node.kill();
+    await cluster.until(() => !cluster.image!.isLive(node.id));
+  }
+}
+
+test(
+  'a short log does not win an election by a leader epoch that damage has raised',
+  scenario(SHAPE, async (cluster) => {
+    const { name, leader, followers } = await cluster.topic('orders');
+    for (const value of ['a', 'b', 'c']) await cluster.produce(name, value);
+    await killInTurn(cluster, ...followers, leader);
+    raiseEpoch(leader, name, 1);
+
+    await cluster.start();
+    await cluster.settle();
+    for (const broker of cluster.brokers) expect(broker.values(name)).toEqual(['a', 'b', 'c']);
+  }),
+);
+
+test(
+  'a follower whose last leader epoch damage has raised still catches up',
+  scenario(SHAPE, async (cluster) => {
+    const { name, leader, followers } = await cluster.topic('orders');
+    const follower = followers[0]!;
+    await cluster.produce(name, 'a');
+    await killInTurn(cluster, follower);
+    await cluster.produce(name, 'b');
+    await cluster.restart(leader, { handOver: true });
+    await cluster.settle();
+    await cluster.produce(name, 'c');
+    raiseEpoch(follower, name, 0);
+
+    await cluster.start();
+    await cluster.settle();
+    expect(follower.batches(name).map(({ header }) => header.leaderEpoch)).toEqual([0, 0, 1]);
+  }),
+);
+
+test(
+  'the replica elected after all crashed cannot lose power and then erase the others',
+  scenario(SHAPE, async (cluster) => {
+    const { name, leader, followers } = await cluster.topic('orders');
+    await cluster.produce(name, 'a');
+    await killInTurn(cluster, ...followers, leader);
+    for (const follower of followers) cluster.separate(leader, follower);
+    for (const node of cluster.brokers) node.start();
+    expect(await cluster.leaderChange(name)).toBe(leader);
+
+    leader.powerCut();
+    await killInTurn(cluster, ...followers);
+    await cluster.start(leader);
+    await cluster.advance(1000);
+    cluster.heal();
+    await cluster.start();
+    await cluster.settle();
+    expect((await cluster.fetch(name)).values).toEqual(['a']);
+  }),
+);
+
+test(
+  'a log with both a torn tail and an epoch that has not begun is cut for each',
+  scenario(SHAPE, async (cluster) => {
+    const { name, followers } = await cluster.topic('orders');
+    const follower = followers[0]!;
+    for (const value of ['a', 'b', 'c']) await cluster.produce(name, value);
+    await killInTurn(cluster, follower);
+    const { path, position } = follower.batches(name)[2]!;
+    follower.machine.disk.cut(path, position + 10);
+    raiseEpoch(follower, name, 1, 64);
+
+    await cluster.start();
+    await cluster.settle();
+    expect(follower.batches(name).map(({ header }) => header.leaderEpoch)).toEqual([0, 0, 0]);
+  }),
+);
