@@ -1,4 +1,4 @@
-import { errorName, OffsetForLeaderEpoch, OffsetQuery } from '@lograft/protocol';
+import { ElectionType, ElectLeaders, errorName, OffsetForLeaderEpoch, OffsetQuery } from '@lograft/protocol';
 import { expect, test } from 'vitest';
 import { createTopic, only, waitForIsr, waitForTopic } from '../../support/admin.ts';
 import { type Cluster, waitFor } from '../../support/index.ts';
@@ -84,5 +84,30 @@ export function leaderChangeCases(cluster: Cluster) {
     await cluster.startAll();
     await waitFor('the end offset', () => latest(7), { until: ({ offset }) => offset === 2 });
     expect(valuesIn((await fetch(first, topic, 0)).records)).toEqual(['a', 'b']);
+  });
+
+  test('ElectLeaders gives a partition back to its preferred leader once that is in sync', async () => {
+    const topic = 'preferred';
+    await createTopic(cluster, topic, { assignment: [[2, 1]], configs: { 'min.insync.replicas': 1 } });
+    await waitForIsr(cluster, topic, [1, 2]);
+    async function elect(electionType: number, name = topic) {
+      const topicPartitions = [{ topic: name, partitions: [0] }];
+      const reply = await ask(first, ElectLeaders, 2, { electionType, topicPartitions });
+      return errorName(only(only(reply.replicaElectionResults).partitionResult).errorCode);
+    }
+    expect(await elect(ElectionType.PREFERRED)).toBe('ELECTION_NOT_NEEDED');
+    expect(await elect(ElectionType.UNCLEAN)).toBe('ELECTION_NOT_NEEDED');
+    expect(await elect(ElectionType.PREFERRED, 'no-such-topic')).toBe('UNKNOWN_TOPIC_OR_PARTITION');
+
+    await second.stop();
+    await firstLeadsAlone(topic);
+    expect(await elect(ElectionType.PREFERRED)).toBe('PREFERRED_LEADER_NOT_AVAILABLE');
+
+    await cluster.startAll();
+    await waitForIsr(cluster, topic, [1, 2]);
+    expect(await elect(ElectionType.PREFERRED)).toBe('NONE');
+    await waitFor('broker 2 to lead', () => produce(second, topic, batchOf(['back'])), {
+      until: ({ error }) => error === 'NONE',
+    });
   });
 }
