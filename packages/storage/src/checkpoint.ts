@@ -116,7 +116,10 @@ function isPossible({ offset, segments, epochs }: Checkpoint): boolean {
   const extents = segments.map(({ extent }) => extent);
   return (
     (extents.at(-1)?.endOffset ?? offset) === offset &&
-    isAscending([0, ...extents.flatMap(({ baseOffset, endOffset }) => [baseOffset, endOffset])]) &&
+    isAscending([
+      0,
+      ...extents.flatMap((each) => [each.baseOffset, each.maxTimestampOffset, each.endOffset]),
+    ]) &&
     extents.every(
       ({ timeEntryCount, offsetEntryCount, lastIndexedPosition, sizeBytes }) =>
         isAscending([0, timeEntryCount, offsetEntryCount, lastIndexedPosition / BATCH_HEADER_BYTES]) &&
