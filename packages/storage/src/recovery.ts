@@ -133,7 +133,9 @@ async function replayActive(source: LogSource, contents: LogContents, limitOffse
   while (!cursor.isAtEnd) {
     if (contents.endOffset >= limitOffset) return 'limit';
     const header = await cursor.header();
-    if (header === undefined) return 'damage';
+    // No CRC covers the base offset, so a damaged one would pass for a gap, and the log for a longer one.
+    if (header === undefined || (header.baseOffset > contents.endOffset && !source.config.compact))
+      return 'damage';
     if (disputesLastEpoch(contents, header) && (await cursor.hasValidCrc(header))) return 'doubt';
     if (!contents.canFollow(header)) return 'damage';
     if (header.lastOffset >= limitOffset) return 'limit';

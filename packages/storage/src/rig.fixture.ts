@@ -174,6 +174,7 @@ export class Rig {
       indexIntervalBytes: 150,
       segmentIndexBytes: NEVER,
       flushMs: NEVER,
+      compact: true,
       ...settings,
     };
     const takeFailure = this.drive.takeFailure.bind(this.drive);

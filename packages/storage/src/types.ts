@@ -8,6 +8,8 @@ export interface LogConfig {
   readonly indexIntervalBytes: number;
   readonly segmentIndexBytes: number;
   readonly flushMs: number;
+  /** Only a compacted log may skip offsets. */
+  readonly compact: boolean;
 }
 
 export interface LogId {

@@ -4,6 +4,7 @@ import type { ClusterNode } from '../cluster-node.ts';
 import { type Cluster, scenario } from '../cluster.ts';
 
 const SHAPE = { brokers: 3, controllers: 1 };
+const LAST_BYTE_OF_BASE_OFFSET = 7;
 const LAST_BYTE_OF_EPOCH = 15;
 
 /** No checksum covers it. */
@@ -87,5 +88,20 @@ test(
     await cluster.start();
     await cluster.settle();
     expect(follower.batches(name).map(({ header }) => header.leaderEpoch)).toEqual([0, 0, 0]);
+  }),
+);
+
+test(
+  'a base offset that damage has raised is not taken for a gap',
+  scenario(SHAPE, async (cluster) => {
+    const { name, followers } = await cluster.topic('orders');
+    const follower = followers[0]!;
+    for (const value of ['a', 'b', 'c', 'd']) await cluster.produce(name, value);
+    await killInTurn(cluster, follower);
+    follower.machine.disk.flip(follower.batches(name)[0]!.path, LAST_BYTE_OF_BASE_OFFSET, 2);
+
+    await cluster.start();
+    await cluster.settle();
+    expect(follower.values(name)).toEqual(['a', 'b', 'c', 'd']);
   }),
 );

@@ -144,7 +144,9 @@ export class Observer implements Watched {
 
   private lookAtLog(node: ClusterNode, partition: PartitionRecord, replica: Replica): void {
     if (replica.copy === undefined) return;
-    const { log, highWatermark } = replica.copy;
+    const { log } = replica.copy;
+    // A cut that meets damage ends lower than planned, and the high watermark follows only once the cut is durable.
+    const highWatermark = Math.min(replica.copy.highWatermark, log['obstacle'] ? log.endOffset : Infinity);
     const contents = log['contents'];
     const before = partition.copies.get(node.id);
     // The files of a log that is being cut are in no state to be read, and it vouches for none of them.
