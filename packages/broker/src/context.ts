@@ -13,6 +13,7 @@ export interface BrokerConfig {
   readonly numPartitions: number;
   readonly defaultReplicationFactor: number | undefined;
   readonly maxPartitionsPerRequest: number;
+  readonly maxPartitionsPerCluster: number;
   readonly fetchMaxBytes: number;
 }
 

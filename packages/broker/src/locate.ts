@@ -1,7 +1,7 @@
 // From the name or id in a request to the partition that this broker leads, or to the error that Kafka gives.
 import { type Image, NO_LEADER, type TopicState } from '@lograft/metadata';
 import { NOT_LEADER, type Partition } from '@lograft/partition';
-import { type Refusal, refusal } from '@lograft/protocol';
+import { ProtocolError, type Refusal, refusal } from '@lograft/protocol';
 import type { BrokerContext } from './context.ts';
 
 export const UNKNOWN_TOPIC = refusal(
@@ -9,6 +9,9 @@ export const UNKNOWN_TOPIC = refusal(
   'The cluster has no such topic or partition.',
 );
 export const UNKNOWN_TOPIC_ID = refusal('UNKNOWN_TOPIC_ID', 'The cluster has no topic with this id.');
+
+/** Even where few partitions are allowed, a client may ask about some that do not exist. */
+const MIN_PARTITION_LIMIT = 10_000;
 
 export type Located = { readonly ok: true; readonly partition: Partition } | Refusal;
 
@@ -27,6 +30,17 @@ export async function locate(
     return refusal(error, `The partition's leader epoch is ${leaderEpoch}.`);
   }
   return partition === undefined ? NOT_LEADER : { ok: true, partition };
+}
+
+/** Serving a request that names more partitions than can exist would only stall the node's other work. */
+export function limitPartitions(
+  { config }: Pick<BrokerContext, 'config'>,
+  topics: readonly (readonly unknown[])[],
+): void {
+  const count = topics.reduce((sum, partitions) => sum + Math.max(1, partitions.length), 0);
+  if (count > Math.max(MIN_PARTITION_LIMIT, config.maxPartitionsPerCluster)) {
+    throw new ProtocolError(`a request names ${count} partitions, more than the cluster may have`);
+  }
 }
 
 export interface BrokerAddress {

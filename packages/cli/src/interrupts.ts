@@ -6,14 +6,14 @@ export class Interrupted extends Error {
   override readonly name = 'Interrupted';
 }
 
-/** SIGINT and SIGTERM: the first asks a command to wind up, and the second to give up on that. */
+/** SIGINT, SIGTERM and a closed terminal: the first asks a command to wind up, and the second to give up on that. */
 export class Interrupts {
   readonly #first = new AbortController();
   readonly #second = new AbortController();
   #firstAtMs: number | undefined;
 
   constructor() {
-    for (const name of ['SIGINT', 'SIGTERM']) {
+    for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
       process.on(name, () => {
         this.#firstAtMs ??= performance.now();
         this.#first.abort(new Interrupted());

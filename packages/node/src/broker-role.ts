@@ -84,7 +84,10 @@ export class BrokerRole {
     this.membership.serve();
     if (!(await cluster.changed.until(() => cluster.image.isLive(config.nodeId), Infinity))) return false;
     // The other brokers are waited for only as long as they could be in starting.
-    await cluster.changed.until(() => this.canServeNewTopic(), config.brokerSessionTimeoutMs);
+    await cluster.changed.until(
+      () => this.canServeNewTopic() && !this.isElectionImminent(),
+      config.brokerSessionTimeoutMs,
+    );
     this.isReady = true;
     this.readiness.notify();
     return !this.isClosed;
@@ -134,6 +137,16 @@ export class BrokerRole {
       defaultMinInsync(image.defaultMinInsyncReplicas, replicationFactor),
     );
     return image.brokers.size >= replicationFactor && image.liveBrokers().length >= minInsyncReplicas;
+  }
+
+  /** After a crash, a partition whose last-known members are all back is one heartbeat from having a leader. */
+  private isElectionImminent(): boolean {
+    const { image } = this.parts.cluster;
+    return this.replicas
+      .reports()
+      .orphanedLogs.some(({ topicId, index }) =>
+        image.partition(topicId, index)?.lastKnownEligible.every((id) => image.isLive(id)),
+      );
   }
 
   private registration(): Registration {

@@ -17,11 +17,17 @@ type DirectoryHost = Pick<Host, 'disk' | 'random'>;
 export class DataDirectory {
   private saving: Promise<void> | undefined;
 
-  static async open(host: DirectoryHost, path: string, nodeId: number): Promise<DataDirectory> {
+  /** `canRejoin` says whether other nodes could give this one the cluster's metadata again. */
+  static async open(
+    host: DirectoryHost,
+    path: string,
+    nodeId: number,
+    canRejoin = true,
+  ): Promise<DataDirectory> {
     try {
       await host.disk.makeDirectory(path);
       const lock = await host.disk.lock(path);
-      const identity = await loadIdentity(host, path, nodeId);
+      const identity = await loadIdentity(host, path, nodeId, canRejoin);
       const ignoresCase = (await host.disk.size(`${path}/${IDENTITY_FILE.toUpperCase()}`)) !== undefined;
       return new DataDirectory(host, path, lock, identity, ignoresCase);
     } catch (error) {
@@ -103,7 +109,12 @@ export class DataDirectory {
   }
 }
 
-async function loadIdentity(host: DirectoryHost, path: string, nodeId: number): Promise<Identity> {
+async function loadIdentity(
+  host: DirectoryHost,
+  path: string,
+  nodeId: number,
+  canRejoin: boolean,
+): Promise<Identity> {
   const { disk, random } = host;
   const refuse = (fault: string): OperatorError => new OperatorError(`The data directory ${path} ${fault}.`);
   const names = await disk.list(path);
@@ -123,6 +134,8 @@ async function loadIdentity(host: DirectoryHost, path: string, nodeId: number): 
   const hasRaftFiles =
     names.includes(METADATA_TOPIC) && (await disk.list(`${path}/${METADATA_TOPIC}`)).length > 0;
   if (stored !== undefined && (hasRaftFiles || stored.clusterId === null)) return stored;
+  if (stored !== undefined && !canRejoin)
+    throw refuse(`has lost ${METADATA_TOPIC}, which takes three voters to rebuild`);
   const identity = { nodeId, directoryId: randomUuid(random), clusterId: stored?.clusterId ?? null };
   await saveIdentity(host, path, identity);
   await disk.syncDirectory(`${path}/..`);

@@ -21,7 +21,9 @@ export class Node {
 
   /** Resolves once the node is listening. If it rejects, the caller must drop the host, and with it the lock. */
   static async start(host: Host, config: NodeConfig): Promise<Node> {
-    const directory = await DataDirectory.open(host, config.directory, config.nodeId);
+    // With fewer than three voters, the others could never admit this one again.
+    const canRejoin = !config.isController || config.voters.length >= 3;
+    const directory = await DataDirectory.open(host, config.directory, config.nodeId, canRejoin);
     const image = new Image();
     const pool = new BufferPool();
     const peerEndpoint = advertised(config, ({ name }) => name === config.peerListenerName);
@@ -37,9 +39,7 @@ export class Node {
         onChange: () => node.onChange(),
       });
     const raft = await openRaft().catch(async (error: unknown) => {
-      // With fewer than three voters, the others could never admit this one again.
-      if (!(error instanceof DamagedFileError) || (config.isController && config.voters.length < 3))
-        throw error;
+      if (!(error instanceof DamagedFileError) || !canRejoin) throw error;
       host.logger.error({}, `${error.message} This node will fetch the cluster's metadata again.`);
       await directory.setRaftAside();
       return openRaft();

@@ -108,7 +108,9 @@ export class FetchSession {
     if (leader === undefined) return;
     place.isDiverged = findDivergence(leader, fetchOffset, lastFetchedEpoch) !== undefined;
     if (place.isDiverged) return this.markDue(place);
-    if (fetchOffset < leader.startOffset || fetchOffset > leader.endOffset) return;
+    if (fetchOffset < leader.startOffset || fetchOffset > leader.endOffset) {
+      return leader.onFollowerOutOfRange(this.follower.brokerId, fetchOffset);
+    }
     leader.onFollowerFetch(this.follower.brokerId, this.follower.brokerEpoch, fetchOffset);
     if (fetchOffset < leader.endOffset) this.markDue(place);
   }

@@ -160,6 +160,16 @@ export class Leader implements Partition {
     this.review();
   }
 
+  /** It happens only if someone has deleted this log's first segments. */
+  onFollowerOutOfRange(brokerId: number, fetchOffset: number): void {
+    const { name } = this.copy;
+    const fault = `it needs offset ${fetchOffset}, and the log starts at ${this.startOffset}`;
+    this.context.host.logger.error(
+      { partition: name },
+      `Broker ${brokerId} cannot replicate ${name}: ${fault}`,
+    );
+  }
+
   onCommittedState(state: PartitionState, minInsyncReplicas: number): void {
     this.isr.onCommitted(state, minInsyncReplicas);
     this.review();

@@ -4,18 +4,19 @@ import {
   effectiveMinInsync,
   type Image,
   NO_LEADER,
-  resolveTopicConfig,
+  type PartitionState,
   type Settings,
   type TopicState,
 } from '@lograft/metadata';
-import { type Partition, type Partitions, ProducerState } from '@lograft/partition';
+import type { Partition, Partitions } from '@lograft/partition';
 import type { BufferPool, Service } from '@lograft/protocol';
 import type { LogId, LogStore } from '@lograft/storage';
 import { FetchSessions } from './fetch-sessions.ts';
 import { Fetcher, type FetcherConfig } from './fetcher.ts';
-import { HighWatermarkFile } from './high-watermark-file.ts';
+import { HighWatermarkFile, type SavedMarks } from './high-watermark-file.ts';
 import { IsrProposals, type SendProposals } from './isr-proposals.ts';
 import type { LocalCopy, ReplicationHost } from './local-copy.ts';
+import { openCopy } from './open-copy.ts';
 import { Replica, type ReplicaContext } from './replica.ts';
 import { keyOf } from './replica-fetch.ts';
 
@@ -48,7 +49,7 @@ export class Replicas implements Partitions {
   private readonly highWatermarkFile: HighWatermarkFile;
   private readonly context: ReplicaContext;
   private readonly tickMs: number;
-  private savedHighWatermarks = new Map<string, number>();
+  private savedMarks = new Map<string, SavedMarks>();
   private lastSessionId = 0;
   private timers: Timer[] = [];
   /** Set from `start` until `close`. */
@@ -94,11 +95,14 @@ export class Replicas implements Partitions {
    */
   async start(brokerEpoch: number): Promise<void> {
     const { host, config, around } = this;
-    this.savedHighWatermarks = await this.highWatermarkFile.read();
-    this.brokerEpoch = brokerEpoch;
+    this.savedMarks = await this.highWatermarkFile.read();
     for (const id of around.store.stored()) {
-      if (!around.image.topics.has(id.topicId)) this.removeLog(id);
+      if (around.image.topics.has(id.topicId)) continue;
+      // Only a topic that is known to have been deleted loses its data. Anything else may be someone's backup.
+      if (around.image.wasRemoved(id.topicId)) this.removeLog(id);
+      else await around.store.setAside(id);
     }
+    this.brokerEpoch = brokerEpoch;
     this.onMetadataChange(around.image.topics.keys());
     await Promise.all(this.all().flatMap(({ busy }) => busy ?? []));
     this.timers = [
@@ -185,6 +189,13 @@ export class Replicas implements Partitions {
   private updateTopic(topic: TopicState): void {
     const replicas = this.topics.get(topic.id)?.replicas ?? new Map<number, Replica>();
     this.topics.set(topic.id, { name: topic.name, replicas });
+    const open = (state: PartitionState): Promise<LocalCopy> =>
+      openCopy(this.host, this.around.store, {
+        topic,
+        state,
+        nodeSettings: this.config.settings,
+        saved: this.savedMarks.get(keyOf(state)),
+      });
     for (const state of topic.partitions) {
       if (!state.replicas.includes(this.config.nodeId)) continue;
       const minimum = effectiveMinInsync(
@@ -194,31 +205,8 @@ export class Replicas implements Partitions {
       );
       const replica = replicas.get(state.index);
       if (replica !== undefined) replica.update(state, minimum);
-      else
-        replicas.set(
-          state.index,
-          new Replica(this.context, state, minimum, this.openCopy(topic, state.index)),
-        );
+      else replicas.set(state.index, new Replica(this.context, state, minimum, open(state)));
     }
-  }
-
-  private async openCopy(topic: TopicState, index: number): Promise<LocalCopy> {
-    const config = resolveTopicConfig(topic.settings, this.config.settings);
-    const producers = new ProducerState(this.host.clock);
-    const log = await this.around.store.openLog(
-      { topic: topic.name, topicId: topic.id, partition: index },
-      config,
-      producers,
-    );
-    const saved = this.savedHighWatermarks.get(keyOf({ topicId: topic.id, index })) ?? log.startOffset;
-    return {
-      name: `${topic.name}-${index}`,
-      config,
-      log,
-      producers,
-      highWatermark: Math.min(saved, log.endOffset),
-      damage: log.wasOpenedShort ? { isCut: true } : undefined,
-    };
   }
 
   private removeTopic(topicId: string): void {
@@ -257,6 +245,7 @@ export class Replicas implements Partitions {
         topicId,
         index,
         highWatermark: copy?.highWatermark ?? 0,
+        endOffset: copy?.log.endOffset ?? 0,
       })),
     );
   }

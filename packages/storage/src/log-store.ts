@@ -111,6 +111,11 @@ export class LogStore {
     });
   }
 
+  /** Moves a log that is not open out of the way, and keeps it. */
+  setAside(id: LogId): Promise<void> {
+    return this.change(id, (name) => this.moveAside(name, 'belongs to no topic of this cluster'));
+  }
+
   /** Syncs and checkpoints every log that needs it. Rejects if any sync has ever failed. */
   close(): Promise<void> {
     return (this.closing ??= this.closeAll());
@@ -165,7 +170,7 @@ export class LogStore {
 
   /** Makes way for a new log where there is no topic id to go by. Nothing that might be data is deleted. */
   private async clearUnidentified(name: string): Promise<void> {
-    const { disk, logger, random } = this.shared;
+    const { disk } = this.shared;
     const directory = this.pathOf(name);
     const names = await disk.list(directory).catch((error: unknown) => {
       if (error instanceof DiskError && error.code === 'ENOENT') return [];
@@ -178,12 +183,21 @@ export class LogStore {
     for (const file of names) {
       const path = `${directory}/${file}`;
       if (path === topicIdPath(directory) || (await disk.size(path)) === 0) continue;
-      const movedTo = this.pathOf(`${randomUuid(random)}.stray`);
-      await disk.rename(directory, movedTo);
-      logger.warn({ directory, movedTo }, 'Set aside a partition directory that has no topic id');
-      return;
+      return this.moveAside(name, 'has no topic id');
     }
     if (names.length > 0) await this.remove(name);
+  }
+
+  private async moveAside(name: string, fault: string): Promise<void> {
+    const { disk, logger, random } = this.shared;
+    const directory = this.pathOf(name);
+    const movedTo = this.pathOf(`${randomUuid(random)}.stray`);
+    await disk.rename(directory, movedTo);
+    this.entries.delete(name);
+    logger.warn(
+      { directory, movedTo },
+      `Set aside a partition directory that ${fault}: ${name} is now ${movedTo}`,
+    );
   }
 
   private async remove(name: string): Promise<void> {

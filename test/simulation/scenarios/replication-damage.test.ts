@@ -133,3 +133,30 @@ story(
     await expectAllToHold(cluster, VALUES);
   },
 );
+
+story(
+  'an eligible replica whose directory vanished during a clean stop erases nobody',
+  {},
+  async (cluster, a, b) => {
+    await leaveFirstAlone(cluster, ['shared', 'last']);
+    await cluster.stop(a);
+    b.machine.disk.remove(`/data/${TOPIC}-0`);
+    await cluster.start(b);
+    await cluster.advance(3000);
+    await expectAllToHold(cluster, ['shared', 'last']);
+  },
+);
+
+story(
+  'the only copy is not cut by a crash either, once a checkpoint has followed its sync',
+  { ...FROM_DISK, replicas: [1], topic: { 'flush.messages': 1 } },
+  async (cluster, a) => {
+    await write(cluster, VALUES);
+    await cluster.world.advance(6000);
+    a.kill();
+    damage(a, 1);
+    await cluster.start(a);
+    await cluster.settle();
+    expect((await cluster.fetch(TOPIC, { offset: 2 })).values).toEqual(['third']);
+  },
+);

@@ -11,7 +11,7 @@ import {
   type ResponseInput,
 } from '@lograft/protocol';
 import type { BrokerContext } from '../context.ts';
-import { locate, Redirects, UNKNOWN_TOPIC_ID } from '../locate.ts';
+import { limitPartitions, locate, Redirects, UNKNOWN_TOPIC_ID } from '../locate.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
 
 type Context = Pick<BrokerContext, 'host' | 'config' | 'cluster' | 'partitions'>;
@@ -30,6 +30,10 @@ const OUT_OF_RANGE = refusal('OFFSET_OUT_OF_RANGE', 'The offset is outside the l
 export function fetch(context: Context): Handler {
   return defineHandler(Fetch, { operation: 'Read', resource: 'Topic' }, async (request, call) => {
     if (request.sessionEpoch > 0) return { errorCode: ErrorCode.FETCH_SESSION_ID_NOT_FOUND, responses: [] };
+    limitPartitions(
+      context,
+      request.topics.map(({ partitions }) => partitions),
+    );
     const { clock } = context.host;
     const deadlineMs = clock.monotonicMs() + request.maxWaitMs;
     const remainingMs = (): number => deadlineMs - clock.monotonicMs();

@@ -10,11 +10,11 @@ import {
   type RequestOf,
 } from '@lograft/protocol';
 import type { BrokerContext } from '../context.ts';
-import { locate } from '../locate.ts';
+import { limitPartitions, locate } from '../locate.ts';
 import { repeatsIn } from '../repeats.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
 
-type Context = Pick<BrokerContext, 'cluster' | 'partitions'>;
+type Context = Pick<BrokerContext, 'config' | 'cluster' | 'partitions'>;
 type Wanted = RequestOf<typeof ListOffsets>['topics'][number]['partitions'][number];
 
 const FIRST_VERSION_OF_QUERY = new Map<number, number>([
@@ -31,6 +31,10 @@ export function listOffsets(context: Context): Handler {
     ListOffsets,
     { operation: 'Describe', resource: 'Topic' },
     async (request, { version }) => {
+      limitPartitions(
+        context,
+        request.topics.map(({ partitions }) => partitions),
+      );
       const repeated = repeatedPartitions(request.topics);
       const topics = [];
       for (const { name, partitions: wantedPartitions } of request.topics) {

@@ -1,14 +1,20 @@
 import { ErrorCode, OffsetForLeaderEpoch } from '@lograft/protocol';
 import type { BrokerContext } from '../context.ts';
-import { locate } from '../locate.ts';
+import { limitPartitions, locate } from '../locate.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
 
 /** OffsetForLeaderEpoch tells a consumer where an epoch ended, so that it can notice that the log was cut. */
-export function offsetForLeaderEpoch(context: Pick<BrokerContext, 'cluster' | 'partitions'>): Handler {
+export function offsetForLeaderEpoch(
+  context: Pick<BrokerContext, 'config' | 'cluster' | 'partitions'>,
+): Handler {
   return defineHandler(
     OffsetForLeaderEpoch,
     { operation: 'Describe', resource: 'Topic' },
     async (request) => {
+      limitPartitions(
+        context,
+        request.topics.map(({ partitions }) => partitions),
+      );
       const topics = [];
       for (const { topic, partitions: wantedPartitions } of request.topics) {
         const partitions = [];

@@ -11,10 +11,10 @@ import {
   type ResponseInput,
 } from '@lograft/protocol';
 import type { BrokerContext } from '../context.ts';
-import { locate, Redirects } from '../locate.ts';
+import { limitPartitions, locate, Redirects } from '../locate.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
 
-type Context = Pick<BrokerContext, 'host' | 'cluster' | 'partitions'>;
+type Context = Pick<BrokerContext, 'host' | 'config' | 'cluster' | 'partitions'>;
 type Request = RequestOf<typeof Produce>;
 
 const ACKS_ALL = -1;
@@ -34,6 +34,10 @@ interface TopicWrites {
 /** Produce appends one batch to each partition that it names, and with `acks=all` answers once they are committed. */
 export function produce(context: Context): Handler {
   return defineHandler(Produce, { operation: 'Write', resource: 'Topic' }, async (request, call) => {
+    limitPartitions(
+      context,
+      request.topicData.map(({ partitionData }) => partitionData),
+    );
     const topics: TopicWrites[] = [];
     for (const { name, partitionData } of request.topicData) {
       const topic = context.cluster.image.topicNamed(name);

@@ -152,5 +152,6 @@ function ownCommand(): string {
   const [, script = ''] = process.argv;
   if (process.env.npm_command === 'exec') return 'npx lograft';
   const path = relative('.', script).replaceAll(sep, '/');
+  if (path.startsWith('node_modules/')) return 'npx lograft';
   return path === 'bin/lograft.js' ? `node ${path}` : 'lograft';
 }

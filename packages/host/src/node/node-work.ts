@@ -23,6 +23,13 @@ export function serveJobs(jobs: readonly Job<never, unknown>[]): void {
   });
 }
 
+/** A view would take the whole of its buffer across threads, and a batch's is the request that it came in. */
+function compact(input: unknown): unknown {
+  if (input instanceof Uint8Array) return new Uint8Array(input);
+  if (typeof input !== 'object' || input === null || Array.isArray(input)) return input;
+  return Object.fromEntries(Object.entries(input).map(([key, value]) => [key, compact(value)]));
+}
+
 /** Runs jobs on one thread, started on demand. One job at a time, so that only one input is ever copied. */
 export class NodeWork implements Work {
   private worker: Worker | undefined;
@@ -56,7 +63,7 @@ export class NodeWork implements Work {
           .once('message', resolve)
           .once('error', reject)
           .once('exit', () => reject(new Error('the worker thread exited')));
-        worker.postMessage({ name, input });
+        worker.postMessage({ name, input: compact(input) });
       }).catch((error: unknown) => {
         this.stopWorker();
         throw error;
