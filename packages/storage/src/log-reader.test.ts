@@ -149,3 +149,16 @@ describe('a race with', () => {
     expect(await lookup).toBeInstanceOf(LogClosedError);
   });
 });
+
+test('a reader that goes through the log finds each next read already made', async () => {
+  const batches = batchesFrom(0, 8);
+  const rig = await Rig.start({ tailCacheBytes: 1024 * 1024 }, batches);
+  const maxBytes = batches[0]!.bytes.length;
+  for (const offset of [0, 1]) await rig.read(offset, { maxBytes });
+  for (const offset of [2, 3, 4]) {
+    await rig.world.advance(100);
+    rig.drive.stall('read');
+    expect(await rig.read(offset, { maxBytes })).toEqual(batches[offset]!.bytes);
+    rig.drive.heal();
+  }
+});

@@ -55,6 +55,7 @@ export class LogReader {
     if (segment === undefined) return NO_CHUNKS;
     try {
       const bookmark = this.bookmarks.get(range.offset);
+      this.bookmarks.delete(range.offset);
       const read =
         bookmark?.segment === segment
           ? await this.readOn(bookmark, fixed)
@@ -155,17 +156,23 @@ export class LogReader {
       read?.release();
       read = await this.readAt(place, range);
     }
-    const next = this.bookmarks.get(read.endOffset);
+    const slice = read;
+    // Begun only once this reply has left, when the client is busy with it. Sooner, it would slow the sending.
+    const release = (): void => {
+      slice.release();
+      this.readAheadFrom(slice.endOffset, range);
+    };
+    return { ...slice, release };
+  }
+
+  private readAheadFrom(offset: number, { limitOffset, maxBytes }: ReadRange): void {
+    const place = this.bookmarks.get(offset);
+    if (place === undefined || offset >= limitOffset || this.contents.isRetired) return;
     // Near the end of the log, a read made now would miss what is appended before the reader is back.
-    if (
-      next !== undefined &&
-      next.offset < range.limitOffset &&
-      next.position + range.maxBytes <= next.segment.extent.sizeBytes
-    ) {
-      const nextRange = { ...range, offset: next.offset, atLeastOne: false };
-      readAhead.begin(next, Math.min(range.maxBytes, MAX_READ_BYTES), () => this.readAt(next, nextRange));
-    }
-    return read;
+    if (place.position + maxBytes > place.segment.extent.sizeBytes) return;
+    this.home.readAhead.begin(place, Math.min(maxBytes, MAX_READ_BYTES), () =>
+      this.readAt(place, { offset, limitOffset, maxBytes, atLeastOne: false }),
+    );
   }
 
   private async readAt(place: Place, range: ReadRange): Promise<LogSlice> {
@@ -189,7 +196,7 @@ export class LogReader {
       // The first batch has turned out larger than was known.
       return next.sizeBytes > place.sizeBytes ? this.readAt(next, range) : NO_CHUNKS;
     }
-    this.bookmark(next, range.offset);
+    this.bookmark(next);
     return {
       chunks: [lease.bytes.subarray(0, sizeBytes)],
       sizeBytes,
@@ -238,8 +245,7 @@ export class LogReader {
     );
   }
 
-  private bookmark(place: Place, formerOffset: number): void {
-    this.bookmarks.delete(formerOffset);
+  private bookmark(place: Place): void {
     this.bookmarks.set(place.offset, place);
     const [oldest] = this.bookmarks.keys();
     if (oldest !== undefined && this.bookmarks.size > MAX_BOOKMARKS) this.bookmarks.delete(oldest);
