@@ -26,7 +26,12 @@ const replication = [
     ),
   ),
   breaking(
-    "a follower's epoch that the leader never had is not a divergence",
+    "a follower cuts once, to the leader's end of an epoch that it may not share",
+    edit(
+      'replication/follower',
+      'Math.min(divergingEndOffset, copy.log.endOfEpoch(divergingEpoch).endOffset)',
+      'divergingEndOffset',
+    ),
     edit('partition/partition', 'end.epoch < lastFetchedEpoch || ', ''),
   ),
   breaking(

@@ -28,6 +28,9 @@ export class DataDirectory {
       await host.disk.makeDirectory(path);
       const lock = await host.disk.lock(path);
       const identity = await loadIdentity(host, path, nodeId, canRejoin);
+      // At every start, because a run that was killed may have left these names in the page cache alone.
+      await host.disk.syncDirectory(path);
+      await host.disk.syncDirectory(`${path}/..`);
       const ignoresCase = (await host.disk.size(`${path}/${IDENTITY_FILE.toUpperCase()}`)) !== undefined;
       return new DataDirectory(host, path, lock, identity, ignoresCase);
     } catch (error) {
@@ -138,7 +141,6 @@ async function loadIdentity(
     throw refuse(`has lost ${METADATA_TOPIC}, which takes three voters to rebuild`);
   const identity = { nodeId, directoryId: randomUuid(random), clusterId: stored?.clusterId ?? null };
   await saveIdentity(host, path, identity);
-  await disk.syncDirectory(`${path}/..`);
   return identity;
 }
 

@@ -1,7 +1,7 @@
 // A seed stops reproducing its fault as soon as the code changes, so each fault that one found is told here.
 import { expect, test } from 'vitest';
 import type { ClusterNode } from '../cluster-node.ts';
-import { type Cluster, scenario } from '../cluster.ts';
+import { Cluster, scenario } from '../cluster.ts';
 
 const SHAPE = { brokers: 3, controllers: 1 };
 const LAST_BYTE_OF_BASE_OFFSET = 7;
@@ -105,3 +105,17 @@ test(
     expect(follower.values(name)).toEqual(['a', 'b', 'c', 'd']);
   }),
 );
+
+test('a data directory whose first run was killed early survives a power cut', async () => {
+  const cluster = new Cluster({ brokers: 1 });
+  const node = cluster.node(1);
+  node.start();
+  await cluster.until(() => node.files('.', 'identity').length > 0);
+  node.kill();
+  await cluster.start();
+  const { name } = await cluster.topic('orders', { settings: { 'flush.messages': 1 } });
+  await cluster.produce(name, 'a');
+
+  node.powerCut();
+  expect(node.values(name)).toEqual(['a']);
+});

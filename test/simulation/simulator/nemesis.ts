@@ -20,7 +20,9 @@ type FaultName = keyof typeof FAULTS;
 /** Every seed has one fault that keeps a node's word from the others, and one that ends its process. */
 const SILENCING: readonly FaultName[] = ['isolate', 'isolate', 'mute', 'pause'];
 const CRASHING: readonly FaultName[] = ['kill', 'power cut', 'power cut'];
-const MAX_ACTIVE_FAULTS = 4;
+/** Every seed waits for one of these, at which the controller and a leader differ about who is complete. */
+const FRAUGHT: readonly Moment[] = ['a proposal to grow the ISR', 'an election from outside the ISR'];
+const MAX_ACTIVE_FAULTS = 5;
 
 interface Ambush {
   readonly moment: Moment;
@@ -56,7 +58,7 @@ export class Nemesis {
     this.mix = [dice.pick(SILENCING), dice.pick(CRASHING), ...allowed];
     if (plan.isFlushed || plan.stakes === 'faults beyond the promises') this.mix.push('power cut on several');
     if (dice.oneIn(5)) this.mix.push('flip a bit in a segment', 'flip a bit in a segment');
-    this.moments = Array.from({ length: 4 }, () => dice.pick(MOMENTS));
+    this.moments = [dice.pick(FRAUGHT), ...Array.from({ length: 3 }, () => dice.pick(MOMENTS))];
     observer.add(
       'nemesis',
       watchForMoments(cluster, plan.minInsyncReplicas, (moment, nodes) => this.onMoment(moment, nodes)),
@@ -107,8 +109,11 @@ export class Nemesis {
       if (!isPincer) return void this.strike(dice.oneIn(3) ? dice.pick([chief!, ...rest]) : chief!);
       // One is held up while another goes down and comes back, so that what the first says is out of date.
       const heldMs = dice.between(100, this.plan.sessionTimeoutMs);
-      this.strike(chief!, dice.pick(SILENCING), heldMs);
-      this.strike(dice.pick(rest), dice.pick(CRASHING), dice.between(1, heldMs / 2));
+      const victim = dice.pick(rest);
+      const isParted = dice.oneIn(2);
+      this.strike(chief!, isParted ? 'cut off from the controller' : dice.pick(SILENCING), heldMs);
+      this.strike(victim, dice.pick(CRASHING), dice.between(1, heldMs / 2));
+      if (isParted) this.strike(victim, 'cut off from the other brokers', heldMs + 100);
     };
     this.ambushes.add({ moment, spring });
   }
@@ -129,7 +134,10 @@ export class Nemesis {
     const { leader } = this.dice.pick(observer.partitions).state;
     const first =
       moment === 'a new Raft leader' ? cluster.controller : cluster.nodes.find(({ id }) => id === leader);
-    strikeLeader(first, this.dice.between(1, 4));
+    // With one follower behind, the first successor may have less than the second.
+    const headStartMs = this.dice.between(1, 300);
+    if (first !== undefined) this.strike(first, 'cut one link', headStartMs + 1);
+    this.host.clock.after(headStartMs, () => strikeLeader(first, this.dice.between(1, 4)));
   }
 
   private onMoment(moment: Moment, nodes: ClusterNode[]): void {
