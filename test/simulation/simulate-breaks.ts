@@ -27,7 +27,9 @@ async function search(script: string, from: number, count: number, isWanted: (ou
     script,
     workerCount: flags.workerCount,
     nextSeed: () => (found.length === 0 && seed < from + count ? seed++ : undefined),
-    onOutcome: (outcome) => void (isWanted(outcome) && found.push(outcome)),
+    onOutcome(outcome) {
+      if (isWanted(outcome)) found.push(outcome);
+    },
   });
   if (!isComplete) throw new Error(`Interrupted before seed ${seed}.`);
   return found.sort((a, b) => a.seed - b.seed)[0];

@@ -7,8 +7,8 @@ import { shortcomings, summarize } from './runner/summary.ts';
 import { type Outcome, runSeeds, type TimedResult } from './runner/workers.ts';
 
 const DEFAULT_SEEDS = 100;
-/** From here on, a run also fails if it missed a rare path or its seeds did too little. */
-const LONG_RUN_SEEDS = 1000;
+/** A run this long, by either measure, also fails if it missed a rare path or did too little. */
+const LONG_RUN = { seeds: 3000, minutes: 20 };
 const MAX_FAILURES = 20;
 const LINES_IN_A_FAILURE = 40;
 const PROGRESS_INTERVAL_MS = 60_000;
@@ -64,7 +64,10 @@ const isComplete = await withBundle([], (script) =>
 );
 clearInterval(ticker);
 
-const lacking = passed.length >= LONG_RUN_SEEDS ? shortcomings(passed) : [];
+const isLong = startedCount >= LONG_RUN.seeds || elapsedMs() >= LONG_RUN.minutes * 60_000;
+const lacking = isLong ? shortcomings(passed) : [];
+if (isLong && startedCount < LONG_RUN.seeds)
+  lacking.push(`A long run covers at least ${LONG_RUN.seeds} seeds.`);
 if (passed.length > 0) console.log(summarize(passed));
 console.log([...lacking, `Seeds ${firstSeed} to ${firstSeed + startedCount - 1}: ${progress()}`].join('\n'));
 process.exitCode = failedCount > 0 || lacking.length > 0 || !isComplete ? 1 : 0;

@@ -34,7 +34,11 @@ test('a run waits on nothing but promises and the simulated world', async () => 
   const types = new Set<string>();
   // The test runner shares this thread, so only what descends from the run counts.
   const inRun = new AsyncLocalStorage<true>();
-  const hook = createHook({ init: (_id, type) => void (inRun.getStore() && types.add(type)) }).enable();
+  const hook = createHook({
+    init(_id, type) {
+      if (inRun.getStore()) types.add(type);
+    },
+  }).enable();
   const result = await inRun.run(true, () => runSeed(1));
   hook.disable();
   inRun.disable();

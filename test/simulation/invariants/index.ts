@@ -3,6 +3,7 @@ import { candidatesAreComplete } from './candidates-are-complete.ts';
 import { committedMetadataNeverChanges } from './committed-metadata-never-changes.ts';
 import { consumersSeeOnlyCommitted } from './consumers-see-only-committed.ts';
 import { electableVotersAreComplete } from './electable-voters-are-complete.ts';
+import { enoughReplicasAreRemembered } from './enough-replicas-are-remembered.ts';
 import { historyIsSound } from './history-is-sound.ts';
 import { imagesAgree } from './images-agree.ts';
 import { latestOffsetNeverGoesBack } from './latest-offset-never-goes-back.ts';
@@ -22,6 +23,7 @@ export const invariants = [
   imagesAgree,
   acknowledgedRecordsSurvive,
   candidatesAreComplete,
+  enoughReplicasAreRemembered,
   replicasAgree,
   logsRecoverWhatTheyHeld,
   consumersSeeOnlyCommitted,

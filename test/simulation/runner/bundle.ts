@@ -37,8 +37,8 @@ export async function withBundle<Result>(
   const sources = substitute(substitutions);
   const plugin: Plugin = {
     name: 'substitute',
-    setup: ({ onLoad }) =>
-      onLoad({ filter: /\.ts$/ }, (file) => {
+    setup: (bundler) =>
+      bundler.onLoad({ filter: /\.ts$/ }, (file) => {
         const contents = sources.get(file.path);
         sources.delete(file.path);
         return contents === undefined ? undefined : { contents, loader: 'ts' };

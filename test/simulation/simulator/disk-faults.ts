@@ -31,7 +31,10 @@ export const diskFaults = {
     for (let count = dice.between(1, 3); count > 0; count--) disk.failNext(dice.pick(FAILING_OPERATIONS));
     return () => disk.heal();
   },
-  /** The kernel forgets what it could not write, which shows only once the machine has lost its cache. */
+  /**
+   * The kernel forgets what it could not write, which shows only once the machine has lost its cache. The node
+   * stays down until then: a process restarted on the same cache would read bytes that no sync will ever store.
+   */
   'failed sync'(node, scene) {
     const { budget, supervisor, dice } = scene;
     if (budget.doomed.has(node) || !budget.spend('unsynced writes', [node])) return undefined;

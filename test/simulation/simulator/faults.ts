@@ -1,4 +1,5 @@
 // Every kind of fault. Each is aimed at one node, and gives the way to end it, or nothing if it may not strike now.
+import { ElectLeaders } from '@lograft/protocol';
 import type { ClusterNode } from '../cluster-node.ts';
 import type { Cluster } from '../cluster.ts';
 import type { Budget } from './budget.ts';
@@ -27,6 +28,12 @@ export const processFaults = {
   pause({ machine }) {
     machine.pause();
     return () => machine.resume();
+  },
+  'elect the preferred leaders'(node, { cluster: { client } }) {
+    if (!node.config.isBroker) return undefined;
+    const request = { electionType: 0, topicPartitions: null, timeoutMs: 1000 };
+    client.ask(node, ElectLeaders, 2, request).catch(client.host.fail);
+    return () => {};
   },
   'clock jump'({ machine }, { dice }) {
     const byMs = dice.pick([-1, 1]) * dice.pick([50, 10_000, 2 * HOUR_MS]);

@@ -161,7 +161,9 @@ export class Nemesis {
     if (undo === undefined) return undefined;
     this.struck.push(name);
     this.host.logger.debug({}, `(fault: ${name}, node ${node.id}, ${durationMs} ms)`);
-    const end = () => void (this.active.delete(end) && undo());
+    const end = () => {
+      if (this.active.delete(end)) undo();
+    };
     this.active.add(end);
     this.host.clock.after(durationMs, end);
     return end;

@@ -248,3 +248,16 @@ describe('misuse', () => {
     expect(drive.openFiles).toBe(1);
   });
 });
+
+test('a file knows which bits were flipped, until they are overwritten or cut off', () => {
+  const { disk } = new World(1).machine('a');
+  disk.write('/file', Buffer.from('abcd'));
+  const file = disk.tree.file('/file');
+  disk.flip('/file', 0, 0x20);
+  disk.flip('/file', 3, 0x20);
+  expect([String(file.bytes), String(file.undamagedBytes)]).toEqual(['AbcD', 'abcd']);
+  file.write(Buffer.from('x'), 0);
+  expect([String(file.undamagedBytes), file.isDamaged]).toEqual(['xbcd', true]);
+  disk.cut('/file', 3);
+  expect(file.isDamaged).toBe(false);
+});

@@ -154,3 +154,16 @@ test('addresses: unknown names are unreachable, and loopback is private', async 
   await listen('localhost');
   await expect(dial('b', 2)).rejects.toMatchObject({ code: 'refused' });
 });
+
+test('mending one cut lets a waiting connection through, and leaves the other cuts', async () => {
+  const world = new World(1);
+  const [a, b] = [world.machine('a').start(), world.machine('b').start()];
+  await world.run(b.network.listen({ host: '', port: 1 }, () => {}));
+  world.network.cut('a', 'b');
+  world.network.cut('a', 'c');
+  const connecting = a.network.connect({ host: 'b', port: 1 }, 1000);
+  await world.advance(500);
+  world.network.mend('a', 'b');
+  expect((await world.run(connecting)).peer).toEqual({ host: 'b', port: 1 });
+  expect(world.network.carries('a', 'c')).toBe(false);
+});
