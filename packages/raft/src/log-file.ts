@@ -90,7 +90,10 @@ export class LogFile {
         );
         await file.truncate(sizeBytes);
       }
-      // What a killed process wrote may be only in the page cache, and promises are about to rest on it.
+      // What a killed process wrote may be only in the page cache, and promises are about to rest on it. If its
+      // sync failed, the kernel has given up on those pages, and only writing them again makes it try.
+      const lastFrameAt = sizeBytes - FRAME_HEADER_BYTES - (payloads.at(-1)?.length ?? 0);
+      await file.write([contents.subarray(lastFrameAt, sizeBytes)], lastFrameAt);
       await Promise.all([file.sync(), host.disk.syncDirectory(directory)]);
       await file.write([marker], sizeBytes);
     } catch (error) {

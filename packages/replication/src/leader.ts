@@ -1,3 +1,4 @@
+import { DiskError, OperatorError } from '@lograft/host';
 import { Election, type PartitionState, type TopicConfig } from '@lograft/metadata';
 import {
   type AdmittedBatch,
@@ -23,6 +24,8 @@ import { type IsrProposal, type IsrRules, IsrTracker } from './isr-tracker.ts';
 import { isStorageError, type LocalCopy, needsSync, type ReplicationHost } from './local-copy.ts';
 
 const NOT_FOUND: FoundOffset = { ok: true, offset: -1, timestamp: -1, leaderEpoch: -1 };
+/** A bad sector shows as EIO, and a leader that cannot read would only drive its followers out of the ISR. */
+const MAX_FAILED_READS = 20;
 const TAIL_READER_TICKS = 20;
 const STORAGE_WARNING_INTERVAL_MS = 10_000;
 
@@ -51,6 +54,7 @@ export class Leader implements Partition {
   private readonly isr: IsrTracker;
   private hasResigned = false;
   private isSyncing = false;
+  private failedReadCount = 0;
   private ticksSinceRead = Infinity;
   private lastStorageWarningMs = -Infinity;
 
@@ -59,6 +63,8 @@ export class Leader implements Partition {
     private readonly copy: LocalCopy,
     state: PartitionState,
     minInsyncReplicas: number,
+    /** The log is unreadable from an offset at which nothing can have been committed. */
+    private readonly onUncommittedDamage: (offset: number) => void,
   ) {
     this.leaderEpoch = state.leaderEpoch;
     this.storedMark = new Watermark(copy.log.syncedOffset);
@@ -68,10 +74,11 @@ export class Leader implements Partition {
     if (state.election !== Election.CLEAN) {
       const risk =
         state.election === Election.UNCLEAN ? 'an unclean election' : 'every in-sync replica crashed';
-      const fields = { partition: copy.name, firstLostOffset: this.epochStartOffset };
+      // Past its high watermark, this log may hold other records than those that were committed.
+      const fields = { partition: copy.name, firstLostOffset: copy.highWatermark };
       context.host.logger.warn(
         fields,
-        `Leading ${copy.name} after ${risk}: any records from offset ${this.epochStartOffset} on are lost`,
+        `Leading ${copy.name} after ${risk}: records from offset ${copy.highWatermark} on may be lost`,
       );
     }
     this.advance();
@@ -232,6 +239,11 @@ export class Leader implements Partition {
       batches.release();
       return NOT_LEADER;
     } catch (error) {
+      if (error instanceof DiskError && error.code === 'EIO' && ++this.failedReadCount >= MAX_FAILED_READS) {
+        this.context.host.fail(
+          new OperatorError(`The disk keeps failing to read ${this.copy.name}: ${error.message}.`),
+        );
+      }
       return this.refuseFor(error);
     }
   }
@@ -267,6 +279,9 @@ export class Leader implements Partition {
     if (error instanceof CorruptLogError) {
       const known = this.copy.damage?.isCut === false ? this.copy.damage.offset : Infinity;
       this.copy.damage = { isCut: false, offset: Math.min(known, error.offset) };
+      const { offset } = this.copy.damage;
+      if (offset >= Math.max(this.highWatermark.offset, this.epochStartOffset))
+        this.onUncommittedDamage(offset);
     }
     const { clock, logger } = this.context.host;
     if (clock.monotonicMs() - this.lastStorageWarningMs >= STORAGE_WARNING_INTERVAL_MS) {

@@ -26,17 +26,6 @@ export async function openCopy(
     producers,
   );
   const highWatermark = Math.min(Math.max(saved?.highWatermark ?? 0, log.startOffset), log.endOffset);
-  const copy: LocalCopy = { name, config, log, producers, highWatermark, damage: undefined };
-
-  // No CRC covers a batch's epoch, and only the metadata can tell that one is too high.
-  const { endOffset } = log.endOfEpoch(state.leaderEpoch);
-  if (endOffset < log.endOffset) {
-    host.logger.error(
-      { partition: name },
-      `The log of ${name} is damaged: offset ${endOffset} has a leader epoch that has not begun`,
-    );
-    copy.damage = { isCut: false, offset: endOffset };
-  }
-  if (log.wasOpenedShort || log.endOffset < (saved?.endOffset ?? 0)) copy.damage = { isCut: true };
-  return copy;
+  const isShort = log.wasOpenedShort || log.endOffset < (saved?.endOffset ?? 0);
+  return { name, config, log, producers, highWatermark, damage: isShort ? { isCut: true } : undefined };
 }

@@ -56,7 +56,11 @@ export class Replica {
     if (this.role !== undefined || this.busy !== undefined || this.hasStopped || copy === undefined) return;
     if (!this.mayPlayDespiteDamage(copy)) return;
     if (state.leader === context.brokerId) {
-      this.role = new Leader(context, copy, state, this.minInsyncReplicas);
+      this.role = new Leader(context, copy, state, this.minInsyncReplicas, (offset) => {
+        // Even the last copy can spare this, and no follower could get past it. The lead resumes in a new epoch.
+        this.leaveRole();
+        this.cutDamage(copy, offset);
+      });
       context.onElected(this);
     } else if (state.leader !== NO_LEADER) {
       const id = { topicId: state.topicId, index: state.index };
@@ -81,18 +85,23 @@ export class Replica {
   private mayPlayDespiteDamage(copy: LocalCopy): boolean {
     if (copy.damage?.isCut === true && !this.isTrusted) copy.damage = undefined;
     copy.damage ??= this.findFutureEpoch(copy);
-    const { damage, name } = copy;
+    const { damage } = copy;
     if (damage === undefined) return true;
     if (damage.isCut) return false;
     if (this.isTrusted) return this.state.leader === this.context.brokerId;
     if (this.state.leader === NO_LEADER) return false;
+    this.cutDamage(copy, damage.offset);
+    return false;
+  }
+
+  private cutDamage(copy: LocalCopy, offset: number): void {
+    const { name } = copy;
     this.context.host.logger.warn(
       { partition: name },
-      `Cutting the damaged log of ${name} at offset ${damage.offset}, to fetch the rest again`,
+      `Cutting the damaged log of ${name} at offset ${offset}, to fetch the rest again`,
     );
     copy.damage = { isCut: true };
-    this.waitFor(cut(copy, damage.offset));
-    return false;
+    this.waitFor(cut(copy, offset));
   }
 
   /** No CRC covers a batch's epoch, and only the metadata can tell that one is too high. */

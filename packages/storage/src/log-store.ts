@@ -10,6 +10,7 @@ import { Log, type LogHome } from './log.ts';
 import { ReadAhead } from './read-ahead.ts';
 import { createLog, recoverLog } from './recovery.ts';
 import { DamagedFileError } from './sealed-file.ts';
+import { SpaceReserve } from './space-reserve.ts';
 import { TailCache } from './tail-cache.ts';
 import { readTopicId, topicIdPath, writeTopicId } from './topic-id-file.ts';
 import type { DerivedState, LogConfig, LogId } from './types.ts';
@@ -29,6 +30,7 @@ export interface LogStoreOptions {
   readonly maxOpenFiles: number;
   readonly tailCacheBytes: number;
   readonly maxUnsyncedBytes: number;
+  readonly diskReserveBytes?: number;
 }
 
 export class LogStore {
@@ -61,6 +63,7 @@ export class LogStore {
       writeBack,
       indexes: new IndexUpkeep(host),
       tailCache: new TailCache(pool, tailCacheBytes),
+      space: new SpaceReserve(host, directory, options.diskReserveBytes ?? 0),
       readAhead: new ReadAhead(clock, tailCacheBytes),
       syncParent: grouped(new Limiter(1), () => disk.syncDirectory(directory)),
     };
@@ -92,7 +95,11 @@ export class LogStore {
         await writeTopicId(disk, directory, id.topicId);
       }
       this.entries.set(name, { id });
-      const log = new Log(home, await (topicId === id.topicId ? recoverLog(home) : createLog(home)));
+      const recovered = await (topicId === id.topicId ? recoverLog(home) : createLog(home));
+      // Like the batches that were replayed, it may be in the cache alone after a failed sync.
+      if (recovered.checkpointOffset === 0 && topicId === id.topicId)
+        await writeTopicId(disk, directory, topicId);
+      const log = new Log(home, recovered);
       this.entries.set(name, { id, log });
       return log;
     });
@@ -136,6 +143,7 @@ export class LogStore {
   private async survey(): Promise<void> {
     const { disk, syncParent } = this.shared;
     await disk.makeDirectory(this.options.directory);
+    await this.shared.space.measure();
     const names = await disk.list(this.options.directory);
     const ids = await Promise.all(names.map((name) => this.changes.run(() => this.identify(name))));
     for (const id of ids) if (id !== undefined) this.entries.set(nameOf(id), { id });

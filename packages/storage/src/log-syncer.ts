@@ -12,8 +12,11 @@ import type { Syncable, WriteBack } from './write-back.ts';
 const MIN_CHECKPOINT_BYTES = 1024 * 1024;
 /** A log that its writers flush is never synced for its size, and must still not be replayed from far back. */
 const MAX_REPLAY_BYTES = 64 * 1024 * 1024;
-/** Until a checkpoint says that batches were synced, recovery would take damage to them for a torn tail, and cut it. */
-const CHECKPOINT_DELAY_MS = 5000;
+/**
+ * Until a checkpoint says that batches were synced, recovery would take damage to them for a torn tail, and cut it.
+ * By this age Linux writes them back anyway.
+ */
+const CHECKPOINT_DELAY_MS = 30_000;
 
 export interface SyncerHome extends LogSource {
   readonly clock: Clock;
@@ -50,6 +53,7 @@ export class LogSyncer implements Syncable {
   appended(sizeBytes: number): void {
     this.bytesPastCheckpoint += sizeBytes;
     this.account(sizeBytes);
+    this.checkpointSoon();
     if (this.flushTimer === undefined && this.home.config.flushMs < Number.MAX_SAFE_INTEGER)
       this.startTimer();
   }
@@ -150,17 +154,16 @@ export class LogSyncer implements Syncable {
     if (this.contents.active === active) this.hasUnsyncedNames = false;
     this.syncedOffset = endOffset;
     this.account(-unsyncedBytes);
-    this.checkpointSoon();
   }
 
   private async checkpoint(): Promise<void> {
     const { bytesPastCheckpoint } = this;
     this.isCheckpointWanted = false;
     if (bytesPastCheckpoint === 0) return;
-    const checkpoint = this.contents.capture();
-    await this.sync();
     this.checkpointTimer?.cancel();
     this.checkpointTimer = undefined;
+    const checkpoint = this.contents.capture();
+    await this.sync();
     try {
       await this.write(checkpoint);
       this.bytesPastCheckpoint -= bytesPastCheckpoint;

@@ -11,6 +11,7 @@ import type { ReadAhead } from './read-ahead.ts';
 import { type Recovered, recoverLog } from './recovery.ts';
 import { isOutOfReach, nextBaseOffset, RollPolicy } from './roll-policy.ts';
 import { Segment } from './segment.ts';
+import type { SpaceReserve } from './space-reserve.ts';
 import { NO_CHUNKS, Tail, type TailCache } from './tail-cache.ts';
 import type { FindInBatch, LogSlice, ReadRange, TimestampMatch } from './types.ts';
 import type { Reservation } from './write-back.ts';
@@ -20,6 +21,7 @@ export interface LogHome extends SyncerHome {
   readonly pool: BufferPool;
   readonly tailCache: TailCache;
   readonly readAhead: ReadAhead;
+  readonly space: SpaceReserve;
 }
 
 export class Log {
@@ -199,6 +201,7 @@ export class Log {
   private write(bytes: Buffer): void {
     invariant(this.obstacle === undefined && !this.hasFragment, 'a log is writable when it is appended to');
     const { file, extent } = this.contents.active;
+    this.home.space.claim(bytes.length);
     this.hasFragment = true;
     file.writeNow(bytes, extent.sizeBytes);
     this.hasFragment = false;

@@ -39,7 +39,11 @@ export async function createLog(source: LogSource): Promise<Recovered> {
 }
 
 /** Keeps the batches that lie wholly below `limitOffset`. Whatever it cuts is durably gone. */
-export async function recoverLog(source: LogSource, limitOffset = Infinity): Promise<Recovered> {
+export async function recoverLog(
+  source: LogSource,
+  limitOffset = Infinity,
+  isOpening = limitOffset === Infinity,
+): Promise<Recovered> {
   const names = await source.disk.list(source.directory);
   const baseOffsets = offsetsNamed(names, '.log');
   const checkpoint = await chooseCheckpoint(source, names, limitOffset);
@@ -47,11 +51,12 @@ export async function recoverLog(source: LogSource, limitOffset = Infinity): Pro
   try {
     const checkpointOffset = contents.endOffset;
     const checkpointBytes = sizeOf(contents);
+    const firstReplayed = { segment: contents.active, position: contents.active.extent.sizeBytes };
     const stop = await replay(source, contents, baseOffsets, limitOffset);
     if (stop === 'doubt') {
       await contents.retire();
       source.logger.warn({ directory: source.directory }, 'Cutting the log where its leader epochs fall');
-      return { ...(await recoverLog(source, contents.lastBatchOffset)), hasLostBatches: true };
+      return { ...(await recoverLog(source, contents.lastBatchOffset, isOpening)), hasLostBatches: true };
     }
     if (stop === 'damage') {
       const { file, extent } = contents.active;
@@ -64,6 +69,7 @@ export async function recoverLog(source: LogSource, limitOffset = Infinity): Pro
     if (outdated.length > 0 || stop !== 'end') await source.disk.syncDirectory(source.directory);
     for (const segment of contents.segments) await alignIndexes(source, segment);
     if (stop !== 'end') await cut(source, contents.active, baseOffsets);
+    if (isOpening) await rewriteFrom(contents, firstReplayed);
     await removeLeftovers(source, names, contents);
     for (const segment of contents.segments) await segment.writeIndexes();
     const hasLostBatches =
@@ -188,6 +194,27 @@ async function cut(source: LogSource, last: Segment, baseOffsets: readonly numbe
   for (const baseOffset of later) await disk.remove(pathAt(directory, baseOffset, '.log'));
   await disk.syncDirectory(directory);
   await last.resize(last.extent.sizeBytes);
+}
+
+/**
+ * If the last run stopped because a sync failed, the kernel still serves those pages but no longer means to store
+ * them, and the next sync would succeed without them. Writing them again makes it try.
+ */
+async function rewriteFrom(
+  contents: LogContents,
+  first: { segment: Segment; position: number },
+): Promise<void> {
+  let window: Buffer | undefined;
+  for (const { file, extent } of contents.segments.slice(contents.segments.indexOf(first.segment))) {
+    const start = file === first.segment.file ? first.position : 0;
+    for (let position = start; position < extent.sizeBytes; position += SCAN_WINDOW_BYTES) {
+      window ??= Buffer.allocUnsafe(SCAN_WINDOW_BYTES);
+      const bytes = window.subarray(0, extent.sizeBytes - position);
+      await file.use(async (opened) =>
+        opened.write([bytes.subarray(0, await opened.read(bytes, position))], position),
+      );
+    }
+  }
 }
 
 /** Indexes that have no segment, and checkpoints that were never finished. */

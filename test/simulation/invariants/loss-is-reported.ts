@@ -1,7 +1,7 @@
 import type { Invariant } from '../simulator/watcher.ts';
 
 export const lossIsReported: Invariant = {
-  name: 'a partition that loses committed records says so',
+  name: 'a partition that loses committed records logs the offset from which it may have',
   watch: ({ cluster, partitions }) => ({
     atEnd() {
       const warnings = cluster.world.trace.lines.filter(({ level }) => level === 'warn' || level === 'error');
@@ -9,7 +9,7 @@ export const lossIsReported: Invariant = {
         if (isDeleted) continue;
         const offset = copies.get(state.leader)!.committedEndOffset;
         const isReported = warnings.some(
-          ({ message }) => message.includes(name) && /\blos[ti]/i.test(message),
+          ({ fields }) => fields.partition === name && Number(fields.firstLostOffset) <= offset,
         );
         if (offset < committed.length && !isReported) return `${name} lost offset ${offset} in silence`;
       }

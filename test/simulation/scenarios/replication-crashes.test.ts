@@ -89,7 +89,7 @@ for (const intactId of [1, 2, 3]) {
       await expectAllToHold(cluster, ['first', 'second']);
       expect(cluster.leader(TOPIC).id).toBe(intactId);
       expect(cluster.logged(/^Leading orders-0/)).toEqual([
-        expect.stringMatching(/crashed.* from offset 2 on/),
+        expect.stringMatching(/crashed.* from offset 0 on/),
       ]);
     },
   );
@@ -141,7 +141,7 @@ for (const isAutomatic of [true, false]) {
       await untilLeads(cluster, c);
       expect(cluster.state(TOPIC)).toMatchObject({ isr: [3], eligible: [] });
       expect(cluster.logged(/^Leading orders-0/)).toEqual([
-        expect.stringMatching(/unclean.* from offset 1 on/),
+        expect.stringMatching(/unclean.* from offset 0 on/),
       ]);
       await write(cluster, 'successor', 1);
       await expectAllToHold(cluster, ['shared', 'successor']);
@@ -241,7 +241,8 @@ story(
 
 story(
   'a disk that fills at any byte of a batch refuses it, and spoils none after it',
-  {},
+  // With a reserve, the write that is meant to be cut short would not be tried.
+  { settings: { 'log.disk.reserve.bytes': 0 } },
   async (cluster, a) => {
     const kept = ['kept'];
     await write(cluster, 'kept');

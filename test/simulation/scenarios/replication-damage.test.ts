@@ -148,15 +148,79 @@ story(
 );
 
 story(
-  'the only copy is not cut by a crash either, once a checkpoint has followed its sync',
-  { ...FROM_DISK, replicas: [1], topic: { 'flush.messages': 1 } },
+  'the only copy is not cut by a crash either, once a checkpoint covers it',
+  { ...FROM_DISK, replicas: [1] },
   async (cluster, a) => {
     await write(cluster, VALUES);
-    await cluster.world.advance(6000);
+    await cluster.world.advance(31_000);
     a.kill();
     damage(a, 1);
     await cluster.start(a);
     await cluster.settle();
     expect((await cluster.fetch(TOPIC, { offset: 2 })).values).toEqual(['third']);
+  },
+);
+
+story(
+  'a leader whose disk keeps failing reads stops, and the others carry on',
+  FROM_DISK,
+  async (cluster, a, b, c) => {
+    await write(cluster, VALUES);
+    a.machine.expectFailure();
+    for (let count = 0; count < 100; count++) a.machine.disk.failNext('read', { pathSuffix: '0.log' });
+    await write(cluster, 'unread', 1);
+    await untilLeads(cluster, b);
+    await write(cluster, 'after');
+    expect(c.values(TOPIC)).toEqual([...VALUES, 'after']);
+  },
+);
+
+story(
+  'the only in-sync copy drops a damaged batch that was never committed, so that the others can rejoin',
+  FROM_DISK,
+  async (cluster, a, b, c) => {
+    await write(cluster, VALUES);
+    b.kill();
+    c.kill();
+    await cluster.until(() => cluster.state(TOPIC).isr.length === 1);
+    await write(cluster, 'uncommitted', 1);
+    damage(a, 3);
+    await cluster.start(b, c);
+    await expectAllToHold(cluster, VALUES);
+  },
+);
+
+story(
+  'what a failed sync left in the page cache is stored when the node restarts',
+  { replicas: [1], topic: { 'flush.messages': 1 } },
+  async (cluster, a) => {
+    await write(cluster, 'first');
+    a.machine.expectFailure();
+    a.machine.disk.failNext('sync', { pathSuffix: '0.log' });
+    await cluster.produce(TOPIC, 'second', { acks: 0 });
+    await cluster.until(() => a.run === undefined);
+    await cluster.start(a);
+    await write(cluster, 'third');
+    a.powerCut('lose-unsynced');
+    await cluster.start(a);
+    expect(a.values(TOPIC)).toEqual(VALUES);
+  },
+);
+
+story(
+  'a disk that records have filled is freed by deleting their topic',
+  { replicas: [1], settings: { 'log.disk.reserve.bytes': 20_000 } },
+  async (cluster, a) => {
+    a.machine.disk.limitSpace(50_000);
+    const errors = new Set<string>();
+    for (let count = 0; count < 60; count++) {
+      errors.add((await cluster.produce(TOPIC, 'x'.repeat(1000))).error);
+      await cluster.advance(100);
+    }
+    expect([...errors]).toEqual(['NONE', 'KAFKA_STORAGE_ERROR']);
+    await cluster.run(cluster.admin.deleteTopic(TOPIC));
+    await cluster.advance(1000);
+    expect(a.run).toBeDefined();
+    expect(a.machine.disk.freeBytes).toBeGreaterThan(40_000);
   },
 );

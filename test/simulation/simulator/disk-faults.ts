@@ -31,10 +31,7 @@ export const diskFaults = {
     for (let count = dice.between(1, 3); count > 0; count--) disk.failNext(dice.pick(FAILING_OPERATIONS));
     return () => disk.heal();
   },
-  /**
-   * The kernel forgets what it could not write, which shows only once the machine has lost its cache. The node
-   * stays down until then: a process restarted on the same cache would read bytes that no sync will ever store.
-   */
+  /** The kernel forgets what it could not write, but serves it from its cache until the power is cut. */
   'failed sync'(node, scene) {
     const { budget, supervisor, dice } = scene;
     if (budget.doomed.has(node) || !budget.spend('unsynced writes', [node])) return undefined;
@@ -46,7 +43,7 @@ export const diskFaults = {
     return () => {
       budget.doomed.delete(node);
       disk.heal();
-      node.powerCut('seeded');
+      if (dice.oneIn(2)) node.powerCut('seeded');
       release();
     };
   },

@@ -97,6 +97,7 @@ function nodeSettings(dice: Dice, sessionTimeoutMs: number): Settings {
     'replica.fetch.response.max.bytes': dice.pick([1000, 1e7, 1e7]),
     'replica.socket.timeout.ms': dice.pick([1000, 3000]),
     'replica.high.watermark.checkpoint.interval.ms': dice.pick([700, 5000]),
+    'log.disk.reserve.bytes': dice.pick([0, 0, 1000]),
     'log.max.open.files': dice.pick([8, 256]),
     'log.tail.cache.bytes': dice.pick([0, 32e6, 32e6]),
   };

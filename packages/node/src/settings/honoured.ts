@@ -277,6 +277,12 @@ export const limits = {
     String(32 * MIB),
     'Memory for the newest batches of all partitions, from which followers and caught-up consumers read. Up to as much again is read ahead for those that are behind.',
   ),
+  diskReserveBytes: honoured(
+    'log.disk.reserve.bytes',
+    long(0),
+    String(64 * MIB),
+    "Free space that records may not take, so that the cluster's metadata can still be written and a topic deleted.",
+  ),
   maxUnsyncedBytes: honoured(
     'log.max.unsynced.bytes',
     long(MIB),

@@ -62,6 +62,7 @@ export interface NodeConfig extends Roles {
   readonly fetchMaxBytes: number;
   readonly maxOpenFiles: number;
   readonly tailCacheBytes: number;
+  readonly diskReserveBytes: number;
   readonly maxUnsyncedBytes: number;
 
   readonly settings: Settings;
@@ -117,6 +118,7 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
     fetchMaxBytes: given.value(limits.fetchMaxBytes),
     maxOpenFiles: given.value(limits.maxOpenFiles),
     tailCacheBytes: given.value(limits.tailCacheBytes),
+    diskReserveBytes: given.value(limits.diskReserveBytes),
     maxUnsyncedBytes: given.optional(limits.maxUnsyncedBytes) ?? defaultMaxUnsyncedBytes(),
 
     settings: given.settings,
