@@ -1,0 +1,1 @@
+export type { GroupSettings } from './group-settings.ts';
