@@ -1,12 +1,13 @@
 import type { ClientHost, ClientOptions } from '@lograft/client';
 import { createNodeHost } from '@lograft/host/node';
+import { type bootstrapServerFlag, bootstrapServersOf, type Flags } from './flags.ts';
 
 /** Someone is waiting at a prompt, so a broker that is not there is given up on sooner than a program would. */
 const BOOTSTRAP_TIMEOUT_MS = 3000;
 
-export function clientOptions(flags: { readonly 'bootstrap-server': readonly string[] }): ClientOptions {
+export function clientOptions(flags: Flags<typeof bootstrapServerFlag>): ClientOptions {
   return {
-    bootstrapServers: flags['bootstrap-server'],
+    bootstrapServers: bootstrapServersOf(flags),
     clientId: 'lograft-cli',
     bootstrapTimeoutMs: BOOTSTRAP_TIMEOUT_MS,
   };

@@ -73,5 +73,5 @@ test('a property keeps its spaces and signs, and a boolean may be in any case', 
 });
 
 test('control characters are spelt out, but for tabs and newlines', () => {
-  expect(escapeControls('é\t\u001B[2J\r\u0000\u007F\u009B\n')).toBe('é\t\\x1b[2J\\x0d\\x00\\x7f\\x9b\n');
+  expect(escapeControls('é\t\u001B[2J\r\u0000\u007F\u009B\n')).toBe('é\t\\x1b[2J\\r\\x00\\x7f\\x9b\n');
 });

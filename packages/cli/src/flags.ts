@@ -21,11 +21,15 @@ export function expected(what: string): never {
 }
 
 function readValue<Value>(name: string, text: string, read: (text: string) => Value): Value {
+  return readNamed(`--${name}`, text, read);
+}
+
+function readNamed<Value>(subject: string, text: string, read: (text: string) => Value): Value {
   try {
     return read(text);
   } catch (error) {
     if (!(error instanceof Expected)) throw error;
-    throw new OperatorError(`--${name} takes ${error.message}, not ${JSON.stringify(text)}.`);
+    throw new OperatorError(`${subject} takes ${error.message}, not ${JSON.stringify(text)}.`);
   }
 }
 
@@ -45,7 +49,7 @@ export function textFlag(name: string, describe: string): ValueFlag<string> {
   return valueFlag(name, describe, (text) => (text === '' ? expected('some text') : text));
 }
 
-function readInteger(text: string, min: number, max: number): number {
+export function readInteger(text: string, min: number, max: number): number {
   const value = /^-?\d+$/.test(text.trim()) ? Number(text) : NaN;
   return value >= min && value <= max ? value : expected(`a whole number from ${min} to ${max}`);
 }
@@ -54,36 +58,64 @@ export function integerFlag(name: string, describe: string, min: number, max = M
   return valueFlag(name, describe, (text) => readInteger(text, min, max));
 }
 
+export function choiceFlag<const Choice extends string>(
+  name: string,
+  describe: string,
+  choices: readonly Choice[],
+): ValueFlag<Choice> & { readonly completions: readonly Choice[] } {
+  const read = (text: string): Choice =>
+    choices.find((choice) => choice === text) ?? expected(`one of ${choices.join(', ')}`);
+  return { ...valueFlag(name, describe, read), completions: choices };
+}
+
+export function repeatedFlag<Value>(
+  name: string,
+  describe: string,
+  read: (text: string) => Value,
+): ValueFlag<Value[]> {
+  const coerce = (given: string | string[]): Value[] =>
+    [given].flat().map((text) => readValue(name, text, read));
+  return { type: 'string', requiresArg: true, describe, coerce };
+}
+
 export type Pair = readonly [key: string, value: string];
 
 /** A flag that may be repeated, each time with `key=value`. */
 export function pairsFlag(name: string, describe: string): ValueFlag<Pair[]> {
-  const readPair = (text: string): Pair => {
+  return repeatedFlag(name, describe, (text): Pair => {
     const sign = text.indexOf('=');
     return sign < 1 ? expected('key=value') : [text.slice(0, sign).trim(), text.slice(sign + 1)];
-  };
-  const coerce = (given: string | string[]): Pair[] =>
-    [given].flat().map((text) => readValue(name, text, readPair));
-  return { type: 'string', requiresArg: true, describe, coerce };
+  });
 }
 
 export function switchFlag(describe: string): { readonly type: 'boolean'; readonly describe: string } {
   return { type: 'boolean', describe };
 }
 
+export const jsonFlag = { json: switchFlag('Print the result as JSON') };
+
+function readAddresses(text: string): string[] {
+  return text.split(',').map((each) => {
+    // As in Kafka, a listener's name may come first.
+    const address = each.trim().replace(/^PLAINTEXT:\/\//i, '');
+    const endpoint = parseEndpoint(address);
+    return endpoint?.host && endpoint.port > 0 ? address : expected('host:port, or several with commas');
+  });
+}
+
 export const bootstrapServerFlag = {
   'bootstrap-server': {
-    ...valueFlag('bootstrap-server', 'Brokers to ask first, as host:port,host:port', (text) =>
-      text.split(',').map((each) => {
-        // As in Kafka, a listener's name may come first.
-        const address = each.trim().replace(/^PLAINTEXT:\/\//i, '');
-        const endpoint = parseEndpoint(address);
-        return endpoint?.host && endpoint.port > 0 ? address : expected('host:port, or several with commas');
-      }),
-    ),
-    default: 'localhost:9092',
+    ...valueFlag('bootstrap-server', 'Brokers to ask first, as host:port,host:port', readAddresses),
+    defaultDescription: '$LOGRAFT_BOOTSTRAP_SERVER, or localhost:9092',
   },
-} as const;
+};
+
+export function bootstrapServersOf(flags: Flags<typeof bootstrapServerFlag>): readonly string[] {
+  return (
+    flags['bootstrap-server'] ??
+    readNamed('LOGRAFT_BOOTSTRAP_SERVER', process.env.LOGRAFT_BOOTSTRAP_SERVER || 'localhost:9092', readAddresses)
+  );
+}
 
 /** The `key=value` options of Kafka's console tools, over their defaults. A boolean default makes a boolean option. */
 export function readProperties<Properties extends Record<string, string | boolean | undefined>>(
@@ -108,4 +140,15 @@ export function readProperties<Properties extends Record<string, string | boolea
 export function required<Value>(name: string, value: Value | undefined): Value {
   if (value === undefined) throw new OperatorError(`--${name} is required.`);
   return value;
+}
+
+/** Refuses `name` together with any of `others`. */
+export function exclude<Given extends object>(
+  flags: Given,
+  name: keyof Given & string,
+  others: readonly (keyof Given & string)[],
+): void {
+  const has = (each: keyof Given): boolean => flags[each] !== undefined && flags[each] !== false;
+  const other = others.find((each) => each !== name && has(each));
+  if (has(name) && other !== undefined) throw new OperatorError(`--${other} cannot be used with --${name}.`);
 }
