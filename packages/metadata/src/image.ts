@@ -1,12 +1,13 @@
 import { OperatorError, unreachable } from '@lograft/host';
 import {
+  ALL_BROKERS,
   type BrokerState,
   decodeRecords,
   encodeRecords,
   type MetadataRecord,
   type PartitionState,
 } from './records.ts';
-import type { Settings } from './settings/index.ts';
+import { minInsyncReplicas, type Settings } from './settings/index.ts';
 
 const MAX_INT32 = 2 ** 31 - 1;
 
@@ -20,7 +21,12 @@ export interface TopicState {
 /** Far more than can be deleted while one request is being retried. */
 const REMEMBERED_REMOVALS = 10_000;
 
-type StoredTopic = TopicState & { readonly partitions: PartitionState[] };
+const NO_SETTINGS: Settings = new Map();
+
+interface StoredTopic extends TopicState {
+  settings: Settings;
+  readonly partitions: PartitionState[];
+}
 
 /** The cluster as its committed records describe it. Only replay changes it, in the same way on every node. */
 export class Image {
@@ -28,6 +34,8 @@ export class Image {
   private readonly topicsById = new Map<string, StoredTopic>();
   private readonly topicsByName = new Map<string, TopicState>();
   private readonly dedicatedControllerIds = new Set<number>();
+  private readonly settingsByBroker = new Map<number, Settings>();
+  private readonly settingsByGroup = new Map<string, Settings>();
   /** Oldest first. */
   private removedTopicIds = new Set<string>();
   private changedTopicIds = new Set<string>();
@@ -47,8 +55,30 @@ export class Image {
     return this.firstFreeProducerId;
   }
 
+  /** The `min.insync.replicas` of topics that set none. It is the same on every node. */
   get defaultMinInsyncReplicas(): string | null {
+    return this.dynamicSettings(ALL_BROKERS).get(minInsyncReplicas.name) ?? this.minInsyncDefault;
+  }
+
+  /** What `defaultMinInsyncReplicas` is while none is set at run time. */
+  get staticMinInsyncReplicas(): string | null {
     return this.minInsyncDefault;
+  }
+
+  /** Of the groups that have settings of their own, by group id. */
+  get groupSettings(): ReadonlyMap<string, Settings> {
+    return this.settingsByGroup;
+  }
+
+  /** What was set at run time, for one broker or for `ALL_BROKERS`. */
+  dynamicSettings(brokerId: number): Settings {
+    return this.settingsByBroker.get(brokerId) ?? NO_SETTINGS;
+  }
+
+  /** What holds on a node now: its own dynamic settings, over the cluster's, over those it started with. */
+  effectiveSettings(node: { readonly nodeId: number; readonly settings: Settings }): Settings {
+    if (this.settingsByBroker.size === 0) return node.settings;
+    return new Map([...node.settings, ...this.dynamicSettings(ALL_BROKERS), ...this.dynamicSettings(node.nodeId)]);
   }
 
   topicNamed(name: string): TopicState | undefined {
@@ -76,7 +106,7 @@ export class Image {
     return this.dedicatedControllerIds.has(nodeId) && !this.brokersById.has(nodeId);
   }
 
-  /** The topics that were created, changed or removed since the last call. */
+  /** The topics that were created, changed or removed since the last call. A changed default changes them all. */
   takeChangedTopicIds(): ReadonlySet<string> {
     const changed = this.changedTopicIds;
     this.changedTopicIds = new Set();
@@ -96,6 +126,8 @@ export class Image {
     for (const id of this.topicsById.keys()) this.replay({ kind: 'removeTopic', value: { id } });
     this.brokersById.clear();
     this.dedicatedControllerIds.clear();
+    this.settingsByBroker.clear();
+    this.settingsByGroup.clear();
     for (const record of records) this.replay(record);
   }
 
@@ -107,7 +139,7 @@ export class Image {
         this.brokersById.set(value.id, value);
         break;
       case 'topic': {
-        const settings = new Map(value.settings.map((setting) => [setting.name, setting.value]));
+        const settings = settingsMap(value.settings);
         const topic: StoredTopic = { id: value.id, name: value.name, settings, partitions: [] };
         this.topicsById.set(topic.id, topic);
         this.topicsByName.set(topic.name, topic);
@@ -144,6 +176,16 @@ export class Image {
       case 'removedTopics':
         this.removedTopicIds = new Set(value.ids);
         break;
+      case 'topicSettings':
+        this.changeTopic(value.id).settings = settingsMap(value.settings);
+        break;
+      case 'brokerSettings':
+        replaceSettings(this.settingsByBroker, value.brokerId, value.settings);
+        for (const id of this.topicsById.keys()) this.changeTopic(id);
+        break;
+      case 'groupSettings':
+        replaceSettings(this.settingsByGroup, value.groupId, value.settings);
+        break;
       default:
         unreachable(kind);
     }
@@ -163,6 +205,10 @@ export class Image {
     yield { kind: 'removedTopics', value: { ids: [...this.removedTopicIds] } };
     for (const nodeId of this.dedicatedControllerIds)
       yield { kind: 'dedicatedController', value: { nodeId } };
+    for (const [brokerId, settings] of this.settingsByBroker)
+      yield { kind: 'brokerSettings', value: { brokerId, settings: settingsList(settings) } };
+    for (const [groupId, settings] of this.settingsByGroup)
+      yield { kind: 'groupSettings', value: { groupId, settings: settingsList(settings) } };
     for (const value of this.brokersById.values()) yield { kind: 'broker', value };
     for (const { id, name, settings, partitions } of this.topicsById.values()) {
       yield { kind: 'topic', value: { id, name, settings: settingsList(settings) } };
@@ -175,6 +221,17 @@ function damaged(subject: string): OperatorError {
   return new OperatorError(`The cluster's metadata is damaged: a record names ${subject}.`);
 }
 
-export function settingsList(settings: Settings): { name: string; value: string }[] {
+type SettingsList = { name: string; value: string }[];
+
+function replaceSettings<Key>(byKey: Map<Key, Settings>, key: Key, list: SettingsList): void {
+  if (list.length === 0) byKey.delete(key);
+  else byKey.set(key, settingsMap(list));
+}
+
+function settingsMap(list: SettingsList): Settings {
+  return new Map(list.map(({ name, value }) => [name, value]));
+}
+
+export function settingsList(settings: Settings): SettingsList {
   return [...settings].map(([name, value]) => ({ name, value }));
 }

@@ -2,6 +2,7 @@ export * from './controller-apis.ts';
 export { Image, settingsList, type TopicState } from './image.ts';
 export { defaultMinInsync, effectiveMinInsync } from './min-insync.ts';
 export {
+  ALL_BROKERS,
   type BrokerState,
   Election,
   encodeRecords,

@@ -20,6 +20,9 @@ import {
 
 export const NO_LEADER = -1;
 
+/** Stands for a broker's id where a setting is the default of every broker. */
+export const ALL_BROKERS = -1;
+
 /** How a leader came to lead. Only a clean election promises that it has every committed record. */
 export const Election = { CLEAN: 0, LONGEST_LOG: 1, UNCLEAN: 2 } as const;
 
@@ -75,12 +78,16 @@ const schemas = {
   removeTopic: new Schema({ id: uuid }),
   partition: new Schema(partitionFields),
   producerIds: new Schema({ nextProducerId: id64 }),
-  /** The `min.insync.replicas` of topics that set none, or null. Leaders and the controller must agree on it. */
+  /** The `min.insync.replicas` in the controller's own settings, or null. Leaders and the controller must agree on it. */
   clusterDefaults: new Schema({ minInsyncReplicas: string.nullable() }),
   /** A voter that is no broker, and so does not count towards the default replication factor. */
   dedicatedController: new Schema({ nodeId: int32 }),
   /** In snapshots only: the ids that `removeTopic` records have most lately retired. */
   removedTopics: new Schema({ ids: array(uuid) }),
+  topicSettings: new Schema({ id: uuid, settings: settingsField }),
+  /** What was set at run time, for one broker or for `ALL_BROKERS`. */
+  brokerSettings: new Schema({ brokerId: int32, settings: settingsField }),
+  groupSettings: new Schema({ groupId: string, settings: settingsField }),
 };
 
 type Kind = keyof typeof schemas;

@@ -27,11 +27,12 @@ describe('checking', () => {
       'retention.ms': '-1',
       'min.compaction.lag.ms': '9223372036854775807',
       'message.timestamp.type': 'CreateTime',
+      preallocate: 'false',
     };
     expect(check(given)).toEqual({
       ok: true,
       settings: settings(given),
-      withoutEffect: ['cleanup.policy', 'retention.ms', 'min.compaction.lag.ms'],
+      withoutEffect: ['preallocate'],
     });
   });
 
@@ -79,6 +80,13 @@ describe('resolving', () => {
       timestampAfterMaxMs: 3_600_000,
       timestampType: 'CreateTime',
       compact: false,
+      deletes: true,
+      retentionMs: 7 * 24 * 3_600_000,
+      retentionBytes: Number.MAX_SAFE_INTEGER,
+      deleteRetentionMs: 24 * 3_600_000,
+      minCleanableDirtyRatio: 0.5,
+      minCompactionLagMs: 0,
+      maxCompactionLagMs: Number.MAX_SAFE_INTEGER,
       uncleanLeaderElection: false,
       minInsyncReplicas: undefined,
     });
@@ -141,7 +149,7 @@ describe('describing', () => {
   });
 
   test('a setting without effect says so, and the one for tests shows only when set', () => {
-    expect(entry('retention.ms', {})?.documentation).toMatch(/^Without effect: /);
+    expect(entry('preallocate', {})?.documentation).toMatch(/^Without effect: /);
     expect(entry('internal.segment.bytes', {})).toBeUndefined();
     expect(entry('internal.segment.bytes', { 'internal.segment.bytes': '100' })?.value).toBe('100');
   });

@@ -1,11 +1,5 @@
 import { faultIn, givenValue, quote, type Settings, suggest, valueOf } from './setting.ts';
-import {
-  maxCompactionLagMs,
-  minCompactionLagMs,
-  type TopicSetting,
-  topicSettings,
-  used,
-} from './topic-settings.ts';
+import { type TopicSetting, topicSettings, used } from './topic-settings.ts';
 import { saturate } from './value-types.ts';
 
 /** What a topic's settings come to on one node. Kafka's largest long reads as the largest safe integer. */
@@ -22,7 +16,17 @@ export interface TopicConfig {
   readonly timestampBeforeMaxMs: number;
   readonly timestampAfterMaxMs: number;
   readonly timestampType: 'CreateTime' | 'LogAppendTime';
+  /** Whether `cleanup.policy` has `compact`. */
   readonly compact: boolean;
+  /** Whether `cleanup.policy` has `delete`. Without it, the two retention limits do not apply. */
+  readonly deletes: boolean;
+  /** "No limit" is the largest safe integer, here and in `retentionBytes`. */
+  readonly retentionMs: number;
+  readonly retentionBytes: number;
+  readonly deleteRetentionMs: number;
+  readonly minCleanableDirtyRatio: number;
+  readonly minCompactionLagMs: number;
+  readonly maxCompactionLagMs: number;
   readonly uncleanLeaderElection: boolean;
   /** The topic's own setting alone: the fallback must be the same on every node, so it is not resolved here. */
   readonly minInsyncReplicas: number | undefined;
@@ -46,6 +50,7 @@ export function checkTopicSettings(given: Iterable<{ name: string; value: string
     const message = faultIn(setting, settings.get(setting.name) ?? '');
     if (message !== undefined) return { ok: false, message };
   }
+  const { minCompactionLagMs, maxCompactionLagMs } = used;
   if (valueOf(minCompactionLagMs, settings) > valueOf(maxCompactionLagMs, settings)) {
     return { ok: false, message: `${minCompactionLagMs.name} must not exceed ${maxCompactionLagMs.name}.` };
   }
@@ -91,7 +96,18 @@ export function resolveTopicConfig(topic: Settings, node: Settings): TopicConfig
     timestampAfterMaxMs: resolve(used.timestampAfterMaxMs),
     timestampType: resolve(used.timestampType),
     compact: resolve(used.cleanupPolicy).includes('compact'),
+    deletes: resolve(used.cleanupPolicy).includes('delete'),
+    retentionMs: negativeAsUnlimited(resolve(used.retentionMs)),
+    retentionBytes: negativeAsUnlimited(resolve(used.retentionBytes)),
+    deleteRetentionMs: resolve(used.deleteRetentionMs),
+    minCleanableDirtyRatio: resolve(used.minCleanableDirtyRatio),
+    minCompactionLagMs: resolve(used.minCompactionLagMs),
+    maxCompactionLagMs: resolve(used.maxCompactionLagMs),
     uncleanLeaderElection: resolve(used.uncleanLeaderElection),
     minInsyncReplicas: givenValue(used.minInsyncReplicas, topic),
   };
+}
+
+function negativeAsUnlimited(limit: number): number {
+  return limit < 0 ? Number.MAX_SAFE_INTEGER : limit;
 }

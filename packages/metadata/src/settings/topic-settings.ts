@@ -53,8 +53,6 @@ function topic<Value, Default extends string | null>(
 
 /** Why some of Kafka's settings, of topics and of nodes, have nothing to act on. */
 export const MISSING = {
-  retention: 'Lograft has no retention yet, so records stay until their topic is deleted.',
-  compaction: 'Lograft does not compact logs yet.',
   recompression: 'Lograft stores a batch in the codec that its producer chose.',
   tieredStorage: 'Lograft has no tiered storage.',
   quotas: 'Lograft has no quotas or throttles.',
@@ -179,29 +177,72 @@ export const used = {
     'unclean.leader.election.enable',
   ),
   cleanupPolicy: topic(
-    withoutEffect(
+    honoured(
       'cleanup.policy',
       listOf(oneOf('compact', 'delete')),
       'delete',
-      'Lograft neither deletes nor compacts records yet; with compact, it does require every record to have a key.',
+      'With delete, old segments expire. With compact, only the newest value of each key stays, ' +
+        'and every record must have a key. With neither, records stay for ever.',
     ),
     'log.cleanup.policy',
+  ),
+  retentionMs: topic(
+    honoured(
+      'retention.ms',
+      long(-1),
+      WEEK_MS,
+      'With delete, a segment goes once its newest record is this old. -1 sets no limit.',
+    ),
+    'log.retention.ms',
+    minutes('log.retention.minutes', -1),
+    hours('log.retention.hours', -1),
+  ),
+  retentionBytes: topic(
+    honoured(
+      'retention.bytes',
+      long(),
+      '-1',
+      "With delete, a partition's oldest segment goes if this many bytes would remain. -1 sets no limit.",
+    ),
+    'log.retention.bytes',
+  ),
+  deleteRetentionMs: topic(
+    honoured(
+      'delete.retention.ms',
+      long(0),
+      '86400000',
+      'With compact, how long a tombstone stays once it has been compacted.',
+    ),
+    'log.cleaner.delete.retention.ms',
+  ),
+  minCleanableDirtyRatio: topic(
+    honoured(
+      'min.cleanable.dirty.ratio',
+      double(0, 1),
+      '0.5',
+      'With compact, the share of a log that must be uncompacted before it is compacted again.',
+    ),
+    'log.cleaner.min.cleanable.ratio',
+  ),
+  minCompactionLagMs: topic(
+    honoured('min.compaction.lag.ms', long(0), '0', 'With compact, a record younger than this always stays.'),
+    'log.cleaner.min.compaction.lag.ms',
+  ),
+  maxCompactionLagMs: topic(
+    honoured(
+      'max.compaction.lag.ms',
+      long(1),
+      MAX_LONG,
+      'With compact, a log with an uncompacted record this old is compacted whatever its dirty ratio.',
+    ),
+    'log.cleaner.max.compaction.lag.ms',
   ),
 };
 
 /** A node and a topic use the same name for it. */
 export const minInsyncReplicas: Setting<number> = used.minInsyncReplicas;
 
-export const minCompactionLagMs = topic(
-  withoutEffect('min.compaction.lag.ms', long(0), '0', MISSING.compaction),
-  'log.cleaner.min.compaction.lag.ms',
-);
-export const maxCompactionLagMs = topic(
-  withoutEffect('max.compaction.lag.ms', long(1), MAX_LONG, MISSING.compaction),
-  'log.cleaner.max.compaction.lag.ms',
-);
-
-const { retention, compaction, recompression, tieredStorage, quotas, shareGroups } = MISSING;
+const { recompression, tieredStorage, quotas, shareGroups } = MISSING;
 const codecs = oneOf('producer', 'uncompressed', 'gzip', 'snappy', 'lz4', 'zstd');
 const gzipLevel: ValueType<number> = {
   ...shaped('a whole number from 1 to 9, or -1', (text) =>
@@ -213,22 +254,8 @@ const gzipLevel: ValueType<number> = {
 export const topicSettings: readonly TopicSetting[] = [
   ...Object.values(used),
   topic(
-    withoutEffect('retention.ms', long(-1), WEEK_MS, retention),
-    'log.retention.ms',
-    minutes('log.retention.minutes', -1),
-    hours('log.retention.hours', -1),
-  ),
-  topic(withoutEffect('retention.bytes', long(), '-1', retention), 'log.retention.bytes'),
-  topic(withoutEffect('file.delete.delay.ms', long(0), '60000', retention), 'log.segment.delete.delay.ms'),
-  minCompactionLagMs,
-  maxCompactionLagMs,
-  topic(
-    withoutEffect('delete.retention.ms', long(0), '86400000', compaction),
-    'log.cleaner.delete.retention.ms',
-  ),
-  topic(
-    withoutEffect('min.cleanable.dirty.ratio', double(0, 1), '0.5', compaction),
-    'log.cleaner.min.cleanable.ratio',
+    withoutEffect('file.delete.delay.ms', long(0), '60000', "A segment's files go as soon as nothing reads them."),
+    'log.segment.delete.delay.ms',
   ),
   topic(withoutEffect('compression.type', codecs, 'producer', recompression), 'compression.type'),
   topic(withoutEffect('compression.gzip.level', gzipLevel, '-1', recompression), 'compression.gzip.level'),

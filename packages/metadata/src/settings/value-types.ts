@@ -59,7 +59,7 @@ export const long = integer('long', 64n);
 export function double(min = -Infinity, max = Infinity): ValueType<number> {
   return {
     name: 'double',
-    expected: max === Infinity ? 'a number' : `a number from ${min} to ${max}`,
+    expected: `a number${min === -Infinity ? '' : ` from ${min}`}${max === Infinity ? '' : ` to ${max}`}`,
     schema: () =>
       z.string().check(
         z.regex(/^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i),

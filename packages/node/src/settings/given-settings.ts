@@ -9,7 +9,7 @@ import {
   topicSettings,
   valueOf,
 } from '@lograft/metadata/settings';
-import { identity, limits, network, quorum, replication, topics } from './honoured.ts';
+import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
 import { refusedPrefixes, refusedSettings } from './refused.ts';
 import { settingsWithoutEffect } from './without-effect.ts';
 
@@ -22,7 +22,7 @@ export interface SettingEntry {
 
 /** Every setting of a node that has a name of its own. */
 export const nodeSettings: readonly Setting[] = [
-  ...[identity, network, quorum, topics, replication, limits].flatMap((group) =>
+  ...[identity, network, quorum, topics, replication, cleanup, limits].flatMap((group) =>
     Object.values<Setting>(group),
   ),
   ...topicSettings.flatMap(({ twins }) => twins.map((twin) => twin.setting)),

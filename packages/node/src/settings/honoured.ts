@@ -1,5 +1,6 @@
 import {
   boolean,
+  double,
   honoured,
   int,
   listOf,
@@ -218,6 +219,34 @@ export const replication = {
     long(1),
     '5000',
     'How often high watermarks are saved to disk.',
+  ),
+};
+
+export const cleanup = {
+  retentionCheckIntervalMs: honoured(
+    'log.retention.check.interval.ms',
+    long(1),
+    '300000',
+    'How often a broker looks for segments that have expired.',
+  ),
+  cleanerEnabled: honoured('log.cleaner.enable', boolean, 'true', 'Whether this broker compacts its logs.'),
+  cleanerBackoffMs: honoured(
+    'log.cleaner.backoff.ms',
+    long(0),
+    '15000',
+    'How long the cleaner rests when no log needs compacting.',
+  ),
+  cleanerDedupeBufferBytes: honoured(
+    'log.cleaner.dedupe.buffer.size',
+    long(1024),
+    String(64 * MIB),
+    "The most memory that compaction takes to remember keys. More keys take more passes. Kafka's default is 128 MiB.",
+  ),
+  cleanerMaxBytesPerSecond: honoured(
+    'log.cleaner.io.max.bytes.per.second',
+    double(1),
+    '1.7976931348623157E308',
+    'The most that compaction reads and writes in a second.',
   ),
 };
 

@@ -10,7 +10,7 @@ import {
 } from '@lograft/metadata/settings';
 import type { Voter } from './addresses.ts';
 import { GivenSettings, nodeSettings, type SettingEntry } from './given-settings.ts';
-import { identity, limits, network, quorum, replication, topics } from './honoured.ts';
+import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
 import { type ListenerConfig, resolveListeners, resolvePeerListener, type Roles } from './listeners.ts';
 import { resolveVoters } from './voters.ts';
 
@@ -51,6 +51,12 @@ export interface NodeConfig extends Roles {
   readonly replicaFetchBackoffMs: number;
   readonly replicaSocketTimeoutMs: number;
   readonly highWatermarkCheckpointIntervalMs: number;
+
+  readonly retentionCheckIntervalMs: number;
+  readonly cleanerEnabled: boolean;
+  readonly cleanerBackoffMs: number;
+  readonly cleanerDedupeBufferBytes: number;
+  readonly cleanerMaxBytesPerSecond: number;
 
   readonly maxRequestBytes: number;
   readonly maxQueuedRequestBytes: number;
@@ -107,6 +113,12 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
     replicaFetchBackoffMs: given.value(replication.fetchBackoffMs),
     replicaSocketTimeoutMs: given.value(replication.socketTimeoutMs),
     highWatermarkCheckpointIntervalMs: given.value(replication.highWatermarkCheckpointIntervalMs),
+
+    retentionCheckIntervalMs: given.value(cleanup.retentionCheckIntervalMs),
+    cleanerEnabled: given.value(cleanup.cleanerEnabled),
+    cleanerBackoffMs: given.value(cleanup.cleanerBackoffMs),
+    cleanerDedupeBufferBytes: given.value(cleanup.cleanerDedupeBufferBytes),
+    cleanerMaxBytesPerSecond: given.value(cleanup.cleanerMaxBytesPerSecond),
 
     maxRequestBytes: given.value(limits.maxRequestBytes),
     maxQueuedRequestBytes: positiveOrUnlimited(given.value(limits.maxQueuedRequestBytes)),

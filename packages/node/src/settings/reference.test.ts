@@ -1,6 +1,6 @@
 import { type Setting, topicSettings } from '@lograft/metadata/settings';
 import { expect, test } from 'vitest';
-import { identity, limits, network, quorum, replication, topics } from './honoured.ts';
+import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
 import { refusedPrefixes, refusedSettings } from './refused.ts';
 import { settingsWithoutEffect } from './without-effect.ts';
 
@@ -104,6 +104,10 @@ ${nodeTable(topics)}
 ### Replication
 
 ${nodeTable(replication)}
+
+### Retention and compaction
+
+${nodeTable(cleanup)}
 
 ### Limits
 

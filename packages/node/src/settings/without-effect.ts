@@ -183,19 +183,10 @@ export const settingsWithoutEffect: readonly Setting[] = [
     'remote.log.storage.manager.class.path': [string, null],
     'remote.log.storage.manager.impl.prefix': [string, 'rsm.config.'],
   }),
-  ...family(MISSING.compaction, {
-    'log.cleaner.backoff.ms': [long(0), '15000'],
-    'log.cleaner.dedupe.buffer.size': [long(), '134217728'],
-    'log.cleaner.enable': [boolean, 'true'],
+  ...family("It tunes Kafka's log cleaner, which Lograft's differs from.", {
     'log.cleaner.io.buffer.load.factor': [double(), '0.9'],
     'log.cleaner.io.buffer.size': [int(0), '524288'],
-    'log.cleaner.io.max.bytes.per.second': [double(), '1.7976931348623157E308'],
     'log.cleaner.threads': [int(0), '1'],
-  }),
-  ...family(MISSING.retention, {
-    'delete.records.purgatory.purge.interval.requests': [int(), '1'],
-    'log.flush.start.offset.checkpoint.interval.ms': [int(0), '60000'],
-    'log.retention.check.interval.ms': [long(1), '300000'],
   }),
   ...family(MISSING.quotas, {
     'alter.log.dirs.replication.quota.window.num': [int(1), '11'],
@@ -221,7 +212,6 @@ export const settingsWithoutEffect: readonly Setting[] = [
     'metrics.sample.window.ms': [long(1), '30000'],
     'telemetry.max.bytes': [int(1), '1048576'],
   }),
-  ...family('Lograft does not move leadership back to preferred replicas yet.', {}),
   ...family('Consumers fetch from the leader.', {
     'replica.selector.class': [string, null],
   }),
@@ -230,6 +220,7 @@ export const settingsWithoutEffect: readonly Setting[] = [
   }),
   ...family('Lograft runs on one event loop, with no such threads or queues.', {
     'background.threads': [int(1), '10'],
+    'delete.records.purgatory.purge.interval.requests': [int(), '1'],
     'fetch.purgatory.purge.interval.requests': [int(), '1000'],
     'num.io.threads': [int(1), '8'],
     'num.network.threads': [int(1), '3'],
@@ -269,6 +260,7 @@ export const settingsWithoutEffect: readonly Setting[] = [
     'early.start.listeners': [listOf(string), null],
     'log.dir.failure.timeout.ms': [long(1), '30000'],
     'log.flush.offset.checkpoint.interval.ms': [int(0), '60000'],
+    'log.flush.start.offset.checkpoint.interval.ms': [int(0), '60000'],
     'log.initial.task.delay.ms': [long(0), '30000'],
     'max.request.partition.size.limit': [int(1), '2000'],
     'producer.id.expiration.check.interval.ms': [int(1), '600000'],
