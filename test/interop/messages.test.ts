@@ -8,7 +8,8 @@ import { wireFaults } from './messages/wire.ts';
 const SAMPLES_PER_VERSION = process.env.LOGRAFT_TEST_FULL ? 300 : 40;
 
 const apis = Object.values<unknown>(protocol).filter(
-  (value): value is Api => (value as Partial<Api>).request instanceof protocol.Schema,
+  (value): value is Api =>
+    (value as Partial<Api>).request instanceof protocol.Schema && (value as Api).key < protocol.FIRST_OWN_KEY,
 );
 
 let oracle: Oracle;
@@ -33,6 +34,26 @@ test('the tables cover the versions that clients need', () => {
     ElectLeaders: [0, 2],
     DescribeQuorum: [0, 2],
     DescribeCluster: [0, 2],
+    OffsetCommit: [2, 9],
+    OffsetFetch: [1, 9],
+    JoinGroup: [0, 9],
+    Heartbeat: [0, 4],
+    LeaveGroup: [0, 5],
+    SyncGroup: [0, 5],
+    DescribeGroups: [0, 6],
+    ListGroups: [0, 5],
+    DeleteGroups: [0, 2],
+    OffsetDelete: [0, 0],
+    ConsumerGroupHeartbeat: [0, 1],
+    ConsumerGroupDescribe: [0, 1],
+    DeleteRecords: [0, 2],
+    CreatePartitions: [0, 3],
+    AlterConfigs: [0, 2],
+    IncrementalAlterConfigs: [0, 1],
+    ListConfigResources: [0, 1],
+    DescribeLogDirs: [1, 4],
+    DescribeProducers: [0, 0],
+    DescribeTopicPartitions: [0, 0],
   });
 });
 

@@ -1,6 +1,12 @@
 import { array, bool, defineApi, int8, int16, int32, string, structs } from '../schema/index.ts';
 
-export const ConfigResourceType = { TOPIC: 2, BROKER: 4 } as const;
+export const ConfigResourceType = {
+  TOPIC: 2,
+  BROKER: 4,
+  BROKER_LOGGER: 8,
+  CLIENT_METRICS: 16,
+  GROUP: 32,
+} as const;
 
 export const DescribeConfigs = defineApi({
   name: 'DescribeConfigs',

@@ -1,7 +1,9 @@
 import type { Fields, ReadStruct, WrittenStruct } from './field.ts';
 import { Schema } from './schema.ts';
 
-/** Keys from here on are Lograft's own, spoken only between nodes. */
+/** Keys from here on are Lograft's own. */
+export const FIRST_OWN_KEY = 900;
+/** Keys from here on are spoken only between nodes. */
 export const FIRST_PRIVATE_KEY = 1000;
 
 export interface VersionRange {

@@ -133,13 +133,15 @@ class Compiler {
         );
       }
       case 'struct':
-        return this.readStruct(type.fields);
+        return `(${isNullable ? 'r.int8() < 0 ? null : ' : ''}${this.readStruct(type.fields)})`;
       default:
         return `r.${type.kind}()`;
     }
   }
 
   private writeField({ type, nullableFrom }: FieldSpec, value: string): string {
+    if (type.kind === 'struct' && this.version >= nullableFrom)
+      return `if (${value} === null) w.int8(-1); else { w.int8(1); ${this.writeValue(type, value)} }`;
     const mustReplaceNull = nullableFrom !== Infinity && this.version < nullableFrom;
     return this.writeValue(type, mustReplaceNull ? `(${value} ?? ${zeroOf(type)})` : value);
   }

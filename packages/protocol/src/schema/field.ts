@@ -48,8 +48,9 @@ export class Field<Read = unknown, Written = Read, Optional extends boolean = fa
 
   /** In a version that cannot carry null, null is written as the empty value. */
   nullable(nullableFrom = 0): Field<Read | null, Written | null, Optional> {
-    const hasLength = ['string', 'bytes', 'records', 'array'].includes(this.spec.type.kind);
-    invariant(hasLength, 'only a field with a length can be null');
+    const { kind } = this.spec.type;
+    const hasLength = ['string', 'bytes', 'records', 'array'].includes(kind);
+    invariant(hasLength || kind === 'struct', 'only a struct or a field with a length can be null');
     return new Field({ ...this.spec, nullableFrom });
   }
 
