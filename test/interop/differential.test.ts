@@ -1,0 +1,58 @@
+import { readdirSync } from 'node:fs';
+import * as protocol from '@lograft/protocol';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { Probe, type Script, versionsOf } from '../differential/harness.ts';
+import { Cluster } from '../support/index.ts';
+import { ask } from '../support/raw-connection.ts';
+
+const SCRIPTS = new URL('../differential/scripts/', import.meta.url);
+
+/** What is set on both: short waits, and the values where the two have different defaults. */
+const settings = {
+  'group.initial.rebalance.delay.ms': 0,
+  'group.min.session.timeout.ms': 100,
+  'offsets.topic.num.partitions': 3,
+  'offsets.topic.replication.factor': 1,
+};
+const kafka = await Cluster.create({
+  product: 'kafka',
+  nodes: 1,
+  // Kafka otherwise answers a heartbeat before the assignment that it calls for is ready.
+  settings: {
+    ...settings,
+    'group.consumer.assignment.interval.ms': 0,
+    'group.consumer.assignor.offload.enable': false,
+  },
+});
+const lograft = await Cluster.create({ nodes: 1, settings });
+beforeAll(() => Promise.all([kafka.startAll(), lograft.startAll()]));
+afterAll(() => Promise.all([kafka.destroy(), lograft.destroy()]));
+
+const covered = new Set<string>();
+
+for (const file of readdirSync(SCRIPTS)) {
+  const { scripts } = (await import(new URL(file, SCRIPTS).href)) as { scripts: Record<string, Script> };
+  describe(file, () => {
+    test.for(Object.entries(scripts))('%s', async ([title, script]) => {
+      const [theirs, ours] = [new Probe(kafka, title), new Probe(lograft, title)];
+      await script(theirs);
+      await script(ours);
+      expect(theirs.transcript).not.toEqual([]);
+      for (const [index, entry] of theirs.transcript.entries()) {
+        expect.soft(ours.transcript[index], `${entry.step}: Kafka's is the expected`).toEqual(entry);
+      }
+      expect(ours.transcript).toHaveLength(theirs.transcript.length);
+      for (const label of ours.covered) covered.add(label);
+    });
+  });
+}
+
+test('the scripts cover every served version of every API of Kafka', async () => {
+  const { apiKeys } = await ask(lograft.node(1), protocol.ApiVersions, 0, {});
+  const tables = Object.values<unknown>(protocol) as protocol.Api[];
+  const served = apiKeys
+    .filter(({ apiKey }) => apiKey < protocol.FIRST_OWN_KEY)
+    .map(({ apiKey }) => tables.find(({ key }) => key === apiKey)!)
+    .flatMap((api) => versionsOf(api).map((version) => `${api.name} v${version}`));
+  expect(served.filter((label) => !covered.has(label))).toEqual([]);
+});
