@@ -102,6 +102,7 @@ describe('the rule', () => {
     ['packages/client/src/producer.ts', true],
     ['packages/brand-new/src/index.ts', true],
     ['packages/host/src/node/node-clock.ts', false],
+    ['packages/client/src/node/index.ts', false],
     ['packages/raft/src/core.test.ts', false],
     ['packages/raft/src/cluster.fixture.ts', false],
     ['packages/cli/src/main.ts', false],

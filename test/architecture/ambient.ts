@@ -1,7 +1,7 @@
 // Code that runs under simulation gets I/O, time and randomness from its ports alone, or a seed would not
 // replay. The lists say what is allowed, so whatever a later Node adds is refused until someone has judged it.
 import type { Node } from 'oxc-parser';
-import { EDGE, isTestCode, NODE_ADAPTERS, packageOf } from './layers.ts';
+import { CLIENT_ENTRY, EDGE, isTestCode, NODE_ADAPTERS, packageOf } from './layers.ts';
 import { ANY_MEMBER, keyName, membersRead, referencesIn } from './references.ts';
 import type { Source, Violation } from './source.ts';
 
@@ -53,7 +53,8 @@ const LRU_CLOCK_OPTIONS = ['ttl', 'ttlAutopurge', 'ttlResolution'];
 
 export function runsUnderSimulation(path: string): boolean {
   const owner = packageOf(path);
-  return owner !== undefined && !EDGE.includes(owner) && !isTestCode(path) && !path.startsWith(NODE_ADAPTERS);
+  const isNodeBound = path.startsWith(NODE_ADAPTERS) || path.startsWith(CLIENT_ENTRY);
+  return owner !== undefined && !EDGE.includes(owner) && !isTestCode(path) && !isNodeBound;
 }
 
 export function ambientViolations(source: Source): Violation[] {

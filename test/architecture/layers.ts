@@ -24,6 +24,9 @@ export const EDGE = ['console', 'node', 'testing', 'cli'];
 
 export const NODE_ADAPTERS = 'packages/host/src/node/';
 
+/** Gives the client's classes the ports of a real machine. Like the edge, it does not run under simulation. */
+export const CLIENT_ENTRY = 'packages/client/src/node/';
+
 /** The package that holds a path, if any does. */
 export function packageOf(path: string): string | undefined {
   const [top, name] = path.split('/');

@@ -1,6 +1,6 @@
 import { isBuiltin } from 'node:module';
 import { posix } from 'node:path';
-import { EDGE, isTestCode, LAYERS, NODE_ADAPTERS, packageOf } from './layers.ts';
+import { CLIENT_ENTRY, EDGE, isTestCode, LAYERS, NODE_ADAPTERS, packageOf } from './layers.ts';
 import type { Manifests } from './repository.ts';
 import type { Source, Violation } from './source.ts';
 
@@ -43,7 +43,8 @@ function refuseImport(path: string, specifier: string | undefined, manifests: Ma
   if (owner === undefined) return undefined;
 
   const inTest = isTestCode(path);
-  if (specifier === `${SCOPE}host/node` && !inTest && !EDGE.includes(owner)) {
+  const isClientBinding = specifier === `${SCOPE}host/node/client` && path.startsWith(CLIENT_ENTRY);
+  if (parts[0] === 'node' && target !== undefined && !inTest && !EDGE.includes(owner) && !isClientBinding) {
     return 'only the edge and tests use the Node adapters';
   }
   if (target === 'faults' && inTest) return undefined;
@@ -67,7 +68,7 @@ function refuseRelative(path: string, target: string): string | undefined {
     return `a relative import of ${target} crosses a package's border`;
   if (packageOf(path) === undefined || isTestCode(path)) return undefined;
   if (isTestCode(target)) return 'only tests import test code';
-  if (target.startsWith(NODE_ADAPTERS) && !path.startsWith(NODE_ADAPTERS)) {
+  if ([NODE_ADAPTERS, CLIENT_ENTRY].some((folder) => target.startsWith(folder) && !path.startsWith(folder))) {
     return 'only the edge and tests use the Node adapters';
   }
   return undefined;

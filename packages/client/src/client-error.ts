@@ -1,3 +1,4 @@
+import { messageOf } from '@lograft/host';
 import { ErrorCode, type ErrorName, errorName } from '@lograft/protocol';
 
 /** A broker's refusal keeps Kafka's name. The other codes arise in the client. */
@@ -6,14 +7,19 @@ export type ClientErrorCode =
   | 'BROKER_UNREACHABLE'
   | 'BUFFER_FULL'
   | 'CLIENT_CLOSED'
+  | 'DESERIALIZATION_FAILED'
+  | 'INTERNAL_ERROR'
   | 'INVALID_ARGUMENT'
   | 'INVALID_RESPONSE'
+  | 'LOG_TRUNCATED'
+  | 'SERIALIZATION_FAILED'
   | 'UNKNOWN_PARTITION';
 
 /** Some of these pass only because whoever meets them first resets an offset or a sequence. */
-const RETRIABLE: ReadonlySet<ClientErrorCode> = new Set([
+const TRANSIENT: ReadonlySet<ClientErrorCode> = new Set([
   'BROKER_NOT_AVAILABLE',
   'BROKER_UNREACHABLE',
+  'BUFFER_FULL',
   'COORDINATOR_LOAD_IN_PROGRESS',
   'COORDINATOR_NOT_AVAILABLE',
   'FENCED_LEADER_EPOCH',
@@ -42,21 +48,29 @@ const RETRIABLE: ReadonlySet<ClientErrorCode> = new Set([
 /** Every failure that a caller sees. The code is stable, and the message is one sentence. */
 export class ClientError extends Error {
   override readonly name = 'ClientError';
+  /** The call may have taken effect all the same: a record that is sent again may be stored twice. */
+  readonly isOutcomeUnknown: boolean;
+  /** The same call may succeed later, and is safe to make: the one that failed had no effect. */
+  readonly isRetriable: boolean;
 
   constructor(
     readonly code: ClientErrorCode,
     message: string,
-    options?: ErrorOptions,
+    options: { readonly cause?: unknown; readonly isOutcomeUnknown?: boolean } = {},
   ) {
     super(message, options);
+    this.isOutcomeUnknown = options.isOutcomeUnknown ?? false;
+    // An offset that has left the log does not come back, though a consumer may move on from it.
+    this.isRetriable = TRANSIENT.has(code) && code !== 'OFFSET_OUT_OF_RANGE' && !this.isOutcomeUnknown;
   }
 }
 
-/** A failure that is not to be retried, whatever its code. */
+/** A failure that the client itself does not retry, whatever its code. */
 export class FinalError extends ClientError {}
 
+/** Whether the client itself tries again. */
 export function isRetriable(error: unknown): error is ClientError {
-  return error instanceof ClientError && !(error instanceof FinalError) && RETRIABLE.has(error.code);
+  return error instanceof ClientError && !(error instanceof FinalError) && TRANSIENT.has(error.code);
 }
 
 /** Keeps the code of the last failure, which says more than that time ran out. */
@@ -65,6 +79,21 @@ export function gaveUp(action: string, timeoutMs: number, last: ClientError | un
   if (last === undefined) return new FinalError('REQUEST_TIMED_OUT', `${summary}.`);
   const reason = last.message.replace(/^[A-Z](?=[a-z ])/, (initial) => initial.toLowerCase());
   return new FinalError(last.code, `${summary}: ${reason}`, { cause: last });
+}
+
+/** The same failure, for a call that a broker may have carried out. */
+export function withUnknownOutcome(error: ClientError): FinalError {
+  return new FinalError(error.code, error.message, { cause: error.cause ?? error, isOutcomeUnknown: true });
+}
+
+/** Anything but a `ClientError` is a bug of ours. */
+export function asClientError(error: unknown): ClientError {
+  if (error instanceof ClientError) return error;
+  return new FinalError('INTERNAL_ERROR', `The client has failed (${messageOf(error)}).`, { cause: error });
+}
+
+export function invalidArgument(message: string): ClientError {
+  return new ClientError('INVALID_ARGUMENT', message);
 }
 
 /** For a step that is worth trying and not worth failing for. */
@@ -76,7 +105,7 @@ export function closedError(): ClientError {
   return new ClientError('CLIENT_CLOSED', 'The client is closed.');
 }
 
-interface Outcome {
+export interface Outcome {
   readonly errorCode: number;
   readonly errorMessage?: string | null;
 }

@@ -9,8 +9,8 @@ import {
   type ResponseOf,
   type VersionRange,
 } from '@lograft/protocol';
-import { accepted, ClientError } from '../client-error.ts';
-import { type ClientHost, type ClientSettings, invalidArgument } from '../options.ts';
+import { accepted, ClientError, invalidArgument } from '../client-error.ts';
+import type { ClientHost, ClientSettings } from '../options.ts';
 
 /** For connecting, and for what a healthy broker answers from memory. A silent one is left this soon. */
 const PROMPT_TIMEOUT_MS = 5000;
@@ -23,7 +23,7 @@ interface Observer {
   readonly onLost: () => void;
 }
 
-interface RequestOptions {
+export interface RequestOptions {
   readonly timeoutMs?: number;
   /** Narrows the versions that the request's table has. */
   readonly versions?: Partial<VersionRange> | undefined;
@@ -69,6 +69,11 @@ export class Broker {
     });
   }
 
+  /** Fails the requests that wait. The next one connects again. */
+  disconnect(): void {
+    this.connection?.close();
+  }
+
   close(): void {
     this.isClosed = true;
     this.connection?.close();
@@ -112,7 +117,14 @@ export class Broker {
       connection.close();
       throw error;
     }
-    connection.closed.then(this.observer?.onLost).catch(this.host.fail);
+    const about = { clientId: this.settings.clientId, address: formatEndpoint(this.endpoint) };
+    this.host.publish?.({ type: 'connected', ...about });
+    connection.closed
+      .then(({ message }) => {
+        this.host.publish?.({ type: 'disconnected', ...about, reason: message });
+        this.observer?.onLost();
+      })
+      .catch(this.host.fail);
     return connection;
   }
 

@@ -1,8 +1,17 @@
-import { type Endpoint, formatEndpoint } from '@lograft/host';
+import type { Endpoint } from '@lograft/host';
 import { type Api, Metadata, type RequestInput, type ResponseOf, type VersionRange } from '@lograft/protocol';
-import { accepted, ClientError, closedError, ignoreClientError, isRetriable } from '../client-error.ts';
+import {
+  accepted,
+  asClientError,
+  ClientError,
+  closedError,
+  ignoreClientError,
+  isRetriable,
+} from '../client-error.ts';
+import type { EventDetails } from '../events.ts';
 import type { ClientHost, ClientSettings } from '../options.ts';
 import { Broker } from './broker.ts';
+import { Coordinator } from './coordinator.ts';
 import { Retries } from './retries.ts';
 import {
   describeTopic,
@@ -13,8 +22,6 @@ import {
   type TopicPartition,
 } from './topic.ts';
 
-/** How long new partitions and leaders can go unnoticed while nothing fails. */
-const MAX_METADATA_AGE_MS = 300_000;
 /** A broker cut off from its controller answers, but with old leaders. While in doubt, we move on this often. */
 const DOUBTED_GUIDE_MS = 2000;
 
@@ -29,21 +36,32 @@ interface KnownTopic {
  */
 export class Cluster {
   readonly retries: Retries;
+  /** Resolves with the reason: CLIENT_CLOSED, or INTERNAL_ERROR after a bug. Whatever waits must end then. */
+  readonly closed: Promise<ClientError>;
   private readonly brokers = new Map<number, Broker>();
+  private readonly coordinators = new Map<number, Broker>();
   private readonly topics = new Map<string, KnownTopic>();
   private readonly refreshes = new Map<string, Promise<TopicDescription>>();
   private guide: { readonly broker: Broker; readonly sinceMs: number } | undefined;
   private guideCount = 0;
   private bootstrapping: Promise<unknown> | undefined;
   private isCheckingBrokers = false;
-  private isClosed = false;
+  private closeReason: ClientError | undefined;
+  private announceClose: (reason: ClientError) => void = () => {};
+  private readonly detach: (() => void) | undefined;
 
   constructor(
     readonly host: ClientHost,
     readonly settings: ClientSettings,
     private readonly createsTopics = false,
   ) {
-    this.retries = new Retries(host);
+    this.retries = new Retries(host, (action, error) => this.publish({ type: 'retry', action, error }));
+    this.closed = new Promise((resolve) => (this.announceClose = resolve));
+    this.detach = host.attach?.((error) => this.close(asClientError(error)));
+  }
+
+  publish(event: EventDetails): void {
+    this.host.publish?.({ ...event, clientId: this.settings.clientId });
   }
 
   /** One attempt, once any bootstrap server has answered. */
@@ -73,9 +91,16 @@ export class Cluster {
     return this.topics.get(topic)?.description;
   }
 
+  /** What is known of a topic, unless it is in doubt or older than `metadataMaxAgeMs`. */
+  trusted(topic: string): TopicDescription | undefined {
+    const known = this.topics.get(topic);
+    return known && this.host.clock.monotonicMs() < known.staleAtMs ? known.description : undefined;
+  }
+
+  /** Asks a broker, once, unless what is known can be trusted. */
   async topic(name: string): Promise<TopicDescription> {
-    const known = this.topics.get(name);
-    if (known !== undefined && this.host.clock.monotonicMs() < known.staleAtMs) return known.description;
+    const trusted = this.trusted(name);
+    if (trusted !== undefined) return trusted;
     const refresh = this.refreshes.get(name) ?? this.refresh(name).finally(() => this.refreshes.delete(name));
     this.refreshes.set(name, refresh);
     return refresh;
@@ -102,17 +127,36 @@ export class Cluster {
   }
 
   broker(id: number): Broker {
-    if (this.isClosed) throw closedError();
+    if (this.closeReason !== undefined) throw this.closeReason;
     const broker = this.brokers.get(id);
     if (broker === undefined) throw new ClientError('BROKER_NOT_AVAILABLE', `Broker ${id} is not available.`);
     return broker;
   }
 
-  close(): void {
-    this.isClosed = true;
-    this.retries.close();
+  /** It remembers where it found the coordinator, so keep it. It needs no closing. */
+  coordinator(groupId: string): Coordinator {
+    return new Coordinator(this, groupId, (id, endpoint) => this.coordinatorAt(id, endpoint));
+  }
+
+  close(reason = closedError()): void {
+    if (this.closeReason !== undefined) return;
+    this.closeReason = reason;
+    this.retries.close(reason);
     this.dropGuide();
-    for (const broker of this.brokers.values()) broker.close();
+    for (const broker of [...this.brokers.values(), ...this.coordinators.values()]) broker.close();
+    this.detach?.();
+    this.announceClose(reason);
+  }
+
+  private coordinatorAt(id: number, endpoint: Endpoint): Broker {
+    if (this.closeReason !== undefined) throw this.closeReason;
+    const known = this.coordinators.get(id);
+    if (known !== undefined && isAt(known, endpoint)) return known;
+    known?.close();
+    const observer = { onSlow: () => this.checkBrokers(), onLost: () => {} };
+    const broker = new Broker(this.host, endpoint, this.settings, observer);
+    this.coordinators.set(id, broker);
+    return broker;
   }
 
   private async bootstrap(): Promise<void> {
@@ -132,7 +176,7 @@ export class Cluster {
     body: RequestInput<A>,
     versions?: Partial<VersionRange>,
   ): Promise<ResponseOf<A>> {
-    if (this.isClosed) throw closedError();
+    if (this.closeReason !== undefined) throw this.closeReason;
     const guide = (this.guide ??= { broker: this.nextGuide(), sinceMs: this.host.clock.monotonicMs() });
     try {
       return await guide.broker.request(api, body, { timeoutMs: guide.broker.promptTimeoutMs, versions });
@@ -174,13 +218,13 @@ export class Cluster {
       throw new ClientError('LEADER_NOT_AVAILABLE', `There are no partitions yet in ${topicLabel(name)}.`);
     }
     const description = newestOf(this.lastKnown(name), heard);
-    this.topics.set(name, { description, staleAtMs: clock.monotonicMs() + MAX_METADATA_AGE_MS });
+    this.topics.set(name, { description, staleAtMs: clock.monotonicMs() + this.settings.metadataMaxAgeMs });
     return description;
   }
 
   /** The cluster fences a silent broker long before a request to it times out. */
   private checkBrokers(): void {
-    if (this.isCheckingBrokers || this.isClosed) return;
+    if (this.isCheckingBrokers || this.closeReason !== undefined) return;
     this.isCheckingBrokers = true;
     this.metadata([])
       .catch(ignoreClientError)
@@ -191,11 +235,12 @@ export class Cluster {
   private learnBrokers(listed: ResponseOf<typeof Metadata>['brokers']): void {
     const endpoints = new Map(listed.map(({ nodeId, host, port }) => [nodeId, { host, port }]));
     // Closing a fenced broker's connection also frees the requests that wait on it in vain.
-    for (const [id, broker] of this.brokers) {
-      const endpoint = endpoints.get(id);
-      if (endpoint !== undefined && formatEndpoint(endpoint) === formatEndpoint(broker.endpoint)) continue;
-      broker.close();
-      this.brokers.delete(id);
+    for (const brokers of [this.brokers, this.coordinators]) {
+      for (const [id, broker] of brokers) {
+        if (isAt(broker, endpoints.get(id))) continue;
+        broker.close();
+        brokers.delete(id);
+      }
     }
     const observer = {
       onSlow: () => this.checkBrokers(),
@@ -207,4 +252,8 @@ export class Cluster {
       this.brokers.set(id, new Broker(this.host, endpoint, this.settings, observer));
     }
   }
+}
+
+function isAt(broker: Broker, endpoint: Endpoint | undefined): boolean {
+  return broker.endpoint.host === endpoint?.host && broker.endpoint.port === endpoint.port;
 }

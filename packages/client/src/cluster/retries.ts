@@ -1,5 +1,5 @@
 import type { Timer } from '@lograft/host';
-import { type ClientError, closedError, gaveUp, isRetriable } from '../client-error.ts';
+import { type ClientError, gaveUp, isRetriable } from '../client-error.ts';
 import type { ClientHost } from '../options.ts';
 
 const FIRST_BACKOFF_MS = 20;
@@ -13,9 +13,12 @@ export interface Patience {
 /** Owns all of a client's waiting, so that closing ends it at once. */
 export class Retries {
   private readonly aborts = new Set<() => void>();
-  private isClosed = false;
+  private closeReason: ClientError | undefined;
 
-  constructor(private readonly host: Pick<ClientHost, 'clock' | 'random'>) {}
+  constructor(
+    private readonly host: Pick<ClientHost, 'clock' | 'random'>,
+    private readonly onRetry: (action: string, error: ClientError) => void,
+  ) {}
 
   /**
    * Repeats `attempt` while it fails in a retriable way. Settles by the deadline even if an attempt hangs.
@@ -28,7 +31,7 @@ export class Retries {
     startedMs = this.host.clock.monotonicMs(),
   ): Promise<Result> {
     const leftMs = startedMs + timeoutMs - this.host.clock.monotonicMs();
-    if (this.isClosed) return Promise.reject(closedError());
+    if (this.closeReason !== undefined) return Promise.reject(this.closeReason);
     if (leftMs <= 0) return Promise.reject(gaveUp(action, timeoutMs, undefined));
     return new Promise((resolve, reject) => {
       const patience = { isOver: false };
@@ -44,7 +47,7 @@ export class Retries {
         end();
         reject(error);
       };
-      const abort = (): void => fail(closedError());
+      const abort = (): void => fail(this.closeReason);
       const deadline = this.host.clock.after(leftMs, () => fail(gaveUp(action, timeoutMs, last)));
       const tryOnce = (failures: number): void =>
         void attempt(patience).then(
@@ -56,6 +59,7 @@ export class Retries {
             if (patience.isOver || !isRetriable(error)) return fail(error);
             last = error;
             backoff = this.host.clock.after(this.backoffMs(failures), () => tryOnce(failures + 1));
+            this.onRetry(action, error);
           },
         );
       this.aborts.add(abort);
@@ -65,7 +69,7 @@ export class Retries {
 
   /** Waits as `run` does between attempts. Closing cuts the wait short. */
   backOff(earlierFailures: number): Promise<void> {
-    if (this.isClosed) return Promise.resolve();
+    if (this.closeReason !== undefined) return Promise.resolve();
     return new Promise((resolve) => {
       const wake = (): void => {
         timer.cancel();
@@ -77,13 +81,13 @@ export class Retries {
     });
   }
 
-  close(): void {
-    this.isClosed = true;
+  close(reason: ClientError): void {
+    this.closeReason = reason;
     for (const abort of this.aborts) abort();
   }
 
   /** The jitter keeps clients that lost one broker together from coming back together. */
-  private backoffMs(earlierFailures: number): number {
+  backoffMs(earlierFailures: number): number {
     const half = Math.min(MAX_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** earlierFailures) / 2;
     return half + this.host.random.below(half + 1);
   }

@@ -5,7 +5,7 @@ export class Lifetime {
   private readonly idleCallbacks: (() => void)[] = [];
   private runningCount = 0;
 
-  constructor(private readonly onFailure: (error: unknown) => void) {}
+  constructor(protected readonly onFailure: (error: unknown) => void) {}
 
   /** `dispose` runs when this lifetime ends, unless it is disowned first. */
   own(dispose: () => void): void {
@@ -55,6 +55,11 @@ export class Lifetime {
 
   end(): void {
     this.hasEnded = true;
+    this.disposeAll();
+  }
+
+  /** Without an end, whoever waits on what is dropped is still told. */
+  disposeAll(): void {
     for (const dispose of this.disposers) dispose();
     this.disposers.clear();
   }

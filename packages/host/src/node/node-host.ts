@@ -1,10 +1,10 @@
-import { randomBytes, randomInt } from 'node:crypto';
 import type { Host } from '../host.ts';
 import { type Logger, silentLogger } from '../logger.ts';
 import { Lifetime } from './lifetime.ts';
 import { NodeClock } from './node-clock.ts';
 import { NodeDisk } from './node-disk.ts';
 import { NodeNetwork } from './node-network.ts';
+import { nodeRandom } from './node-random.ts';
 import { NodeWork } from './node-work.ts';
 
 export interface NodeHost extends Host {
@@ -24,7 +24,7 @@ export function createNodeHost(options: NodeHostOptions = {}): NodeHost {
   const lifetime = new Lifetime(options.onFailure ?? ((error) => void Promise.reject(error)));
   return {
     clock: new NodeClock(lifetime),
-    random: { bytes: (count) => randomBytes(count), below: (bound) => randomInt(bound) },
+    random: nodeRandom,
     disk: new NodeDisk(lifetime),
     network: new NodeNetwork(lifetime),
     work: new NodeWork(lifetime, options.workerScript),

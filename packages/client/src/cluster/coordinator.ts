@@ -1,0 +1,69 @@
+import type { Endpoint } from '@lograft/host';
+import { type Api, ErrorCode, FindCoordinator, type RequestInput, type ResponseOf } from '@lograft/protocol';
+import { accepted, ClientError, isRetriable, type Outcome } from '../client-error.ts';
+import type { Broker, RequestOptions } from './broker.ts';
+import type { Cluster } from './cluster.ts';
+
+const GROUP_KEY_TYPE = 0;
+const MOVED: readonly number[] = [ErrorCode.NOT_COORDINATOR, ErrorCode.COORDINATOR_NOT_AVAILABLE];
+
+/**
+ * The broker that coordinates one group, found on first use and again when it fails or disowns the group.
+ * Its connection carries only group requests, so a long poll and a waiting JoinGroup never hold each other up.
+ */
+export class Coordinator {
+  /** Reads like `group "billing"`. */
+  readonly label: string;
+  private finding: Promise<Broker> | undefined;
+  private lastFound: Broker | undefined;
+
+  constructor(
+    private readonly cluster: Pick<Cluster, 'askAny'>,
+    private readonly groupId: string,
+    private readonly brokerAt: (id: number, endpoint: Endpoint) => Broker,
+  ) {
+    this.label = `group ${JSON.stringify(groupId)}`;
+  }
+
+  /** One attempt, for `Retries.run`. Pass the parts of the response through `accepted`. */
+  async request<A extends Api>(
+    api: A,
+    body: RequestInput<A>,
+    options?: RequestOptions,
+  ): Promise<ResponseOf<A>> {
+    const finding = (this.finding ??= this.find());
+    try {
+      return await (await finding).request(api, body, options);
+    } catch (error) {
+      if (this.finding === finding && (isRetriable(error) || this.lastFound === undefined)) this.forget();
+      throw error;
+    }
+  }
+
+  /** Like the function of this name, and looks for the coordinator anew if the refusal says that it has moved. */
+  accepted<Part extends Outcome>(part: Part | undefined, subject = this.label): Part {
+    if (part !== undefined && MOVED.includes(part.errorCode)) this.forget();
+    return accepted(part, subject);
+  }
+
+  forget(): void {
+    this.finding = undefined;
+  }
+
+  /** Fails the requests that wait on the connection, so that the next is not stuck behind a JoinGroup. */
+  disconnect(): void {
+    this.lastFound?.disconnect();
+  }
+
+  private async find(): Promise<Broker> {
+    this.lastFound = undefined;
+    const request = { key: this.groupId, keyType: GROUP_KEY_TYPE, coordinatorKeys: [] };
+    // Later versions only add asking for several groups at once.
+    const response = await this.cluster.askAny(FindCoordinator, request, { max: 3 });
+    const { nodeId, host, port } = accepted(response, `the coordinator of ${this.label}`);
+    if (port < 1 || port > 65_535) {
+      throw new ClientError('COORDINATOR_NOT_AVAILABLE', `There is no coordinator for ${this.label}.`);
+    }
+    return (this.lastFound = this.brokerAt(nodeId, { host, port }));
+  }
+}

@@ -1,0 +1,30 @@
+// `lograft/client`. Whatever is exported here is promised for good.
+import { Admin as HostedAdmin } from '../admin/admin.ts';
+import { Consumer as HostedConsumer, type ConsumerOptions } from '../consumer/consumer.ts';
+import type { ClientOptions } from '../options.ts';
+import type { ProducerOptions } from '../producer/producer-options.ts';
+import { Producer as HostedProducer } from '../producer/producer.ts';
+import { nodeHost } from './host.ts';
+
+export * from '../public.ts';
+
+/** Connects on first use, batches by itself, and keeps the order of `send` calls within each partition. */
+export class Producer extends HostedProducer {
+  constructor(options: ProducerOptions) {
+    super(nodeHost(), options);
+  }
+}
+
+/** Reads records, as a member of a group or from the partitions that it is given. */
+export class Consumer extends HostedConsumer {
+  constructor(options: ConsumerOptions) {
+    super(nodeHost(), options);
+  }
+}
+
+/** Describes and changes topics, settings and groups. */
+export class Admin extends HostedAdmin {
+  constructor(options: ClientOptions) {
+    super(nodeHost(), options);
+  }
+}

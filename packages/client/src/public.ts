@@ -1,0 +1,13 @@
+// What `lograft/client` exports beside its three classes.
+export type * from './admin/types.ts';
+
+export { ClientError, type ClientErrorCode } from './client-error.ts';
+export type { PartitionDescription, TopicDescription, TopicPartition } from './cluster/topic.ts';
+
+export type { ConsumedRecord, ConsumerOptions } from './consumer/consumer.ts';
+
+export type { ClientEvent } from './events.ts';
+export type { ClientOptions } from './options.ts';
+export type { ProducerOptions } from './producer/producer-options.ts';
+export type { ProducerRecord, RecordMetadata } from './producer/producer-record.ts';
+export { type Deserializer, type Serializer, serializers } from './serializers.ts';
