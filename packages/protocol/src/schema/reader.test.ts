@@ -55,3 +55,8 @@ test('the limit on elements is for all the arrays of a message together', () => 
   limited.elements(2);
   expect(() => limited.elements(1)).toThrow('more than 5 array elements');
 });
+
+test('a string that could not be written again is not read', () => {
+  expect(() => new Reader(Buffer.alloc(11_000, 0xff)).string(11_000)).toThrow(ProtocolError);
+  expect(new Reader(Buffer.alloc(0x7fff, 'x')).string(0x7fff)).toHaveLength(0x7fff);
+});

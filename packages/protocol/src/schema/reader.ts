@@ -63,7 +63,11 @@ export class Reader {
 
   string(sizeBytes: number): string {
     if (sizeBytes > 0x7fff) throw new ProtocolError(`a string declares ${sizeBytes} bytes`);
-    return this.source.toString('utf8', this.take(sizeBytes), this.position);
+    const text = this.source.toString('utf8', this.take(sizeBytes), this.position);
+    // A byte that is not UTF-8 becomes a character of three, and whatever was read must be fit to write.
+    if (sizeBytes * 3 > 0x7fff && Buffer.byteLength(text) > 0x7fff)
+      throw new ProtocolError(`a string of ${sizeBytes} bytes is not UTF-8`);
+    return text;
   }
 
   bytes(sizeBytes: number): Buffer {
