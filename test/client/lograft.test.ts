@@ -1,0 +1,3 @@
+import { clientSuites } from './suites.ts';
+
+await clientSuites('lograft');

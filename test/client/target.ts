@@ -1,0 +1,33 @@
+import { createTopic } from '../support/admin.ts';
+import type { Product, Settings } from '../support/index.ts';
+import { useCluster } from '../support/use-cluster.ts';
+
+/** The three brokers that all suites share. No test may stop one. */
+export interface Target {
+  readonly isKafka: boolean;
+  readonly bootstrapServers: string;
+  /** Creates a topic with three replicas and a name of its own, and waits until every broker knows it. */
+  topic(partitions?: number, configs?: Settings): Promise<string>;
+  /** A name that no other test has, for a topic or a group. */
+  name(prefix: string): string;
+}
+
+export async function useTarget(product: Product): Promise<Target> {
+  const cluster = await useCluster({
+    product,
+    nodes: 3,
+    settings: { 'group.initial.rebalance.delay.ms': 0, 'offsets.topic.num.partitions': 3 },
+  });
+  let nameCount = 0;
+  const name = (prefix: string) => `${prefix}-${++nameCount}`;
+  return {
+    isKafka: product === 'kafka',
+    bootstrapServers: cluster.bootstrapServers,
+    name,
+    async topic(partitions = 1, configs = {}) {
+      const topic = name('topic');
+      await createTopic(cluster, topic, { partitions, replicationFactor: 3, configs });
+      return topic;
+    },
+  };
+}
