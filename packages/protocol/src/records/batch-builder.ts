@@ -122,7 +122,7 @@ export function compressBatch(work: Work, batch: Buffer, codec: Codec): Buffer |
   return work.run(compressJob, { batch, codec }).then(asBuffer);
 }
 
-function withCodec(batch: Buffer, codec: Codec): Buffer {
+export function withCodec(batch: Buffer, codec: Codec): Buffer {
   if (codec === 'none') return batch;
   const records = compress(codec, batch.subarray(BATCH_HEADER_BYTES));
   const compressed = Buffer.concat([batch.subarray(0, BATCH_HEADER_BYTES), records]);

@@ -13,7 +13,7 @@ const CRC_AT = 17;
 /** The CRC covers the batch from here on: not its base offset, length or leader epoch. */
 const ATTRIBUTES_AT = 21;
 const LAST_OFFSET_DELTA_AT = 23;
-const BASE_TIMESTAMP_AT = 27;
+export const BASE_TIMESTAMP_AT = 27;
 const MAX_TIMESTAMP_AT = 35;
 const PRODUCER_ID_AT = 43;
 const PRODUCER_EPOCH_AT = 51;
@@ -24,6 +24,7 @@ const CODEC_MASK = 0x07;
 const LOG_APPEND_TIME_FLAG = 0x08;
 const TRANSACTIONAL_FLAG = 0x10;
 const CONTROL_FLAG = 0x20;
+const DELETE_HORIZON_FLAG = 0x40;
 
 /** The fixed start of a v2 record batch, as it was read: nothing in it has been checked. */
 export interface BatchHeader {
@@ -39,6 +40,8 @@ export interface BatchHeader {
   readonly hasLogAppendTime: boolean;
   readonly isTransactional: boolean;
   readonly isControl: boolean;
+  /** Whether `baseTimestamp` is also the time from which compaction may drop the batch's tombstones. */
+  readonly hasDeleteHorizon: boolean;
   readonly baseTimestamp: number;
   readonly maxTimestamp: number;
   /** Negative without idempotence. */
@@ -98,6 +101,7 @@ export function readBatchHeader(bytes: Buffer, position = 0): BatchHeader {
     hasLogAppendTime: (raw.attributes & LOG_APPEND_TIME_FLAG) !== 0,
     isTransactional: (raw.attributes & TRANSACTIONAL_FLAG) !== 0,
     isControl: (raw.attributes & CONTROL_FLAG) !== 0,
+    hasDeleteHorizon: (raw.attributes & DELETE_HORIZON_FLAG) !== 0,
     baseTimestamp: joinInt64(raw.baseTimestampHigh, raw.baseTimestampLow),
     maxTimestamp: joinInt64(raw.maxTimestampHigh, raw.maxTimestampLow),
     producerId: raw.producerId,
@@ -141,6 +145,20 @@ export function stampCodec(batch: Buffer, codecId: number): void {
   batch.writeInt32BE(batch.length - LENGTH_END, LENGTH_AT);
   batch.writeInt16BE((batch.readInt16BE(ATTRIBUTES_AT) & ~CODEC_MASK) | codecId, ATTRIBUTES_AT);
   batch.writeUInt32BE(batchCrc(batch), CRC_AT);
+}
+
+/** Describes the records that compaction has left. `stampCodec` must follow, for the length and the CRC. */
+export function stampRemainder(
+  batch: Buffer,
+  remainder: Pick<BatchHeader, 'recordCount' | 'maxTimestamp' | 'hasDeleteHorizon'>,
+): void {
+  const attributes = batch.readInt16BE(ATTRIBUTES_AT) & ~DELETE_HORIZON_FLAG;
+  batch.writeInt16BE(
+    remainder.hasDeleteHorizon ? attributes | DELETE_HORIZON_FLAG : attributes,
+    ATTRIBUTES_AT,
+  );
+  writeInt64(batch, remainder.maxTimestamp, MAX_TIMESTAMP_AT);
+  batch.writeInt32BE(remainder.recordCount, RECORD_COUNT_AT);
 }
 
 /** Fills in the room left before a new batch's uncompressed records. */

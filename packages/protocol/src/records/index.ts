@@ -1,4 +1,5 @@
 export { BatchBuilder, buildBatch, compressBatch } from './batch-builder.ts';
+export { BatchFilter, emptied } from './batch-filter.ts';
 export {
   BATCH_HEADER_BYTES,
   batchCrc,
@@ -10,7 +11,14 @@ export {
 } from './batch-header.ts';
 export { checkRecords, type RecordsVerdict } from './check-records.ts';
 export { type Codec, codecOf, CODECS } from './compression.ts';
-export { findRecordAtOrAfter, inflateRecords, readRecords } from './read-records.ts';
+export {
+  findRecordAtOrAfter,
+  inflateRecords,
+  openRecords,
+  readRecords,
+  timestampAt,
+} from './read-records.ts';
 export type { BatchRecord, NewRecord, RecordHeader } from './record.ts';
+export type { RecordCursor } from './record-cursor.ts';
 export { RecordError } from './record-error.ts';
 export { recordJobs } from './record-jobs.ts';

@@ -5,8 +5,6 @@ import { InflationLimitError, type RecordRefusal, refusalOf } from './record-err
 
 /** What inflates to more than this would hold up the event loop for milliseconds. */
 const MAX_INLINE_BYTES = 1024 * 1024;
-/** A batch larger than this is unlikely to stay within that, and the attempt would be wasted. */
-const MAX_INLINE_BATCH_BYTES = MAX_INLINE_BYTES / 2;
 
 interface Input<Argument> {
   readonly batch: Uint8Array;
@@ -42,12 +40,14 @@ export class InflatingJob<Argument, Output> implements Job<Input<Argument>, Outp
     header: BatchHeader,
     maxBytes: number,
     argument: Argument,
+    maxInlineBytes = MAX_INLINE_BYTES,
   ): Output | RecordRefusal | Promise<Output | RecordRefusal> {
-    if (header.codecId === 0 || batch.length <= MAX_INLINE_BATCH_BYTES) {
+    // A larger batch is unlikely to stay within the limit, and the attempt would be wasted.
+    if (header.codecId === 0 || batch.length <= maxInlineBytes / 2) {
       try {
-        return this.perform(batch, header, Math.min(maxBytes, MAX_INLINE_BYTES), argument);
+        return this.perform(batch, header, Math.min(maxBytes, maxInlineBytes), argument);
       } catch (error) {
-        if (!(error instanceof InflationLimitError && maxBytes > MAX_INLINE_BYTES)) return refusalOf(error);
+        if (!(error instanceof InflationLimitError && maxBytes > maxInlineBytes)) return refusalOf(error);
       }
     }
     return work.run(this, { batch, maxBytes, argument });

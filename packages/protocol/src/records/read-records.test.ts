@@ -19,6 +19,9 @@ test.each(CODECS)(
     expect(await find(batch, 10)).toEqual({ offset: 2 ** 40, timestamp: 20 });
     expect(await find(batch, 30)).toEqual({ offset: 2 ** 40 + 2, timestamp: 40 });
     expect(await find(batch, 50)).toEqual({ offset: 2 ** 40 + 4, timestamp: 50 });
+    expect(await findRecordAtOrAfter(threadLikeWork, batch, 30, 2 ** 40 + 3)).toMatchObject({
+      timestamp: 30,
+    });
     expect(await find(batch, 51)).toBeUndefined();
   },
 );

@@ -6,7 +6,7 @@ import { recordBytesOf } from './compression.ts';
 import { InflatingJob } from './inflating-job.ts';
 import type { BatchRecord } from './record.ts';
 import { clampTimestamp, RecordCursor } from './record-cursor.ts';
-import { RecordError } from './record-error.ts';
+import { RecordError, type RecordRefusal } from './record-error.ts';
 
 /** A stored batch passed whatever limit held when it was produced, so this one is only a backstop. */
 const MAX_STORED_INFLATED_BYTES = 1024 * 1024 * 1024;
@@ -16,21 +16,43 @@ export const inflateJob = new InflatingJob('inflate-records', (batch, header, ma
   bytes: recordBytesOf(batch, header, maxBytes) as Uint8Array,
 }));
 
-export const findJob = new InflatingJob('find-record', (batch, header, maxBytes, atLeast: number) => {
-  const cursor = new RecordCursor(recordBytesOf(batch, header, maxBytes), header.recordCount);
-  while (cursor.next()) {
-    const timestamp = timestampAt(cursor, header);
-    if (timestamp >= atLeast) {
-      return { ok: true as const, found: { offset: header.baseOffset + cursor.offsetDelta, timestamp } };
+export const findJob = new InflatingJob(
+  'find-record',
+  (batch, header, maxBytes, from: { timestamp: number; offset: number }) => {
+    const cursor = new RecordCursor(recordBytesOf(batch, header, maxBytes), header.recordCount);
+    while (cursor.next()) {
+      const timestamp = timestampAt(cursor, header);
+      const offset = header.baseOffset + cursor.offsetDelta;
+      if (timestamp >= from.timestamp && offset >= from.offset)
+        return { ok: true as const, found: { offset, timestamp } };
     }
-  }
-  return { ok: true as const, found: undefined };
-});
+    return { ok: true as const, found: undefined };
+  },
+);
 
 /** The records of one whole batch, inflated on this thread. Iterating throws `RecordError` at bad bytes. */
 export function* readRecords(batch: Buffer): Generator<BatchRecord, void> {
   const header = readBatchHeader(batch);
   yield* decode(recordBytesOf(batch, header, MAX_STORED_INFLATED_BYTES), header);
+}
+
+/**
+ * A cursor over one whole batch, at once unless it inflates to more than `maxInlineBytes`. Bad bytes raise
+ * `RecordError`, here or from the cursor.
+ */
+export function openRecords(
+  work: Work,
+  batch: Buffer,
+  header: BatchHeader,
+  maxInflatedBytes = MAX_STORED_INFLATED_BYTES,
+  maxInlineBytes?: number,
+): RecordCursor | Promise<RecordCursor> {
+  const open = (result: { ok: true; bytes: Uint8Array } | RecordRefusal): RecordCursor => {
+    if (!result.ok) throw new RecordError(result.error, result.message);
+    return new RecordCursor(asBuffer(result.bytes), header.recordCount);
+  };
+  const result = inflateJob.start(work, batch, header, maxInflatedBytes, undefined, maxInlineBytes);
+  return result instanceof Promise ? result.then(open) : open(result);
 }
 
 /** Like `readRecords`, for a caller that must not hold up the event loop. */
@@ -50,10 +72,14 @@ export async function findRecordAtOrAfter(
   work: Work,
   batch: Buffer,
   timestamp: number,
+  fromOffset = 0,
 ): Promise<{ offset: number; timestamp: number } | undefined> {
   const header = readBatchHeader(batch);
   if (header.maxTimestamp < timestamp) return undefined;
-  const result = await findJob.start(work, batch, header, MAX_STORED_INFLATED_BYTES, timestamp);
+  const result = await findJob.start(work, batch, header, MAX_STORED_INFLATED_BYTES, {
+    timestamp,
+    offset: fromOffset,
+  });
   if (!result.ok) throw new RecordError(result.error, result.message);
   return result.found;
 }
@@ -72,7 +98,7 @@ function* decode(recordBytes: Buffer, header: BatchHeader): Generator<BatchRecor
 }
 
 /** A broker stamps LogAppendTime on the header alone, and the records keep their producer's times. */
-function timestampAt(cursor: RecordCursor, header: BatchHeader): number {
+export function timestampAt(cursor: RecordCursor, header: BatchHeader): number {
   return header.hasLogAppendTime
     ? header.maxTimestamp
     : clampTimestamp(header.baseTimestamp + cursor.timestampDelta);

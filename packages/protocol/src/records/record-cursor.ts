@@ -15,21 +15,27 @@ export class RecordCursor {
   timestampDelta = 0;
   offsetDelta = 0;
   keyBytes = 0;
+  /** Positions in `bytes`: of the current record, length included, and of the end of its key. */
+  start = 0;
+  end = 0;
+  keyEnd = 0;
 
   private position = 0;
-  private end = 0;
-  private keyEnd = 0;
   private valueBytes = 0;
   private valueEnd = 0;
 
   constructor(
-    private readonly bytes: Buffer,
+    readonly bytes: Buffer,
     private readonly recordCount: number,
   ) {}
 
+  get isTombstone(): boolean {
+    return this.valueBytes < 0;
+  }
+
   /** Checks all of the next record's framing. After the last one, checks that nothing follows. */
   next(): boolean {
-    this.position = this.end;
+    this.position = this.start = this.end;
     this.index += 1;
     const isAtEnd = this.position === this.bytes.length;
     if (isAtEnd || this.index === this.recordCount) {
