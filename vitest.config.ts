@@ -16,8 +16,20 @@ export default defineConfig(({ mode }) => {
           },
         },
         { test: { name: 'architecture', include: ['test/architecture/**/*.test.ts'] } },
-        { test: { name: 'cluster', include: ['test/{cluster,docs}/**/*.test.ts'], ...realProcesses } },
-        { test: { name: 'interop', include: ['test/interop/*.test.ts'], ...realProcesses } },
+        {
+          test: {
+            name: 'cluster',
+            include: ['test/{cluster,client}/**/*.test.ts', 'test/docs/{readme,tour}.test.ts'],
+            ...realProcesses,
+          },
+        },
+        {
+          test: {
+            name: 'interop',
+            include: ['test/{interop,package}/*.test.ts', 'test/docs/pages.test.ts'],
+            ...realProcesses,
+          },
+        },
       ],
     },
   };

@@ -1,4 +1,5 @@
 // Installs the dependencies if they are missing or outdated, then bundles the workspaces into dist/.
+// With --declarations it bundles their types too, which only a package that is to be installed needs.
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
@@ -7,6 +8,8 @@ import { fileURLToPath } from 'node:url';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const inRoot = (...parts) => path.join(root, ...parts);
+
+const ENTRY_POINTS = { index: 'packages/node/src/public.ts', client: 'packages/client/src/node/index.ts' };
 
 function install() {
   const stamp = inRoot('node_modules', '.lograft-lock-hash');
@@ -31,23 +34,37 @@ function install() {
 async function bundle() {
   const { build } = await import('esbuild');
   const { dependencies } = JSON.parse(readFileSync(inRoot('package.json'), 'utf8'));
-  const { outputFiles } = await build({
+  const shared = {
     absWorkingDir: root,
-    entryPoints: { main: 'packages/cli/src/main.ts', worker: 'packages/node/src/worker.ts' },
     outdir: 'dist',
     bundle: true,
-    splitting: true,
-    format: 'esm',
     platform: 'node',
     target: 'node20.19',
     external: Object.keys(dependencies),
+    write: false,
+    logLevel: 'warning',
+  };
+  const command = build({
+    ...shared,
+    entryPoints: { main: 'packages/cli/src/main.ts', 'lograft-worker': 'packages/node/src/worker.ts' },
+    format: 'esm',
+    // Each command loads only its own chunks.
+    splitting: true,
     // Bundled CommonJS libraries still `require` Node's own modules.
     banner: {
       js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
     },
-    write: false,
-    logLevel: 'warning',
   });
+  // `import` and `require` both load these, so a program that does both still has one copy of each class.
+  const libraries = build({
+    ...shared,
+    entryPoints: ENTRY_POINTS,
+    format: 'cjs',
+    outExtension: { '.js': '.cjs' },
+    define: { 'import.meta.url': 'bundleUrl' },
+    banner: { js: "'use strict'; const bundleUrl = require('node:url').pathToFileURL(__filename).href;" },
+  });
+  const outputFiles = (await Promise.all([command, libraries])).flatMap((result) => result.outputFiles);
 
   // A node may be running from dist/, so each file is replaced whole.
   mkdirSync(inRoot('dist'), { recursive: true });
@@ -63,3 +80,7 @@ async function bundle() {
 
 install();
 await bundle();
+if (process.argv.includes('--declarations')) {
+  const { bundleDeclarations } = await import('./declarations.js');
+  await bundleDeclarations(root, ENTRY_POINTS);
+}

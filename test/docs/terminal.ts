@@ -1,14 +1,22 @@
 // A reader's terminal: one shell, in a scratch copy of the checkout, on free ports in place of the documented ones.
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { freePort, REPOSITORY_ROOT, temporaryDirectory, waitFor } from '../support/index.ts';
+import { freePort, REPOSITORY_ROOT, Subprocess, temporaryDirectory, waitFor } from '../support/index.ts';
+import { filesIn } from './page.ts';
 
 const DOCUMENTED_PORTS = [9092, 9093, 9094, 9192, 9193, 9194];
 const END_OF_SCRIPT = /\0(\d+)\n$/;
 
+export interface Outcome {
+  readonly output: string;
+  readonly failed: boolean;
+}
+
 export class Terminal {
+  private readonly cwd = temporaryDirectory();
+  private readonly env: Record<string, string>;
   private readonly shell: ChildProcessWithoutNullStreams;
   private printed = '';
 
@@ -23,15 +31,27 @@ export class Terminal {
   }
 
   private constructor(private readonly ports: readonly number[]) {
-    const cwd = temporaryDirectory();
+    const { cwd } = this;
+    const tools = join(cwd, 'node_modules', '.bin');
+    mkdirSync(tools, { recursive: true });
     symlinkSync(join(REPOSITORY_ROOT, 'bin'), join(cwd, 'bin'));
-    mkdirSync(join(cwd, 'config'));
-    for (const name of readdirSync(join(REPOSITORY_ROOT, 'config'))) {
-      const settings = readFileSync(join(REPOSITORY_ROOT, 'config', name), 'utf8');
-      writeFileSync(join(cwd, 'config', name), renumber(settings, DOCUMENTED_PORTS, ports));
+    symlinkSync(REPOSITORY_ROOT, join(cwd, 'node_modules', 'lograft'));
+    writeFileSync(join(tools, 'lograft'), `#!/bin/sh\nexec node '${cwd}/bin/lograft.js' "$@"\n`, {
+      mode: 0o755,
+    });
+    for (const path of [...filesIn('config', ''), ...filesIn('examples', '')]) {
+      mkdirSync(join(cwd, dirname(path)), { recursive: true });
+      const text = readFileSync(join(REPOSITORY_ROOT, path), 'utf8');
+      writeFileSync(join(cwd, path), renumber(text, DOCUMENTED_PORTS, ports));
     }
-    const PATH = `${dirname(process.execPath)}${delimiter}${process.env.PATH}`;
-    this.shell = spawn('bash', { cwd, env: { ...process.env, PATH, npm_command: '' } });
+    writeFileSync(join(cwd, 'package.json'), '{ "type": "module" }');
+    this.env = {
+      PATH: [tools, dirname(process.execPath), process.env.PATH].join(delimiter),
+      LOGRAFT_BOOTSTRAP_SERVER: `localhost:${ports[0]}`,
+      npm_command: '',
+      NO_COLOR: '1',
+    };
+    this.shell = spawn('bash', { cwd, env: { ...process.env, ...this.env } });
     this.shell.stdout.setEncoding('utf8').on('data', (text: string) => (this.printed += text));
     this.shell.stderr.resume();
     // The shell's input ends however this process does, so no job outlives it.
@@ -39,13 +59,8 @@ export class Terminal {
   }
 
   /** Runs a script to its end. The output has the documented ports, and `failed` covers each of its commands. */
-  async run(script: string): Promise<{ output: string; failed: boolean }> {
-    const explicit = script
-      .replaceAll(/lograft(?:\.js)? dev\b(?!.*--port)/g, '$& --port 9092')
-      .replaceAll(
-        /lograft(?:\.js)? (?:topics|produce|consume)\b(?!(?:.|\\\n)*--bootstrap-server)/g,
-        '$& --bootstrap-server localhost:9092',
-      );
+  async run(script: string): Promise<Outcome> {
+    const explicit = script.replaceAll(/lograft(?:\.js)? dev\b(?!.*--port)/g, '$& --port 9092');
     this.printed = '';
     this.shell.stdin.write(
       `failed=0; trap failed=1 ERR; {\n${renumber(explicit, DOCUMENTED_PORTS, this.ports)}\n} </dev/null 2>&1\n` +
@@ -59,6 +74,23 @@ export class Terminal {
       // The shell's notice of a killed job, which comes whenever it next looks.
       .replaceAll(/^bash: line \d+: +\d+ Killed.*\n/gm, '');
     return { output: renumber(output, this.ports, DOCUMENTED_PORTS), failed: !printed.endsWith('\x000\n') };
+  }
+
+  /** Runs an ES module to its end, or interrupts it once its output is `enough`. */
+  async runModule(source: string, enough?: (output: string) => boolean): Promise<Outcome> {
+    const { cwd, env, ports } = this;
+    writeFileSync(join(cwd, 'example.js'), renumber(source, DOCUMENTED_PORTS, ports));
+    const program = new Subprocess([process.execPath, 'example.js'], { cwd, env });
+    const output = (): string => renumber(program.lines.join('\n'), ports, DOCUMENTED_PORTS);
+    if (enough === undefined) {
+      const { exitCode } = await program.end(120_000);
+      return { output: output(), failed: exitCode !== 0 };
+    }
+    await waitFor('its output', output, { until: (text) => enough(text) || !program.running });
+    const outcome = { output: output(), failed: !program.running };
+    program.signal('SIGINT');
+    await program.end(120_000);
+    return outcome;
   }
 
   async close(): Promise<void> {

@@ -1,5 +1,7 @@
+import { existsSync } from 'node:fs';
 import type { Logger } from '@lograft/host';
 import { createNodeHost } from '@lograft/host/node';
+import type { Image } from '@lograft/metadata';
 import { Node } from './node.ts';
 import type { NodeConfig } from './settings/index.ts';
 
@@ -9,7 +11,8 @@ export interface RunningNode {
   /** Resolves after `stop`, and rejects if the node fails. */
   readonly stopped: Promise<void>;
   stop(options?: { handOver?: boolean }): Promise<void>;
-  liveBrokerIds(): number[];
+  /** The cluster, as far as this node knows it. */
+  readonly image: Image;
 }
 
 /** Runs a node on this machine's clock, disk and network. Resolves once it is listening. */
@@ -21,9 +24,7 @@ export async function launchNode(config: NodeConfig, { logger }: { logger: Logge
   const failed = stopped.then(() => new Promise<never>(() => {}));
   failed.catch(() => {});
 
-  // The build puts the worker beside the bundle. Run from source, there is none.
-  const workerScript = import.meta.url.endsWith('.ts') ? undefined : new URL('worker.js', import.meta.url);
-  const host = createNodeHost({ logger, onFailure, workerScript });
+  const host = createNodeHost({ logger, onFailure, workerScript: findWorkerScript() });
   const starting = Node.start(host, config);
   starting.catch(host.fail);
   const node = await Promise.race([starting, failed]);
@@ -40,6 +41,12 @@ export async function launchNode(config: NodeConfig, { logger }: { logger: Logge
       }, host.fail);
       return stopped;
     },
-    liveBrokerIds: () => node.cluster.image.liveBrokers().map(({ id }) => id),
+    image: node.cluster.image,
   };
+}
+
+/** The build puts the worker beside the bundle. Run from source, or bundled again by a user, there is none. */
+function findWorkerScript(): URL | undefined {
+  const script = new URL('lograft-worker.js', import.meta.url);
+  return existsSync(script) ? script : undefined;
 }

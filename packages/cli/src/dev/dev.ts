@@ -1,14 +1,15 @@
-import { relative, sep } from 'node:path';
+import { networkInterfaces } from 'node:os';
+import { sep } from 'node:path';
 import { type Clock, type Listener, type Network, OperatorError, sleep } from '@lograft/host';
 import { createNodeHost } from '@lograft/host/node';
-import { createLogger, launchNode, type NodeConfig, parseNodeConfig, type RunningNode } from '@lograft/node';
+import { createLogger, launchNode, type NodeConfig, type RunningNode } from '@lograft/node';
 import { ignoreInterrupted, type Interrupts, unless } from '../interrupts.ts';
 import { OutputClosed, print } from '../output.ts';
 import { claimDataDirectory, nodeDirectory } from './data-directory.ts';
 import { DEFAULT_BROKERS, type DevFlags, MAX_PORT } from './flags.ts';
+import { greeting } from './greeting.ts';
+import { advertisedHostOf, configure, type Layout, LOOPBACK, MAX_VOTERS } from './layout.ts';
 
-const LOOPBACK = '127.0.0.1';
-const MAX_VOTERS = 3;
 const POLL_INTERVAL_MS = 5;
 
 /** Runs until a signal, which is its ordinary end at any stage. */
@@ -17,6 +18,7 @@ export async function dev(flags: DevFlags, interrupts: Interrupts): Promise<void
   // It would split `log.dirs` in two.
   if (root.includes(',')) throw new OperatorError('--data-dir cannot have a comma in it.');
   checkPortsFit(flags.port, flags.brokers ?? 1);
+  const advertisedHost = advertisedHostOf(flags, networkInterfaces);
 
   const host = createNodeHost();
   try {
@@ -28,12 +30,34 @@ export async function dev(flags: DevFlags, interrupts: Interrupts): Promise<void
     const brokerCount = await claimDataDirectory(host.disk, root, wish);
     checkPortsFit(flags.port, brokerCount);
     const ports = Array.from({ length: brokerCount }, (_, nodeId) => flags.port + nodeId);
-    const voterPorts = await findFreePorts(host.network, Math.min(brokerCount, MAX_VOTERS), ports);
-    const configs = ports.map((port, nodeId) =>
-      configure(nodeId, port, voterPorts, nodeDirectory(root, nodeId)),
-    );
+    const free = await findFreePorts(host.network, brokerCount + Math.min(brokerCount, MAX_VOTERS), ports);
+    const layout: Layout = {
+      host: flags.host,
+      advertisedHost,
+      ports,
+      internalPorts: free.slice(0, brokerCount),
+      voterPorts: free.slice(brokerCount),
+    };
+    const topics = flags.topic ?? [];
+    const announce = async (nodes: readonly RunningNode[]): Promise<void> => {
+      await Promise.all(nodes.map(({ ready }) => ready));
+      // A node is ready once it sees itself live, but a topic made then could miss the other brokers.
+      await untilAll(host.clock, nodes, (image) => image.liveBrokers().length === nodes.length);
+      if (topics.length > 0) {
+        const addresses = layout.internalPorts.map((port) => `${LOOPBACK}:${port}`);
+        await (await import('./topics.ts')).createTopics(topics, addresses);
+        await untilAll(host.clock, nodes, (image) =>
+          topics.every(({ name }) => image.topicNamed(name) !== undefined),
+        );
+      }
+      if (interrupts.first.aborted) return;
+      await print(greeting(layout, root)).catch((error: unknown) => {
+        if (!(error instanceof OutputClosed)) throw error;
+      });
+    };
+    const configs = ports.map((_, nodeId) => configure(layout, nodeId, nodeDirectory(root, nodeId)));
     const running = runNodes(configs, async (nodes) => {
-      await unless(interrupts.first, serve(host.clock, nodes, greeting(ports, root), interrupts.first));
+      await unless(interrupts.first, Promise.all([announce(nodes), ...nodes.map(({ stopped }) => stopped)]));
     });
     await unless(interrupts.second, running).catch(ignoreInterrupted);
   } finally {
@@ -62,30 +86,6 @@ async function findFreePorts(
   return found();
 }
 
-function configure(
-  nodeId: number,
-  port: number,
-  voterPorts: readonly number[],
-  directory: string,
-): NodeConfig {
-  const voterPort = voterPorts[nodeId];
-  const controllerListener = voterPort === undefined ? '' : `,CONTROLLER://${LOOPBACK}:${voterPort}`;
-  const settings = {
-    'node.id': String(nodeId),
-    'process.roles': voterPort === undefined ? 'broker' : 'broker,controller',
-    // A client may resolve localhost to either family, and some cannot take an IPv6 address from Metadata.
-    listeners: `PLAINTEXT://localhost:${port}${controllerListener}`,
-    'advertised.listeners': `PLAINTEXT://${LOOPBACK}:${port}`,
-    'controller.quorum.voters': voterPorts.map((each, id) => `${id}@${LOOPBACK}:${each}`).join(','),
-    'log.dirs': directory,
-    // After a restart one broker leads everything, until the others get their partitions back.
-    'leader.imbalance.check.interval.seconds': '2',
-  };
-  return parseNodeConfig(
-    Object.entries(settings).map(([key, value]) => ({ key, value, origin: 'lograft dev' })),
-  );
-}
-
 /** However `use` ends, and if any node fails to launch, every node that did launch is stopped. */
 async function runNodes(
   configs: readonly NodeConfig[],
@@ -110,48 +110,10 @@ async function runNodes(
   }
 }
 
-async function serve(
+async function untilAll(
   clock: Clock,
   nodes: readonly RunningNode[],
-  text: string,
-  stop: AbortSignal,
+  shows: (image: RunningNode['image']) => boolean,
 ): Promise<void> {
-  const greet = async (): Promise<void> => {
-    await Promise.all(nodes.map(({ ready }) => ready));
-    // A node is ready once it sees itself live, but a topic made then could miss the other brokers.
-    while (nodes.some((node) => node.liveBrokerIds().length < nodes.length))
-      await sleep(clock, POLL_INTERVAL_MS);
-    if (stop.aborted) return;
-    await print(text).catch((error: unknown) => {
-      if (!(error instanceof OutputClosed)) throw error;
-    });
-  };
-  await Promise.all([greet(), ...nodes.map(({ stopped }) => stopped)]);
-}
-
-function greeting(ports: readonly number[], root: string): string {
-  const [first] = ports;
-  const lograft = ownCommand();
-  const flags = `${first === 9092 ? '' : `--bootstrap-server localhost:${first} `}--topic hello`;
-  return `Lograft is ready, with ${ports.length === 1 ? 'one broker' : `${ports.length} brokers`}.
-
-  Bootstrap servers  ${ports.map((port) => `localhost:${port}`).join(',')}
-  Data               ${root}
-
-Point any Kafka client at it, or try this in another terminal:
-
-  echo world | ${lograft} produce ${flags}
-  ${lograft} consume ${flags} --from-beginning
-
-Ctrl-C stops it.
-`;
-}
-
-/** What to type to run this program again from the same directory. */
-function ownCommand(): string {
-  const [, script = ''] = process.argv;
-  if (process.env.npm_command === 'exec') return 'npx lograft';
-  const path = relative('.', script).replaceAll(sep, '/');
-  if (path.startsWith('node_modules/')) return 'npx lograft';
-  return path === 'bin/lograft.js' ? `node ${path}` : 'lograft';
+  while (!nodes.every(({ image }) => shows(image))) await sleep(clock, POLL_INTERVAL_MS);
 }

@@ -1,7 +1,34 @@
-import { type Flags, integerFlag, switchFlag, textFlag } from '../flags.ts';
+import { isIP } from 'node:net';
+import {
+  expected,
+  type Flags,
+  integerFlag,
+  repeatedFlag,
+  switchFlag,
+  textFlag,
+  valueFlag,
+} from '../flags.ts';
 
 export const DEFAULT_BROKERS = 3;
 export const MAX_PORT = 65_535;
+
+export interface WantedTopic {
+  readonly name: string;
+  readonly partitions: number | undefined;
+}
+
+function readTopic(text: string): WantedTopic {
+  const [, name, partitions] = /^(?!\.\.?(?::|$))([\w.-]{1,249})(?::([1-9]\d{0,8}))?$/.exec(text) ?? [];
+  if (name === undefined) return expected("a topic's name and its partitions, as in orders:3");
+  return { name, partitions: partitions === undefined ? undefined : Number(partitions) };
+}
+
+function readHost(text: string): string {
+  const host = text.replace(/^\[(.*)\]$/, '$1');
+  return isIP(host) !== 0 || /^[\w.-]+$/.test(host)
+    ? host
+    : expected('a host name or an address, with no port');
+}
 
 export const devFlags = {
   brokers: {
@@ -12,6 +39,19 @@ export const devFlags = {
     ...integerFlag('port', "The first broker's port; the others count up from it", 1, MAX_PORT),
     default: '9092',
   },
+  host: {
+    ...valueFlag('host', 'Where to listen; 0.0.0.0 lets containers and other machines in', readHost),
+    default: 'localhost',
+  },
+  'advertised-host': {
+    ...valueFlag('advertised-host', 'The name or address that clients are told to dial', readHost),
+    defaultDescription: "that of --host; for 0.0.0.0, this machine's",
+  },
+  topic: repeatedFlag(
+    'topic',
+    'Create NAME:PARTITIONS at the start, unless it exists. May be repeated',
+    readTopic,
+  ),
   'data-dir': { ...textFlag('data-dir', 'Where to keep the data'), default: '.lograft' },
   reset: switchFlag('Delete the data first'),
 };

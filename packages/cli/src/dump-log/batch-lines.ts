@@ -20,17 +20,21 @@ function fields(values: Record<string, string | number | bigint | boolean>): str
     .join(' ');
 }
 
-function timestampType({ hasLogAppendTime }: BatchHeader): string {
+export function timestampType({ hasLogAppendTime }: BatchHeader): string {
   return hasLogAppendTime ? 'LogAppendTime' : 'CreateTime';
 }
 
-function sequenceAt({ baseSequence, baseOffset }: BatchHeader, offset: number): number {
+export function sequenceAt({ baseSequence, baseOffset }: BatchHeader, offset: number): number {
   return baseSequence === -1 ? -1 : (baseSequence + offset - baseOffset) % SEQUENCE_MODULUS;
+}
+
+export function deleteHorizonOf({ bytes, header }: PlacedBatch): number | null {
+  return (bytes.readUInt8(FLAGS_POSITION) & DELETE_HORIZON_FLAG) === 0 ? null : header.baseTimestamp;
 }
 
 export function batchLine(batch: PlacedBatch): string {
   const { header } = batch;
-  const hasDeleteHorizon = (batch.bytes.readUInt8(FLAGS_POSITION) & DELETE_HORIZON_FLAG) !== 0;
+  const deleteHorizonMs = deleteHorizonOf(batch);
   return fields({
     baseOffset: header.baseOffset,
     lastOffset: header.lastOffset,
@@ -42,7 +46,7 @@ export function batchLine(batch: PlacedBatch): string {
     partitionLeaderEpoch: header.leaderEpoch,
     isTransactional: header.isTransactional,
     isControl: header.isControl,
-    deleteHorizonMs: hasDeleteHorizon ? `OptionalLong[${header.baseTimestamp}]` : 'OptionalLong.empty',
+    deleteHorizonMs: deleteHorizonMs === null ? 'OptionalLong.empty' : `OptionalLong[${deleteHorizonMs}]`,
     position: batch.position,
     [timestampType(header)]: header.maxTimestamp,
     size: header.sizeBytes,

@@ -5,6 +5,7 @@ import { createNodeHost } from '@lograft/host/node';
 import { buildBatch, stampPosition } from '@lograft/protocol';
 import { afterAll, expect, test } from 'vitest';
 import { dumpFile } from './dump-file.ts';
+import { jsonLine, textLine } from './findings.ts';
 
 const host = createNodeHost();
 const directory = await mkdtemp(join(tmpdir(), 'lograft-dump-'));
@@ -28,17 +29,18 @@ const log = Buffer.concat([first, second]);
 const words = (...values) =>
   Buffer.from(values.map((value) => value.toString(16).padStart(8, '0')).join(''), 'hex');
 
-async function dump(suffix, content, detail = 'batches') {
+async function dump(suffix, content, withRecords = false, lineOf = textLine) {
   await writeFile(`${stem}.log`, log);
   await writeFile(stem + suffix, content);
   const result = { lines: [], damage: [] };
   const onDamage = (what) => result.damage.push(what);
-  for await (const line of dumpFile(host.disk, stem + suffix, { detail, onDamage })) result.lines.push(line);
+  for await (const finding of dumpFile(host.disk, stem + suffix, { withRecords, onDamage }))
+    result.lines.push(lineOf(finding, stem + suffix, true));
   return result;
 }
 
 test("a segment has Kafka's lines", async () => {
-  expect(await dump('.log', first, 'contents')).toEqual({
+  expect(await dump('.log', first, true)).toEqual({
     lines: [
       'Log starting offset: 10',
       'baseOffset: 10 lastOffset: 11 count: 2 baseSequence: -1 lastSequence: -1 producerId: -1 producerEpoch: -1 ' +
@@ -51,7 +53,19 @@ test("a segment has Kafka's lines", async () => {
   });
 });
 
-test('so have the indexes', async () => {
+test('as JSON, each finding is a line that names its file', async () => {
+  const { lines } = await dump('.log', log.subarray(0, -1), true, jsonLine);
+  const file = `${stem}.log`;
+  expect(lines.map((line) => JSON.parse(line))).toMatchObject([
+    { file, type: 'segment', baseOffset: 10 },
+    { file, type: 'batch', baseOffset: 10, count: 2, producerId: '-1', deleteHorizonMs: null, isValid: true },
+    { file, type: 'record', offset: 10, key: 'k', value: 'v', headers: [{ key: 'h', value: null }] },
+    { file, type: 'record', offset: 11, keySize: -1, key: null, value: null, headers: [] },
+    { file, type: 'invalidBytes', position: 80, size: 79 },
+  ]);
+});
+
+test("the indexes have Kafka's lines too", async () => {
   expect(await dump('.index', words(3, 80))).toEqual({ lines: ['offset: 13 position: 80'], damage: [] });
   expect(await dump('.index', '')).toEqual({ lines: [`${stem}.index is empty.`], damage: [] });
   expect(await dump('.timeindex', words(0, 1000, 1, 0, 2000, 3))).toEqual({

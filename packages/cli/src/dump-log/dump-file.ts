@@ -1,18 +1,19 @@
-import { basename, extname } from 'node:path';
+import { extname } from 'node:path';
 import { type Disk, OperatorError } from '@lograft/host';
 import { readRecords, RecordError } from '@lograft/protocol';
 import { baseOffsetOf, inspectOffsetIndex, inspectSegment, inspectTimeIndex } from '@lograft/storage';
-import { batchLine, type PlacedBatch, recordLine } from './batch-lines.ts';
+import type { PlacedBatch } from './batch-lines.ts';
+import type { Finding } from './findings.ts';
 
 export interface DumpOptions {
-  readonly detail: 'batches' | 'records' | 'contents';
+  readonly withRecords: boolean;
   /** Given the end of a sentence about the file. */
   onDamage(what: string): void;
 }
 
-type Lines = AsyncGenerator<string>;
+type Findings = AsyncGenerator<Finding>;
 
-export function dumpFile(disk: Disk, path: string, options: DumpOptions): Lines {
+export function dumpFile(disk: Disk, path: string, options: DumpOptions): Findings {
   switch (extname(path)) {
     case '.log':
       return dumpSegment(disk, path, options);
@@ -30,13 +31,13 @@ export function segmentPathOf(path: string): string {
   return `${path.slice(0, path.length - extname(path).length)}.log`;
 }
 
-async function* dumpSegment(disk: Disk, path: string, options: DumpOptions): Lines {
+async function* dumpSegment(disk: Disk, path: string, options: DumpOptions): Findings {
   let endOffset = baseOffsetOf(path);
-  yield `Log starting offset: ${endOffset}`;
+  yield { type: 'segment', baseOffset: endOffset };
   for await (const item of inspectSegment(disk, path)) {
     if (item.kind === 'torn') {
       options.onDamage(`no whole batch starts at position ${item.position}`);
-      yield `Found ${item.sizeBytes} invalid bytes at the end of ${basename(path)}`;
+      yield { type: 'invalidBytes', position: item.position, size: item.sizeBytes };
       return;
     }
     const where = `the batch at position ${item.position}`;
@@ -45,11 +46,10 @@ async function* dumpSegment(disk: Disk, path: string, options: DumpOptions): Lin
     else if (item.header.baseOffset < endOffset)
       options.onDamage(`${where} goes back to offset ${item.header.baseOffset}`);
     endOffset = item.header.lastOffset + 1;
-    yield batchLine(item);
-    if (options.detail === 'batches') continue;
+    yield { type: 'batch', batch: item };
+    if (!options.withRecords) continue;
     try {
-      for (const record of readRecords(item.bytes))
-        yield recordLine(item.header, record, options.detail === 'contents');
+      for (const record of readRecords(item.bytes)) yield { type: 'record', header: item.header, record };
     } catch (error) {
       if (!(error instanceof RecordError)) throw error;
       options.onDamage(`the records of ${where} cannot be read`);
@@ -57,7 +57,7 @@ async function* dumpSegment(disk: Disk, path: string, options: DumpOptions): Lin
   }
 }
 
-async function* dumpOffsetIndex(disk: Disk, path: string, options: DumpOptions): Lines {
+async function* dumpOffsetIndex(disk: Disk, path: string, options: DumpOptions): Findings {
   const batches = new BatchFinder(disk, segmentPathOf(path));
   let isEmpty = true;
   try {
@@ -70,15 +70,15 @@ async function* dumpOffsetIndex(disk: Disk, path: string, options: DumpOptions):
           `the log has no batch at position ${item.position} that ends with offset ${item.offset}`,
         );
       }
-      yield `offset: ${item.offset} position: ${item.position}`;
+      yield { type: 'offsetIndexEntry', offset: item.offset, position: item.position };
     }
   } finally {
     await batches.close();
   }
-  if (isEmpty) yield `${path} is empty.`;
+  if (isEmpty) yield { type: 'emptyIndex' };
 }
 
-async function* dumpTimeIndex(disk: Disk, path: string, options: DumpOptions): Lines {
+async function* dumpTimeIndex(disk: Disk, path: string, options: DumpOptions): Findings {
   const batches = new BatchFinder(disk, segmentPathOf(path));
   let previous = -Infinity;
   try {
@@ -94,7 +94,7 @@ async function* dumpTimeIndex(disk: Disk, path: string, options: DumpOptions): L
         options.onDamage(`timestamp ${timestamp} follows ${previous}`);
       }
       previous = timestamp;
-      yield `timestamp: ${timestamp} offset: ${offset}`;
+      yield { type: 'timeIndexEntry', timestamp, offset };
     }
   } finally {
     await batches.close();

@@ -1,15 +1,15 @@
 import { DiskError, OperatorError } from '@lograft/host';
 import { createNodeHost } from '@lograft/host/node';
 import { required } from '../flags.ts';
-import { print, printLines } from '../output.ts';
-import { dumpFile, type DumpOptions, segmentPathOf } from './dump-file.ts';
+import { print, printable, printLines } from '../output.ts';
+import { dumpFile, segmentPathOf } from './dump-file.ts';
+import { type Finding, jsonLine, textLine } from './findings.ts';
 import type { DumpLogFlags } from './flags.ts';
 
 /** Prints every file to its end, and then fails if any was damaged. */
 export async function dumpLog(flags: DumpLogFlags): Promise<void> {
-  const recordDetail = flags['print-data-log'] ? 'contents' : 'records';
-  const detail: DumpOptions['detail'] =
-    flags['print-data-log'] || flags['deep-iteration'] ? recordDetail : 'batches';
+  const withContents = flags['print-data-log'] ?? false;
+  const withRecords = withContents || (flags['deep-iteration'] ?? false);
   let firstDamage: string | undefined;
   let damageCount = 0;
 
@@ -20,13 +20,13 @@ export async function dumpLog(flags: DumpLogFlags): Promise<void> {
         firstDamage ??= `${JSON.stringify(path)} is damaged: ${what}`;
         damageCount++;
       };
-      const lines = dumpFile(host.disk, path, { detail, onDamage });
+      const findings = dumpFile(host.disk, path, { withRecords, onDamage });
       for (const needed of [path, segmentPathOf(path)]) {
         if ((await host.disk.size(needed)) === undefined)
           throw new OperatorError(`There is no file ${JSON.stringify(needed)}.`);
       }
-      await print(`Dumping ${path}\n`);
-      await printLines(lines).catch((error: unknown) => {
+      if (!flags.json) await print(`Dumping ${path}\n`);
+      await printLines(linesOf(findings, path, flags.json ?? false, withContents)).catch((error: unknown) => {
         if (!(error instanceof DiskError)) throw error;
         throw new OperatorError(`Cannot read ${JSON.stringify(path)}: ${error.message}.`);
       });
@@ -36,4 +36,16 @@ export async function dumpLog(flags: DumpLogFlags): Promise<void> {
   }
   if (firstDamage === undefined) return;
   throw new OperatorError(`${firstDamage}${damageCount > 1 ? ` (the first of ${damageCount} faults)` : ''}.`);
+}
+
+async function* linesOf(
+  findings: AsyncIterable<Finding>,
+  path: string,
+  asJson: boolean,
+  withContents: boolean,
+): AsyncGenerator<string> {
+  for await (const finding of findings) {
+    const line = (asJson ? jsonLine : textLine)(finding, path, withContents);
+    yield process.stdout.isTTY ? printable(line) : line;
+  }
 }

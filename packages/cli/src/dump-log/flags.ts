@@ -8,6 +8,7 @@ export const dumpLogFlags = {
   ),
   'deep-iteration': switchFlag('Print each record, and not only each batch'),
   'print-data-log': switchFlag('Print each record with its key and value'),
+  json: switchFlag('Print a line of JSON for each batch, record and index entry'),
 };
 
 export type DumpLogFlags = Flags<typeof dumpLogFlags>;

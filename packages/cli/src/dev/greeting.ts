@@ -1,0 +1,39 @@
+import { relative, sep } from 'node:path';
+import { formatEndpoint } from '@lograft/host';
+import { type Layout, LOOPBACK } from './layout.ts';
+
+export function greeting(layout: Layout, root: string): string {
+  const { ports } = layout;
+  const isDefault = layout.host === 'localhost' && layout.advertisedHost === LOOPBACK;
+  const addresses = ports.map((port) =>
+    formatEndpoint({ host: isDefault ? 'localhost' : layout.advertisedHost, port }),
+  );
+  const [first] = addresses;
+  const lograft = ownCommand();
+  const isImplied = first === (process.env.LOGRAFT_BOOTSTRAP_SERVER || 'localhost:9092');
+  const flags = `${isImplied ? '' : `--bootstrap-server ${first} `}--topic hello`;
+  const warning = /^(?:localhost|::1|127(?:\.\d+){3})$/.test(layout.host)
+    ? ''
+    : `\nIt listens on ${layout.host}, and whoever can reach that may read, write and delete everything.\n`;
+  return `Lograft is ready, with ${ports.length === 1 ? 'one broker' : `${ports.length} brokers`}.
+
+  Bootstrap servers  ${addresses.join(',')}
+  Data               ${root}
+${warning}
+Point any Kafka client at it, or try this in another terminal:
+
+  echo world | ${lograft} produce ${flags}
+  ${lograft} consume ${flags} --from-beginning
+
+Ctrl-C stops it.
+`;
+}
+
+/** What to type to run this program again from the same directory. */
+function ownCommand(): string {
+  const [, script = ''] = process.argv;
+  if (process.env.npm_command === 'exec') return 'npx lograft';
+  const path = relative('.', script).replaceAll(sep, '/');
+  if (path.startsWith('node_modules/')) return 'npx lograft';
+  return path === 'bin/lograft.js' ? `node ${path}` : 'lograft';
+}
