@@ -2,7 +2,8 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'n
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { OperatorError } from '@lograft/host';
-import { describeNodeSettings, parseNodeConfig, readSettingsFile } from '@lograft/node';
+import { describeNodeSetting } from '@lograft/metadata';
+import { nodeSettings, parseNodeConfig, readSettingsFile } from '@lograft/node';
 import { expect, onTestFinished, test } from 'vitest';
 import { REPOSITORY_ROOT } from '../support/cache.ts';
 import { HOSTILE_TEXTS } from './hostile.ts';
@@ -34,9 +35,7 @@ test('a damaged settings file is read, or refused in one line', async () => {
   const directory = mkdtempSync(join(tmpdir(), 'lograft-fuzz-'));
   onTestFinished(() => rmSync(directory, { recursive: true }));
   const path = join(directory, 'server.properties');
-  const keys = describeNodeSettings(
-    parseNodeConfig(await readSettingsFile(join(REPOSITORY_ROOT, 'config/server.properties'))),
-  ).map(({ name }) => name);
+  const keys = nodeSettings.map(({ name }) => name);
   const outcomes = new Set<string>();
 
   await fuzz(300, async (random) => {
@@ -49,7 +48,8 @@ test('a damaged settings file is read, or refused in one line', async () => {
     ]);
     writeFileSync(path, damage());
     try {
-      describeNodeSettings(parseNodeConfig(await readSettingsFile(path)));
+      const started = parseNodeConfig(await readSettingsFile(path)).settings;
+      for (const each of nodeSettings) describeNodeSetting(each, { broker: new Map(), cluster: new Map(), started });
       outcomes.add('read');
     } catch (error) {
       rethrowUnless(error, OperatorError);

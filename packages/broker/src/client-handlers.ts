@@ -1,12 +1,17 @@
+import { alterConfigs } from './apis/alter-configs.ts';
+import { createPartitions } from './apis/create-partitions.ts';
 import { createTopics } from './apis/create-topics.ts';
 import { deleteTopics } from './apis/delete-topics.ts';
 import { describeCluster } from './apis/describe-cluster.ts';
 import { describeConfigs } from './apis/describe-configs.ts';
 import { describeQuorum } from './apis/describe-quorum.ts';
+import { describeTopicPartitions } from './apis/describe-topic-partitions.ts';
 import { electLeaders } from './apis/elect-leaders.ts';
 import { fetch } from './apis/fetch.ts';
 import { findCoordinator } from './apis/find-coordinator.ts';
+import { incrementalAlterConfigs } from './apis/incremental-alter-configs.ts';
 import { initProducerId } from './apis/init-producer-id.ts';
+import { listConfigResources } from './apis/list-config-resources.ts';
 import { listOffsets } from './apis/list-offsets.ts';
 import { metadata } from './apis/metadata.ts';
 import { offsetForLeaderEpoch } from './apis/offset-for-leader-epoch.ts';
@@ -27,6 +32,11 @@ export function clientHandlers(context: BrokerContext): Handler[] {
     initProducerId,
     offsetForLeaderEpoch,
     describeConfigs,
+    alterConfigs,
+    incrementalAlterConfigs,
+    listConfigResources,
+    createPartitions,
+    describeTopicPartitions,
     electLeaders,
     describeQuorum,
     describeCluster,

@@ -1,5 +1,5 @@
 import type { Host } from '@lograft/host';
-import type { SettingDescription, Settings } from '@lograft/metadata';
+import type { Setting, Settings } from '@lograft/metadata';
 import type { Partitions } from '@lograft/partition';
 import type { ClusterView } from './cluster/cluster-view.ts';
 import type { ControllerChannel } from './cluster/controller-channel.ts';
@@ -14,6 +14,7 @@ export interface BrokerConfig {
   readonly defaultReplicationFactor: number | undefined;
   readonly maxPartitionsPerRequest: number;
   readonly maxPartitionsPerCluster: number;
+  readonly maxPartitionsPerPage: number;
   readonly fetchMaxBytes: number;
 }
 
@@ -24,5 +25,6 @@ export interface BrokerContext {
   readonly cluster: ClusterView;
   readonly controller: ControllerChannel;
   readonly partitions: Partitions;
-  readonly describeNodeSettings: () => SettingDescription[];
+  /** Every setting that a node can have, but for the refused families, among which are all that could hold a secret. */
+  readonly nodeSettings: readonly Setting[];
 }

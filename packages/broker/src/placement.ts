@@ -1,5 +1,6 @@
 // Kafka's classic replica placement. Leaders go round the brokers from `startIndex`; each partition's followers
 // sit a gap further on, and the gap grows with each lap so that one broker's partitions fail over to different ones.
+import type { Image } from '@lograft/metadata';
 import { type Refusal, refusal } from '@lograft/protocol';
 
 export interface PlacementBroker {
@@ -9,6 +10,8 @@ export interface PlacementBroker {
 
 export interface PlacementRequest {
   readonly partitions: number;
+  /** How many partitions the topic has already. */
+  readonly firstPartition?: number;
   readonly replicationFactor: number;
   readonly startIndex: number;
   readonly nextReplicaShift: number;
@@ -17,8 +20,26 @@ export interface PlacementRequest {
 /** The brokers of each partition, preferred leader first. */
 export type Placement = { readonly ok: true; readonly assignment: number[][] } | Refusal;
 
+/** A broker that is down keeps its share, unless that would leave a partition with nobody to lead it. */
+export function placeInCluster(image: Image, request: PlacementRequest): Placement {
+  const placed = placeReplicas([...image.brokers.values()], request);
+  if (!placed.ok || placed.assignment.every((replicas) => replicas.some((id) => image.isLive(id))))
+    return placed;
+  const live = image.liveBrokers();
+  if (live.length >= request.replicationFactor) return placeReplicas(live, request);
+  return refusal(
+    'INVALID_REPLICATION_FACTOR',
+    `The replication factor is ${request.replicationFactor}, but only ${live.length} of the brokers are live.`,
+  );
+}
+
+/** The start index and the shift for a topic's further partitions, whose leaders then carry on its round. */
+export function resumeIndex(brokers: readonly PlacementBroker[], firstLeaderId: number): number {
+  return Math.max(0, alternateRacks(brokers).ring.findIndex(({ id }) => id === firstLeaderId));
+}
+
 export function placeReplicas(brokers: readonly PlacementBroker[], request: PlacementRequest): Placement {
-  const { partitions, replicationFactor, startIndex, nextReplicaShift } = request;
+  const { partitions, firstPartition = 0, replicationFactor, startIndex, nextReplicaShift } = request;
   if (partitions < 1) return refusal('INVALID_PARTITIONS', 'The number of partitions must be at least 1.');
   if (replicationFactor < 1)
     return refusal('INVALID_REPLICATION_FACTOR', 'The replication factor must be at least 1.');
@@ -39,9 +60,11 @@ export function placeReplicas(brokers: readonly PlacementBroker[], request: Plac
 
   // With no racks there is in effect one, and the same steps give the plain formula.
   const { ring, rackCount } = alternateRacks(brokers);
-  const assignment = Array.from({ length: partitions }, (_, partition) => {
+  const earlierLaps = Math.floor(Math.max(0, firstPartition - 1) / ring.length);
+  const assignment = Array.from({ length: partitions }, (_, position) => {
+    const partition = firstPartition + position;
     const first = (partition + startIndex) % ring.length;
-    const shift = nextReplicaShift + Math.floor(partition / ring.length);
+    const shift = nextReplicaShift + Math.floor(partition / ring.length) - earlierLaps;
     return pickReplicas(ring, rackCount, { first, shift, replicationFactor });
   });
   return { ok: true, assignment };

@@ -13,14 +13,13 @@ import {
 import {
   type Caller,
   type CreateTopics,
-  ErrorCode,
-  errorName,
   type Refusal,
   refusal,
   type RequestOf,
 } from '@lograft/protocol';
+import { outcomeAt } from './cluster/controller-channel.ts';
 import type { BrokerConfig, BrokerContext } from './context.ts';
-import { type Placement, placeReplicas } from './placement.ts';
+import { type Placement, placeInCluster } from './placement.ts';
 
 export type Creating = Pick<BrokerContext, 'host' | 'config' | 'cluster' | 'controller'>;
 type WantedTopic = RequestOf<typeof CreateTopics>['topics'][number];
@@ -47,14 +46,8 @@ export async function createTopics(
   { caller, timeoutMs, validateOnly }: { caller: Caller; timeoutMs: number; validateOnly: boolean },
 ): Promise<(PlannedTopic | Refusal)[]> {
   const { host, config, controller } = context;
-  const partitionCount = wanted.reduce((sum, topic) => sum + partitionCountOf(topic, config), 0);
-  if (Math.max(partitionCount, wanted.length) > config.maxPartitionsPerRequest) {
-    const limit = refusal(
-      'POLICY_VIOLATION',
-      `One request may create at most ${config.maxPartitionsPerRequest} partitions.`,
-    );
-    return wanted.map(() => limit);
-  }
+  const limit = checkRequestSize(config, wanted.map((topic) => partitionCountOf(topic, config)));
+  if (limit !== undefined) return wanted.map(() => limit);
   const deadlineMs = host.clock.monotonicMs() + timeoutMs;
   const synced = await controller.call(SyncMetadata, {}, timeoutMs);
   if (!synced.ok) return wanted.map(() => synced);
@@ -72,13 +65,19 @@ export async function createTopics(
   let position = 0;
   return plans.map((planned) => {
     if (!planned.ok) return planned;
-    if (!added.ok) return added;
-    const { errorCode = ErrorCode.UNKNOWN_SERVER_ERROR, errorMessage } =
-      added.reply.outcomes[position++] ?? {};
-    if (errorCode !== ErrorCode.NONE) return refusal(errorName(errorCode), errorMessage ?? '');
+    const outcome = outcomeAt(added, position++);
+    if (!outcome.ok) return outcome;
     if (!validateOnly) announce(context, planned);
     return planned;
   });
+}
+
+/** `counts` has how many partitions a request would create for each of its topics. */
+export function checkRequestSize({ maxPartitionsPerRequest }: BrokerConfig, counts: readonly number[]): Refusal | undefined {
+  const total = counts.reduce((sum, count) => sum + Math.max(1, count), 0);
+  return total > maxPartitionsPerRequest
+    ? refusal('POLICY_VIOLATION', `One request may create at most ${maxPartitionsPerRequest} partitions.`)
+    : undefined;
 }
 
 function announce({ host }: Creating, { name, assignment, withoutEffect }: PlannedTopic): void {
@@ -136,14 +135,5 @@ function place({ host, config, cluster: { image } }: Creating, topic: WantedTopi
     startIndex: host.random.below(bound),
     nextReplicaShift: host.random.below(bound),
   };
-  // A broker that is down keeps its share, unless that would leave a partition with nobody to lead it.
-  const placed = placeReplicas([...image.brokers.values()], request);
-  if (!placed.ok || placed.assignment.every((replicas) => replicas.some((id) => image.isLive(id))))
-    return placed;
-  const live = image.liveBrokers();
-  if (live.length >= request.replicationFactor) return placeReplicas(live, request);
-  return refusal(
-    'INVALID_REPLICATION_FACTOR',
-    `The replication factor is ${request.replicationFactor}, but only ${live.length} of the brokers are live.`,
-  );
+  return placeInCluster(image, request);
 }

@@ -1,19 +1,31 @@
 import {
+  ALL_BROKERS,
   defaultMinInsync,
   describeTopicSettings,
+  type NodeLayers,
   type SettingDescription,
   type Settings,
 } from '@lograft/metadata';
 import type { BrokerContext } from './context.ts';
 
+type Context = Pick<BrokerContext, 'cluster' | 'config'>;
+
+export function nodeLayers({ cluster: { image }, config }: Context): NodeLayers {
+  return {
+    broker: image.dynamicSettings(config.nodeId),
+    cluster: image.dynamicSettings(ALL_BROKERS),
+    started: config.settings,
+  };
+}
+
 /** Every setting of a topic, set or not. */
 export function describeTopic(
-  { cluster, config }: Pick<BrokerContext, 'cluster' | 'config'>,
+  context: Context,
   settings: Settings,
   replicationFactor: number,
 ): SettingDescription[] {
-  const minInsyncReplicas = defaultMinInsync(cluster.image.defaultMinInsyncReplicas, replicationFactor);
-  return describeTopicSettings(settings, config.settings, minInsyncReplicas);
+  const minInsyncReplicas = defaultMinInsync(context.cluster.image.defaultMinInsyncReplicas, replicationFactor);
+  return describeTopicSettings(settings, nodeLayers(context), minInsyncReplicas);
 }
 
 export function toConfigEntry({ name, value, readOnly, source, sensitive }: SettingDescription): {

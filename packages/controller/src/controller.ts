@@ -1,5 +1,6 @@
 import { every, type Host, type Timer } from '@lograft/host';
 import {
+  AddPartitions,
   AddTopics,
   AllocateProducerIds,
   AlterIsr,
@@ -11,6 +12,7 @@ import {
   InspectQuorum,
   RegisterBroker,
   RemoveTopics,
+  ReplaceSettings,
   SyncMetadata,
 } from '@lograft/metadata';
 import {
@@ -27,7 +29,8 @@ import { DecisionQueue, NOT_CONTROLLER } from './decision-queue.ts';
 import { electLeaders, rebalanceLeaders } from './leader-decisions.ts';
 import { Liveness } from './liveness.ts';
 import { adoptDefaults, alterIsr } from './partition-decisions.ts';
-import { addTopics, removeTopics } from './topic-decisions.ts';
+import { replaceSettings } from './settings-decisions.ts';
+import { addPartitions, addTopics, removeTopics } from './topic-decisions.ts';
 
 /** What exists only while this node leads Raft, and is dropped whole when it stops. */
 interface Office {
@@ -54,6 +57,8 @@ export class Controller {
       this.deciding(AlterIsr, (request) => alterIsr(image, config, request)),
       this.deciding(AllocateProducerIds, () => allocateProducerIds(image)),
       this.deciding(AddTopics, (request) => addTopics(image, config, request)),
+      this.deciding(AddPartitions, (request) => addPartitions(image, config, request)),
+      this.deciding(ReplaceSettings, (request) => replaceSettings(image, config, request)),
       this.deciding(RemoveTopics, ({ topicIds }) => removeTopics(image, topicIds)),
       this.deciding(ElectPartitionLeaders, (request) => electLeaders(image, config, request)),
       this.deciding(DeclareDedicatedController, ({ nodeId }) => declareDedicatedController(image, nodeId)),

@@ -1,9 +1,11 @@
 import {
+  ALL_BROKERS,
   type AlterIsr,
   type BrokerHeartbeat,
   effectiveMinInsync,
   type Image,
   type MetadataRecord,
+  minInsyncReplicas,
   type PartitionState,
   resolveTopicConfig,
   type Settings,
@@ -15,7 +17,10 @@ import { changeIsr, type ElectionRules, type LogEnd, recover, settle } from './e
 /** What a decision is about to change, of the facts that elections depend on. */
 interface Assumptions {
   readonly isLive?: (brokerId: number) => boolean;
-  readonly defaultMinInsyncReplicas?: string | null;
+  readonly staticMinInsyncReplicas?: string | null;
+  readonly clusterSettings?: Settings | undefined;
+  /** By topic id. */
+  readonly topicSettings?: ReadonlyMap<string, Settings>;
   readonly crashedId?: number;
 }
 
@@ -25,12 +30,17 @@ export function rulesFor(
   topic: { readonly settings: Settings; readonly replicaCount: number },
   assumptions: Assumptions = {},
 ): ElectionRules {
-  const { isLive = (id) => image.isLive(id), defaultMinInsyncReplicas = image.defaultMinInsyncReplicas } =
-    assumptions;
+  const {
+    isLive = (id) => image.isLive(id),
+    staticMinInsyncReplicas = image.staticMinInsyncReplicas,
+    clusterSettings = image.dynamicSettings(ALL_BROKERS),
+  } = assumptions;
+  const defaultMinimum = clusterSettings.get(minInsyncReplicas.name) ?? staticMinInsyncReplicas;
+  const defaults = new Map([...config.settings, ...clusterSettings]);
   return {
     isLive,
-    minInsyncReplicas: effectiveMinInsync(topic.settings, defaultMinInsyncReplicas, topic.replicaCount),
-    allowsUnclean: resolveTopicConfig(topic.settings, config.settings).uncleanLeaderElection,
+    minInsyncReplicas: effectiveMinInsync(topic.settings, defaultMinimum, topic.replicaCount),
+    allowsUnclean: resolveTopicConfig(topic.settings, defaults).uncleanLeaderElection,
   };
 }
 
@@ -41,7 +51,8 @@ export function settlePartitions(
   assumptions: Assumptions,
 ): MetadataRecord[] {
   const records: MetadataRecord[] = [];
-  for (const { settings, partitions } of image.topics.values()) {
+  for (const { id, settings: stored, partitions } of image.topics.values()) {
+    const settings = assumptions.topicSettings?.get(id) ?? stored;
     const replicaCount = partitions[0]?.replicas.length ?? 0;
     const rules = rulesFor(image, config, { settings, replicaCount }, assumptions);
     for (const current of partitions) {
@@ -54,11 +65,11 @@ export function settlePartitions(
 
 /** A new controller's first decision: its own settings become the cluster's. */
 export function adoptDefaults(image: Image, config: ControllerConfig): Decision {
-  const minInsyncReplicas = config.minInsyncReplicas?.toString() ?? null;
+  const minimum = config.minInsyncReplicas?.toString() ?? null;
   // Under a lower minimum a small ISR commits again, so those that left it stop being eligible in the same step.
-  const records = settlePartitions(image, config, { defaultMinInsyncReplicas: minInsyncReplicas });
-  if (minInsyncReplicas !== image.defaultMinInsyncReplicas) {
-    records.unshift({ kind: 'clusterDefaults', value: { minInsyncReplicas } });
+  const records = settlePartitions(image, config, { staticMinInsyncReplicas: minimum });
+  if (minimum !== image.staticMinInsyncReplicas) {
+    records.unshift({ kind: 'clusterDefaults', value: { minInsyncReplicas: minimum } });
   }
   return decided(records);
 }

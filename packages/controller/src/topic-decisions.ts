@@ -1,8 +1,10 @@
 import {
+  type AddPartitions,
   type AddTopics,
   checkTopicName,
   checkTopicSettings,
   type Image,
+  isReservedTopic,
   type MetadataRecord,
 } from '@lograft/metadata';
 import { errorFields, type Refusal, refusal, type RequestOf } from '@lograft/protocol';
@@ -21,7 +23,7 @@ export function addTopics(
   const names = new TopicNames(image);
   const newIds = new Set<string>();
   const records: MetadataRecord[] = [];
-  let partitionCount = [...image.topics.values()].reduce((sum, topic) => sum + topic.partitions.length, 0);
+  const room = new PartitionRoom(image, config);
 
   function add(topic: PlacedTopic): Refusal | { ok: true } {
     const { id, name, assignment } = topic;
@@ -32,16 +34,11 @@ export function addTopics(
     if (fault !== undefined) return fault;
     const checked = checkTopicSettings(topic.settings);
     if (!checked.ok) return refusal('INVALID_CONFIG', checked.message);
-    if (partitionCount + assignment.length > config.maxPartitionsPerCluster) {
-      return refusal(
-        'POLICY_VIOLATION',
-        `The cluster may have at most ${config.maxPartitionsPerCluster} partitions.`,
-      );
-    }
+    const full = room.take(assignment.length);
+    if (full !== undefined) return full;
 
     names.add(name);
     newIds.add(id);
-    partitionCount += assignment.length;
     const rules = rulesFor(image, config, {
       settings: checked.settings,
       replicaCount: assignment[0]?.length ?? 0,
@@ -57,27 +54,85 @@ export function addTopics(
   return { ok: true, records: request.validateOnly ? [] : records, reply: { outcomes } };
 }
 
+/** Each topic succeeds or fails by itself. */
+export function addPartitions(
+  image: Image,
+  config: ControllerConfig,
+  request: RequestOf<typeof AddPartitions>,
+): Decision<{ outcomes: ReturnType<typeof errorFields>[] }> {
+  const grownIds = new Set<string>();
+  const records: MetadataRecord[] = [];
+  const room = new PartitionRoom(image, config);
+
+  function grow({ id, firstIndex, assignment }: (typeof request.topics)[number]): Refusal | { ok: true } {
+    const topic = image.topics.get(id);
+    if (topic === undefined) return refusal('UNKNOWN_TOPIC_OR_PARTITION', 'The cluster has no such topic.');
+    const { name, settings, partitions } = topic;
+    // A group's offsets are in the partition that its id hashes to, and would be lost to it under another count.
+    if (isReservedTopic(name)) return refusal('INVALID_REQUEST', `The partitions of the internal topic ${name} are fixed.`);
+    // Those of the partitions that exist already must be these very ones, as they are for a repeated request.
+    const existing = partitions.slice(firstIndex, firstIndex + assignment.length);
+    const fits = existing.every(({ replicas }, position) => replicas.join() === assignment[position]?.join());
+    if (!fits || firstIndex < 0 || firstIndex > partitions.length || grownIds.has(id))
+      return refusal('INVALID_PARTITIONS', `Another request has changed the partitions of topic '${name}'.`);
+    const added = assignment.slice(existing.length);
+    if (added.length === 0) return { ok: true };
+    const replicaCount = partitions[0]?.replicas.length ?? 0;
+    const fault = checkAssignment(image, added, partitions.length, replicaCount) ?? room.take(added.length);
+    if (fault !== undefined) return fault;
+
+    grownIds.add(id);
+    const rules = rulesFor(image, config, { settings, replicaCount });
+    for (const [position, replicas] of added.entries()) {
+      records.push({ kind: 'partition', value: initialState(id, partitions.length + position, replicas, rules) });
+    }
+    return { ok: true };
+  }
+
+  const outcomes = request.topics.map((topic) => errorFields(grow(topic)));
+  return { ok: true, records: request.validateOnly ? [] : records, reply: { outcomes } };
+}
+
 export function removeTopics(image: Image, topicIds: readonly string[]): Decision {
   const present = [...new Set(topicIds)].filter((id) => image.topics.has(id));
   return decided(present.map((id) => ({ kind: 'removeTopic', value: { id } })));
 }
 
-function checkAssignment(image: Image, assignment: readonly number[][]): Refusal | undefined {
+function checkAssignment(image: Image, assignment: readonly number[][], firstIndex = 0, replicaCount = assignment[0]?.length): Refusal | undefined {
   const invalid = (message: string): Refusal => refusal('INVALID_REPLICA_ASSIGNMENT', message);
   if (assignment.length === 0) return invalid('The assignment has no partition.');
-  for (const [index, replicas] of assignment.entries()) {
+  for (const [place, replicas] of assignment.entries()) {
+    const index = firstIndex + place;
     const unknownId = replicas.find((id) => !image.brokers.has(id));
     if (replicas.length === 0) return invalid(`Partition ${index} has no replica.`);
     if (unknownId !== undefined)
       return invalid(`Partition ${index} names broker ${unknownId}, which is not registered.`);
     const repeatedId = replicas.find((id, position) => replicas.indexOf(id) < position);
     if (repeatedId !== undefined) return invalid(`Partition ${index} names broker ${repeatedId} twice.`);
-    if (replicas.length !== assignment[0]?.length)
+    if (replicas.length !== replicaCount)
       return invalid(`Partitions 0 and ${index} differ in their number of replicas.`);
     if (!replicas.some((id) => image.isLive(id)))
       return invalid(`Every broker of partition ${index} is down.`);
   }
   return undefined;
+}
+
+/** How many more partitions the cluster may have. */
+class PartitionRoom {
+  private readonly limit: number;
+  private count = 0;
+
+  constructor(image: Image, config: ControllerConfig) {
+    this.limit = config.maxPartitionsPerCluster;
+    for (const { partitions } of image.topics.values()) this.count += partitions.length;
+  }
+
+  take(count: number): Refusal | undefined {
+    if (this.count + count > this.limit)
+      return refusal('POLICY_VIOLATION', `The cluster may have at most ${this.limit} partitions.`);
+    this.count += count;
+    return undefined;
+  }
 }
 
 /** The names in use, and those that would be confused with them in metrics or on a broker's disk. */

@@ -146,6 +146,32 @@ export const ElectPartitionLeaders = defineControllerApi(
   { outcomes: structs(outcomeFields).default([]) },
 );
 
+/** A repeat finds its own partitions in place, and succeeds. */
+export const AddPartitions = defineControllerApi(
+  'AddPartitions',
+  1030,
+  {
+    origin,
+    validateOnly: bool,
+    topics: structs({ id: uuid, firstIndex: int32, assignment: array(array(int32)) }),
+  },
+  { outcomes: structs(outcomeFields).default([]) },
+);
+
+/**
+ * A change names the settings that it was worked out from, and is stale if they are no longer the present ones.
+ * So concurrent changes all count, and a late copy of a request does not overwrite what came after it.
+ */
+export const ReplaceSettings = defineControllerApi(
+  'ReplaceSettings',
+  1031,
+  {
+    origin,
+    changes: structs({ resourceType: int8, key: string, current: settingsField, next: settingsField }),
+  },
+  { outcomes: structs({ ...outcomeFields, isStale: bool.default(false) }).default([]) },
+);
+
 const members = structs({
   nodeId: int32,
   directoryId: uuid,

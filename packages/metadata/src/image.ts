@@ -228,7 +228,7 @@ function replaceSettings<Key>(byKey: Map<Key, Settings>, key: Key, list: Setting
   else byKey.set(key, settingsMap(list));
 }
 
-function settingsMap(list: SettingsList): Settings {
+export function settingsMap(list: SettingsList): Settings {
   return new Map(list.map(({ name, value }) => [name, value]));
 }
 

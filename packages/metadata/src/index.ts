@@ -1,5 +1,5 @@
 export * from './controller-apis.ts';
-export { Image, settingsList, type TopicState } from './image.ts';
+export { Image, settingsList, settingsMap, type TopicState } from './image.ts';
 export { defaultMinInsync, effectiveMinInsync } from './min-insync.ts';
 export {
   ALL_BROKERS,
@@ -12,4 +12,5 @@ export {
   type Registration,
 } from './records.ts';
 export * from './settings/index.ts';
+export { settingsOwner } from './settings-owner.ts';
 export { checkTopicName, isReservedTopic } from './topic-name.ts';

@@ -13,7 +13,7 @@ import type { BufferPool } from '@lograft/protocol';
 import { Replicas } from '@lograft/replication';
 import { LogStore } from '@lograft/storage';
 import type { DataDirectory } from './data-directory.ts';
-import { describeNodeSettings, type NodeConfig } from './settings/index.ts';
+import { type NodeConfig, nodeSettings } from './settings/index.ts';
 
 /** How long a client that comes too early is kept waiting, before it is sent to try another broker. */
 const EARLY_CLIENT_WAIT_MS = 2000;
@@ -69,7 +69,7 @@ export class BrokerRole {
       cluster,
       controller: admin,
       partitions: this.replicas,
-      describeNodeSettings: () => describeNodeSettings(config),
+      nodeSettings,
     };
     this.handlers = [...clientHandlers(context), peerHandler(this.replicas.service)];
   }

@@ -1,4 +1,4 @@
-import { type Image, RemoveTopics, SyncMetadata } from '@lograft/metadata';
+import { type Image, isReservedTopic, RemoveTopics, SyncMetadata } from '@lograft/metadata';
 import { DeleteTopics, errorFields, type Refusal, refusal, ZERO_UUID } from '@lograft/protocol';
 import { adminTimeoutMs } from '../admin-timeout.ts';
 import type { BrokerContext } from '../context.ts';
@@ -75,6 +75,8 @@ function resolve(image: Image, { name, topicId }: Named): Named & { readonly fau
     };
   }
   const topic = name === null ? image.topics.get(topicId) : image.topicNamed(name);
+  if (topic !== undefined && isReservedTopic(topic.name))
+    return { name, topicId, fault: refusal('INVALID_REQUEST', `The internal topic ${topic.name} cannot be deleted.`) };
   return topic
     ? { name: topic.name, topicId: topic.id }
     : { name, topicId, fault: name === null ? UNKNOWN_TOPIC_ID : UNKNOWN_TOPIC };

@@ -1,14 +1,14 @@
-import { checkTopicName, type SettingDescription } from '@lograft/metadata';
+import { checkTopicName, describeClusterSettings, describeGroupSettings, describeNodeSetting, type SettingDescription } from '@lograft/metadata';
 import { ConfigResourceType, DescribeConfigs, errorFields, type Refusal, refusal } from '@lograft/protocol';
 import type { BrokerContext } from '../context.ts';
 import { UNKNOWN_TOPIC } from '../locate.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
-import { describeTopic, toConfigEntry } from '../topic-settings.ts';
+import { describeTopic, nodeLayers, toConfigEntry } from '../topic-settings.ts';
 
-type Context = Pick<BrokerContext, 'cluster' | 'config' | 'describeNodeSettings'>;
+type Context = Pick<BrokerContext, 'cluster' | 'config' | 'nodeSettings'>;
 type Described = { readonly ok: true; readonly settings: SettingDescription[] } | Refusal;
 
-/** DescribeConfigs lists the settings of a topic or of this broker, with where each value comes from. */
+/** DescribeConfigs lists the settings of a topic, a group or this broker, with where each value comes from. */
 export function describeConfigs(context: Context): Handler {
   return defineHandler(DescribeConfigs, { operation: 'DescribeConfigs', resource: 'Topic' }, (request) => {
     // Each resource once, or a small request could ask for a reply of any size.
@@ -42,13 +42,18 @@ function describe(context: Context, resourceType: number, name: string): Describ
       settings: describeTopic(context, topic.settings, topic.partitions[0]?.replicas.length ?? 0),
     };
   }
+  const { config, cluster, nodeSettings } = context;
+  const layers = nodeLayers(context);
+  if (resourceType === ConfigResourceType.GROUP) {
+    if (name === '') return refusal('INVALID_REQUEST', 'The group id is empty.');
+    const own = cluster.image.groupSettings.get(name) ?? new Map<string, string>();
+    return { ok: true, settings: describeGroupSettings(own, layers, nodeSettings) };
+  }
   if (resourceType !== ConfigResourceType.BROKER) {
     return refusal('INVALID_REQUEST', `Resource type ${resourceType} has no settings here.`);
   }
-  // The empty name asks for defaults that were set for all brokers at run time, and nothing sets any.
-  if (name === '') return { ok: true, settings: [] };
-  const { nodeId } = context.config;
-  if (name !== String(nodeId))
-    return refusal('INVALID_REQUEST', `This is broker ${nodeId}, which can describe only itself.`);
-  return { ok: true, settings: context.describeNodeSettings() };
+  if (name === '') return { ok: true, settings: describeClusterSettings(layers.cluster) };
+  if (name !== String(config.nodeId))
+    return refusal('INVALID_REQUEST', `This is broker ${config.nodeId}, which can describe only itself.`);
+  return { ok: true, settings: nodeSettings.map((setting) => describeNodeSetting(setting, layers)) };
 }

@@ -127,6 +127,22 @@ export class ControllerChannel {
   }
 }
 
+interface Outcome {
+  readonly errorCode: number;
+  readonly errorMessage: string | null;
+}
+
+/** What became of one item of a request whose items succeed or fail by themselves. */
+export function outcomeAt<Each extends Outcome>(
+  answer: { readonly ok: true; readonly reply: { readonly outcomes: readonly Each[] } } | Refusal,
+  position: number,
+): (Each & { readonly ok: true }) | Refusal {
+  if (!answer.ok) return answer;
+  const outcome = answer.reply.outcomes[position];
+  if (outcome?.errorCode === ErrorCode.NONE) return { ...outcome, ok: true };
+  return refusal(errorName(outcome?.errorCode ?? ErrorCode.UNKNOWN_SERVER_ERROR), outcome?.errorMessage ?? '');
+}
+
 function toReply<A extends ControllerApi>(reply: ResponseOf<A>): ControllerReply<A> {
   const { errorCode, errorMessage } = reply as ResponseOf<ControllerApi>;
   return errorCode === ErrorCode.NONE

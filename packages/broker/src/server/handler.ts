@@ -10,6 +10,7 @@ export interface Access {
     | 'Alter'
     | 'Describe'
     | 'DescribeConfigs'
+    | 'AlterConfigs'
     | 'IdempotentWrite'
     | 'ClusterAction';
   readonly resource: 'Topic' | 'Group' | 'Cluster';

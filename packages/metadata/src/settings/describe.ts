@@ -1,10 +1,15 @@
+import { dynamicNodeSettings, groupSettings } from './dynamic.ts';
 import { canonicalText, type Setting, type Settings } from './setting.ts';
 import { effectiveText } from './topic-config.ts';
 import { topicSettings, used } from './topic-settings.ts';
 import { TYPE_IDS } from './value-types.ts';
 
 /** Where a value comes from, by Kafka's ids. */
-const SOURCE = { topic: 1, node: 4, default: 5 } as const;
+const SOURCE = { topic: 1, broker: 2, cluster: 3, started: 4, default: 5, group: 8 } as const;
+const LAYERS = ['broker', 'cluster', 'started'] as const;
+
+/** A broker's settings, the strongest first: set for it at run time, set for all brokers, and given at its start. */
+export type NodeLayers = Readonly<Record<(typeof LAYERS)[number], Settings>>;
 
 interface Synonym {
   readonly name: string;
@@ -54,28 +59,46 @@ function givenSynonyms(candidates: readonly Setting[], settings: Settings, sourc
   });
 }
 
-function nodeSynonyms(candidates: readonly Setting[], node: Settings): Synonym[] {
+function nodeSynonyms(candidates: readonly Setting[], node: NodeLayers): Synonym[] {
   const defaults = candidates
     .filter(({ defaultText }) => defaultText !== null)
     .map(({ name, defaultText }) => ({ name, value: defaultText, source: SOURCE.default }));
-  return [...givenSynonyms(candidates, node, SOURCE.node), ...defaults];
+  return [...LAYERS.flatMap((layer) => givenSynonyms(candidates, node[layer], SOURCE[layer])), ...defaults];
 }
 
-export function describeNodeSetting(setting: Setting, node: Settings): SettingDescription {
-  return describe(
-    setting,
-    node.get(setting.name) ?? setting.defaultText,
-    nodeSynonyms([setting], node),
-    true,
-  );
+export function describeNodeSetting(setting: Setting, node: NodeLayers): SettingDescription {
+  const synonyms = nodeSynonyms([setting], node);
+  return describe(setting, synonyms[0]?.value ?? null, synonyms, !dynamicNodeSettings.includes(setting));
+}
+
+/** Only what was set at run time for all brokers. */
+export function describeClusterSettings(cluster: Settings): SettingDescription[] {
+  return dynamicNodeSettings.flatMap((setting) => {
+    const synonyms = givenSynonyms([setting], cluster, SOURCE.cluster);
+    return synonyms.map(({ value }) => describe(setting, value, synonyms, false));
+  });
+}
+
+/** `declared` has the node's settings, among which are the twins of a group's. */
+export function describeGroupSettings(
+  group: Settings,
+  node: NodeLayers,
+  declared: readonly Setting[],
+): SettingDescription[] {
+  return groupSettings.map((setting) => {
+    const twins = declared.filter(({ name }) => name === setting.twinName);
+    const synonyms = [...givenSynonyms([setting], group, SOURCE.group), ...nodeSynonyms(twins, node)];
+    return describe(setting, synonyms[0]?.value ?? null, synonyms, false);
+  });
 }
 
 /** Sorted by name. The order shows through in Kafka's topics tool, and ours must be able to predict it. */
 export function describeTopicSettings(
   topic: Settings,
-  node: Settings,
+  node: NodeLayers,
   defaultMinInsyncReplicas: number,
 ): SettingDescription[] {
+  const effective = new Map([...node.started, ...node.cluster, ...node.broker]);
   const withDefault = <Each extends Setting>(setting: Each): Each =>
     setting.name === used.minInsyncReplicas.name
       ? { ...setting, defaultText: String(defaultMinInsyncReplicas) }
@@ -87,6 +110,7 @@ export function describeTopicSettings(
     .map((setting) => {
       const twins = setting.twins.map((twin) => withDefault(twin.setting));
       const synonyms = [...givenSynonyms([setting], topic, SOURCE.topic), ...nodeSynonyms(twins, node)];
-      return describe(setting, effectiveText(setting, topic, node) ?? setting.defaultText, synonyms, false);
+      const text = effectiveText(setting, topic, effective) ?? setting.defaultText;
+      return describe(setting, text, synonyms, false);
     });
 }

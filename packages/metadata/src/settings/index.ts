@@ -1,4 +1,5 @@
-export { describeNodeSetting, describeTopicSettings, type SettingDescription } from './describe.ts';
+export { describeClusterSettings, describeGroupSettings, describeNodeSetting, describeTopicSettings, type NodeLayers, type SettingDescription } from './describe.ts';
+export { dynamicNodeSettings, faultInGroupBounds, groupOverrides, groupSettings } from './dynamic.ts';
 export {
   faultIn,
   givenValue,
@@ -25,5 +26,6 @@ export {
   oneOf,
   shaped,
   short,
+  splitList,
   string,
 } from './value-types.ts';

@@ -169,6 +169,12 @@ export const topics = {
     '100000',
     'The most partitions that the cluster may hold.',
   ),
+  maxPartitionsPerPage: honoured(
+    'max.request.partition.size.limit',
+    int(1),
+    '2000',
+    'The most partitions in one reply to DescribeTopicPartitions.',
+  ),
   producerIdExpirationMs: honoured(
     'producer.id.expiration.ms',
     int(1),
@@ -229,18 +235,17 @@ export const cleanup = {
     '300000',
     'How often a broker looks for segments that have expired.',
   ),
-  cleanerEnabled: honoured('log.cleaner.enable', boolean, 'true', 'Whether this broker compacts its logs.'),
   cleanerBackoffMs: honoured(
     'log.cleaner.backoff.ms',
     long(0),
     '15000',
-    'How long the cleaner rests when no log needs compacting.',
+    'How often the cleaner looks for logs to compact.',
   ),
   cleanerDedupeBufferBytes: honoured(
     'log.cleaner.dedupe.buffer.size',
-    long(1024),
+    long(1024, 2 ** 31 - 1),
     String(64 * MIB),
-    "The most memory that compaction takes to remember keys. More keys take more passes. Kafka's default is 128 MiB.",
+    "The most memory that compaction takes, at 25 bytes a key. A log with more keys takes several rounds. Kafka's default is 128 MiB.",
   ),
   cleanerMaxBytesPerSecond: honoured(
     'log.cleaner.io.max.bytes.per.second',

@@ -1,2 +1,3 @@
-export { describeNodeSettings, type NodeConfig, parseNodeConfig } from './node-config.ts';
+export { nodeSettings } from './given-settings.ts';
+export { type NodeConfig, parseNodeConfig } from './node-config.ts';
 export { readSettingsFile } from './settings-file.ts';

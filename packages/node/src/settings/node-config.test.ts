@@ -1,10 +1,10 @@
 import { hostname } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { OperatorError } from '@lograft/host';
-import { faultIn } from '@lograft/metadata/settings';
+import { describeNodeSetting, faultIn } from '@lograft/metadata/settings';
 import { describe, expect, test } from 'vitest';
 import { nodeSettings } from './given-settings.ts';
-import { describeNodeSettings, parseNodeConfig, readSettingsFile } from './index.ts';
+import { parseNodeConfig, readSettingsFile } from './index.ts';
 
 /** Settings apart by spaces, one to a line of a file `f`. */
 const parse = (text) =>
@@ -60,7 +60,6 @@ test('settings like those that Kafka ships found a one-node cluster, and name wh
   expect(config.withoutEffect).toEqual([
     'num.io.threads',
     'share.coordinator.state.topic.min.isr',
-    'log.retention.hours',
   ]);
 });
 
@@ -112,7 +111,8 @@ test('the last value counts, -1 lifts a limit, and harmless values of refused se
 });
 
 test('DescribeConfigs tells given values from defaults', () => {
-  const described = describeNodeSettings(parse('node.id=1 delete.topic.enable=FALSE'));
+  const layers = { broker: new Map(), cluster: new Map(), started: parse('node.id=1 delete.topic.enable=FALSE').settings };
+  const described = nodeSettings.map((setting) => describeNodeSetting(setting, layers));
   const entry = (name) => described.find((each) => each.name === name);
   expect(entry('delete.topic.enable')).toMatchObject({ value: 'false', source: 4, type: 1, readOnly: true });
   expect(entry('log.roll.hours')).toMatchObject({ value: '168', source: 5, type: 3 });

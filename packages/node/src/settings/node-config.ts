@@ -2,14 +2,12 @@ import { totalmem } from 'node:os';
 import { sep } from 'node:path';
 import type { Endpoint } from '@lograft/host';
 import {
-  describeNodeSetting,
   minInsyncReplicas,
   type Setting,
-  type SettingDescription,
   type Settings,
 } from '@lograft/metadata/settings';
 import type { Voter } from './addresses.ts';
-import { GivenSettings, nodeSettings, type SettingEntry } from './given-settings.ts';
+import { GivenSettings, type SettingEntry } from './given-settings.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
 import { type ListenerConfig, resolveListeners, resolvePeerListener, type Roles } from './listeners.ts';
 import { resolveVoters } from './voters.ts';
@@ -42,6 +40,7 @@ export interface NodeConfig extends Roles {
   readonly minInsyncReplicas: number | undefined;
   readonly maxPartitionsPerRequest: number;
   readonly maxPartitionsPerCluster: number;
+  readonly maxPartitionsPerPage: number;
   readonly producerIdExpirationMs: number;
 
   readonly replicaLagTimeMaxMs: number;
@@ -53,7 +52,6 @@ export interface NodeConfig extends Roles {
   readonly highWatermarkCheckpointIntervalMs: number;
 
   readonly retentionCheckIntervalMs: number;
-  readonly cleanerEnabled: boolean;
   readonly cleanerBackoffMs: number;
   readonly cleanerDedupeBufferBytes: number;
   readonly cleanerMaxBytesPerSecond: number;
@@ -104,6 +102,7 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
     minInsyncReplicas: given.optional(minInsyncReplicas),
     maxPartitionsPerRequest: given.value(topics.maxPartitionsPerRequest),
     maxPartitionsPerCluster: given.value(topics.maxPartitionsPerCluster),
+    maxPartitionsPerPage: given.value(topics.maxPartitionsPerPage),
     producerIdExpirationMs: given.value(topics.producerIdExpirationMs),
 
     replicaLagTimeMaxMs: given.value(replication.lagTimeMaxMs),
@@ -115,7 +114,6 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
     highWatermarkCheckpointIntervalMs: given.value(replication.highWatermarkCheckpointIntervalMs),
 
     retentionCheckIntervalMs: given.value(cleanup.retentionCheckIntervalMs),
-    cleanerEnabled: given.value(cleanup.cleanerEnabled),
     cleanerBackoffMs: given.value(cleanup.cleanerBackoffMs),
     cleanerDedupeBufferBytes: given.value(cleanup.cleanerDedupeBufferBytes),
     cleanerMaxBytesPerSecond: given.value(cleanup.cleanerMaxBytesPerSecond),
@@ -136,11 +134,6 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
     settings: given.settings,
     withoutEffect: given.withoutEffect,
   };
-}
-
-/** Leaves out the refused families, and with them every setting that could hold a secret. */
-export function describeNodeSettings({ settings }: NodeConfig): SettingDescription[] {
-  return nodeSettings.map((setting) => describeNodeSetting(setting, settings));
 }
 
 type Place = Pick<

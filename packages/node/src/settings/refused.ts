@@ -46,6 +46,7 @@ export const refusedSettings: readonly Setting[] = [
   refused('max.connection.creation.rate', int(0), MAX_INT, NO_ADDRESS_LIMITS),
   refused('metadata.log.dir', string, null, ONE_DIRECTORY),
   refused('cordoned.log.dirs', listOf(string), '', ONE_DIRECTORY),
+  refused('log.cleaner.enable', boolean, 'true', 'Every replica must compact before a tombstone can go.'),
   refused('remote.log.storage.system.enable', boolean, 'false', MISSING.tieredStorage),
   refused(
     'controller.quorum.auto.join.enable',

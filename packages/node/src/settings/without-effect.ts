@@ -262,7 +262,6 @@ export const settingsWithoutEffect: readonly Setting[] = [
     'log.flush.offset.checkpoint.interval.ms': [int(0), '60000'],
     'log.flush.start.offset.checkpoint.interval.ms': [int(0), '60000'],
     'log.initial.task.delay.ms': [long(0), '30000'],
-    'max.request.partition.size.limit': [int(1), '2000'],
     'producer.id.expiration.check.interval.ms': [int(1), '600000'],
     'replica.fetch.min.bytes': [int(), '1'],
     'request.timeout.ms': [int(), '30000'],

@@ -1,0 +1,59 @@
+import {
+  ALL_BROKERS,
+  type Image,
+  type MetadataRecord,
+  type ReplaceSettings,
+  type Settings,
+  settingsMap,
+  settingsOwner,
+} from '@lograft/metadata';
+import { errorFields, type RequestOf } from '@lograft/protocol';
+import type { ControllerConfig, Decision } from './decision.ts';
+import { settlePartitions } from './partition-decisions.ts';
+
+type Request = RequestOf<typeof ReplaceSettings>;
+type Outcome = ReturnType<typeof errorFields> & { readonly isStale?: boolean };
+
+const DONE = errorFields({ ok: true });
+
+/**
+ * Each change succeeds or fails by itself. What follows for partitions is part of the same decision: under a lower
+ * `min.insync.replicas` a small ISR commits again, so those that left it must stop being eligible in that very step.
+ */
+export function replaceSettings(
+  image: Image,
+  config: ControllerConfig,
+  { changes }: Request,
+): Decision<{ outcomes: Outcome[] }> {
+  const records: MetadataRecord[] = [];
+
+  function replace(change: Request['changes'][number]): Outcome {
+    const owner = settingsOwner(image, change.resourceType, change.key);
+    if (!owner.ok) return errorFields(owner);
+    const next = settingsMap(change.next);
+    if (areSame(owner.current, next)) return DONE;
+    if (!areSame(owner.current, settingsMap(change.current))) return { ...DONE, isStale: true };
+    const fault = owner.check(next);
+    if (fault !== undefined) return errorFields(fault);
+    records.push(owner.record(next));
+    return DONE;
+  }
+
+  const outcomes = changes.map(replace);
+  return { ok: true, records: records.concat(consequences(image, config, records)), reply: { outcomes } };
+}
+
+function consequences(image: Image, config: ControllerConfig, records: readonly MetadataRecord[]): MetadataRecord[] {
+  const topicSettings = new Map<string, Settings>();
+  let clusterSettings: Settings | undefined;
+  for (const { kind, value } of records) {
+    if (kind === 'topicSettings') topicSettings.set(value.id, settingsMap(value.settings));
+    if (kind === 'brokerSettings' && value.brokerId === ALL_BROKERS) clusterSettings = settingsMap(value.settings);
+  }
+  if (topicSettings.size === 0 && clusterSettings === undefined) return [];
+  return settlePartitions(image, config, { topicSettings, clusterSettings });
+}
+
+function areSame(a: Settings, b: Settings): boolean {
+  return a.size === b.size && [...a].every(([name, text]) => b.get(name) === text);
+}

@@ -1,0 +1,86 @@
+// The things whose settings can change at run time, as the broker that plans a change and the controller both see them.
+import { ConfigResourceType, type Refusal, refusal } from '@lograft/protocol';
+import { type Image, settingsList } from './image.ts';
+import { ALL_BROKERS, type MetadataRecord } from './records.ts';
+import { faultInBrokerSettings, faultInClusterScope, faultInGroupSettings } from './settings/dynamic.ts';
+import { checkTopicSettings, dynamicNodeSettings, groupSettings, type Setting, type Settings, topicSettings } from './settings/index.ts';
+import { isReservedTopic } from './topic-name.ts';
+
+const MAX_GROUPS_WITH_SETTINGS = 10_000;
+
+export interface SettingsOwner {
+  readonly ok: true;
+  readonly current: Settings;
+  /** What it can be given. */
+  readonly declared: readonly Setting[];
+  /** Why it cannot have `next` in place of `current`. */
+  check(next: Settings): Refusal | undefined;
+  record(next: Settings): MetadataRecord;
+}
+
+/** `key` is a topic's id, a broker's id, the empty text for all brokers, or a group's id. */
+export function settingsOwner(image: Image, resourceType: number, key: string): SettingsOwner | Refusal {
+  switch (resourceType) {
+    case ConfigResourceType.TOPIC:
+      return topicOwner(image, key);
+    case ConfigResourceType.BROKER:
+      return brokerOwner(image, key);
+    case ConfigResourceType.GROUP:
+      return groupOwner(image, key);
+    default:
+      return refusal('INVALID_REQUEST', `Resource type ${resourceType} has no settings here.`);
+  }
+}
+
+function topicOwner(image: Image, id: string): SettingsOwner | Refusal {
+  const topic = image.topics.get(id);
+  if (topic === undefined) return refusal('UNKNOWN_TOPIC_OR_PARTITION', 'The cluster has no such topic.');
+  return {
+    ok: true,
+    current: topic.settings,
+    declared: topicSettings,
+    check(next) {
+      const checked = checkTopicSettings(settingsList(next));
+      if (!checked.ok) return refusal('INVALID_CONFIG', checked.message);
+      // Retention would silently drop the offsets of every group that has not committed lately.
+      if (isReservedTopic(topic.name) && next.get('cleanup.policy')?.trim() !== 'compact')
+        return refusal('INVALID_CONFIG', `The internal topic ${topic.name} must keep cleanup.policy=compact.`);
+      return undefined;
+    },
+    record: (next) => ({ kind: 'topicSettings', value: { id, settings: settingsList(next) } }),
+  };
+}
+
+function brokerOwner(image: Image, key: string): SettingsOwner | Refusal {
+  const brokerId = key === '' ? ALL_BROKERS : Number(key);
+  if (key !== '' && !image.brokers.has(brokerId)) return refusal('INVALID_REQUEST', 'The cluster has no such broker.');
+  return {
+    ok: true,
+    current: image.dynamicSettings(brokerId),
+    declared: dynamicNodeSettings,
+    // The two codes are those that Kafka gives.
+    check: (next) =>
+      refusalFor('INVALID_REQUEST', faultInBrokerSettings(next)) ??
+      refusalFor('INVALID_CONFIG', brokerId === ALL_BROKERS ? undefined : faultInClusterScope(next)),
+    record: (next) => ({ kind: 'brokerSettings', value: { brokerId, settings: settingsList(next) } }),
+  };
+}
+
+function groupOwner(image: Image, groupId: string): SettingsOwner | Refusal {
+  if (groupId === '') return refusal('INVALID_REQUEST', 'The group id is empty.');
+  const current = image.groupSettings.get(groupId);
+  return {
+    ok: true,
+    current: current ?? new Map(),
+    declared: groupSettings,
+    check: (next) =>
+      current === undefined && next.size > 0 && image.groupSettings.size >= MAX_GROUPS_WITH_SETTINGS
+        ? refusal('POLICY_VIOLATION', `${MAX_GROUPS_WITH_SETTINGS} groups already have settings of their own.`)
+        : refusalFor('INVALID_CONFIG', faultInGroupSettings(next)),
+    record: (next) => ({ kind: 'groupSettings', value: { groupId, settings: settingsList(next) } }),
+  };
+}
+
+function refusalFor(error: Refusal['error'], fault: string | undefined): Refusal | undefined {
+  return fault === undefined ? undefined : refusal(error, fault);
+}
