@@ -1,8 +1,10 @@
 /** Every command and its flags. A command's own code is loaded only when it runs. */
 import { type Command, command } from './command.ts';
+import { configsFlags } from './configs/flags.ts';
 import { consumeFlags } from './consume/flags.ts';
 import { devFlags } from './dev/flags.ts';
 import { dumpLogFlags } from './dump-log/flags.ts';
+import { groupsFlags } from './groups/flags.ts';
 import { unless } from './interrupts.ts';
 import { produceFlags } from './produce/flags.ts';
 import { serverFlags } from './server/flags.ts';
@@ -27,13 +29,36 @@ export const COMMANDS: readonly Command[] = [
   }),
   command({
     name: 'topics',
-    summary: 'Create, describe, list or delete topics',
+    summary: 'Create, grow, describe, list or delete topics',
     flags: topicsFlags,
     examples: [
       '--create --topic orders --partitions 3 --replication-factor 3',
       '--describe --topic orders --replicas',
+      '--alter --topic orders --partitions 6',
     ],
     run: async (flags, { first }) => unless(first, (await import('./topics/topics.ts')).topics(flags)),
+  }),
+  command({
+    name: 'configs',
+    summary: 'Describe or change the settings of topics, brokers and groups',
+    flags: configsFlags,
+    examples: [
+      '--alter --topic orders --add-config retention.ms=86400000',
+      '--alter --broker-defaults --delete-config log.retention.ms',
+      '--describe --broker 0 --all',
+    ],
+    run: async (flags, { first }) => unless(first, (await import('./configs/configs.ts')).configs(flags)),
+  }),
+  command({
+    name: 'groups',
+    summary: 'List, describe or delete consumer groups, or move their offsets',
+    flags: groupsFlags,
+    examples: [
+      '--describe --group billing',
+      '--describe --group billing --history',
+      '--reset-offsets --group billing --topic orders --by-duration PT1H --execute',
+    ],
+    run: async (flags, { first }) => unless(first, (await import('./groups/groups.ts')).groups(flags)),
   }),
   command({
     name: 'produce',

@@ -1,8 +1,9 @@
 import { placeReplicas } from '@lograft/broker/placement';
-import { type Admin, ClientError, type NewTopic } from '@lograft/client';
+import type { Admin, NewTopic } from '@lograft/client/node';
 import { OperatorError } from '@lograft/host';
 import { required } from '../flags.ts';
-import { printLines } from '../output.ts';
+import { report } from '../report.ts';
+import { hasCode } from '../with-admin.ts';
 import type { TopicsFlags } from './flags.ts';
 
 /** Kafka's tool prints this, and scripts compare its output. */
@@ -16,15 +17,14 @@ const MAX_PLACED_PARTITIONS = 100_000;
 export async function createTopic(admin: Admin, flags: TopicsFlags): Promise<void> {
   const name = required('topic', flags.topic);
   const configs = Object.fromEntries((flags.config ?? []).map(([key, value]) => [key, value.trim()]));
-  const lines = /[._]/.test(name) ? [COLLISION_WARNING] : [];
-  try {
-    await admin.createTopic({ name, configs, ...(await shapeOf(admin, flags)) });
-    lines.push(`Created topic ${name}.`);
-  } catch (error) {
-    const exists = error instanceof ClientError && error.code === 'TOPIC_ALREADY_EXISTS';
-    if (!(exists && flags['if-not-exists'])) throw error;
-  }
-  await printLines(lines);
+  const created = await admin.createTopic({ name, configs, ...(await shapeOf(admin, flags)) }).catch((error: unknown) => {
+    if (hasCode(error, 'TOPIC_ALREADY_EXISTS') && flags['if-not-exists']) return null;
+    throw error;
+  });
+  await report(flags, { created }, () => [
+    ...(/[._]/.test(name) ? [COLLISION_WARNING] : []),
+    ...(created === null ? [] : [`Created topic ${name}.`]),
+  ]);
 }
 
 async function shapeOf(admin: Admin, flags: TopicsFlags): Promise<Omit<NewTopic, 'name'>> {

@@ -1,11 +1,11 @@
-/** The lines of Kafka's `--describe`, as it prints them for a broker without DescribeTopicPartitions. */
-import type { PartitionDescription, ReplicaPositions, TopicConfig, TopicDescription } from '@lograft/client';
+/** The lines of Kafka's `--describe`, and the same facts for `--json`. */
+import type { ConfigValue, PartitionDescription, ReplicaPositions, TopicDescription } from '@lograft/client/node';
 import { PARTITION_FILTERS, type TopicsFlags } from './flags.ts';
 import { inSettingOrder } from './java-order.ts';
 
-interface Described {
+export interface Described {
   readonly topic: TopicDescription;
-  readonly settings: readonly TopicConfig[];
+  readonly settings: readonly ConfigValue[];
   /** Only with `--replicas`. */
   readonly positions: readonly ReplicaPositions[] | undefined;
 }
@@ -19,24 +19,52 @@ const FILTERS: Record<(typeof PARTITION_FILTERS)[number], Filter> = {
   'at-min-isr-partitions': ({ isr }, minIsr) => isr.length === minIsr,
 };
 
-export function describeLines({ topic, settings, positions }: Described, flags: TopicsFlags): string[] {
-  const overrides = inSettingOrder(settings).filter(({ source }) => source !== 'DEFAULT_CONFIG');
-  if (flags['topics-with-overrides']) return overrides.length > 0 ? [topicLine(topic, overrides)] : [];
-
-  const minIsr = Number(settings.find(({ name }) => name === 'min.insync.replicas')?.value);
-  const filters = PARTITION_FILTERS.filter((name) => flags[name]).map((name) => FILTERS[name]);
-  const lines = topic.partitions
-    .filter((partition) => filters.length === 0 || filters.some((passes) => passes(partition, minIsr)))
-    .map((partition) => {
-      const line = partitionLine(topic.name, partition);
-      return positions === undefined
-        ? line
-        : line + replicaColumns(partition, positions[partition.partition]);
-    });
-  return filters.length === 0 ? [topicLine(topic, overrides), ...lines] : lines;
+interface Shown {
+  readonly overrides: readonly ConfigValue[];
+  readonly showsTopic: boolean;
+  readonly partitions: readonly PartitionDescription[];
 }
 
-function topicLine({ name, id, partitions }: TopicDescription, overrides: readonly TopicConfig[]): string {
+function select({ topic, settings }: Described, flags: TopicsFlags): Shown {
+  const overrides = inSettingOrder(settings).filter(({ source }) => source !== 'DEFAULT_CONFIG');
+  if (flags['topics-with-overrides']) return { overrides, showsTopic: overrides.length > 0, partitions: [] };
+  const minIsr = Number(settings.find(({ name }) => name === 'min.insync.replicas')?.value);
+  const filters = PARTITION_FILTERS.filter((name) => flags[name]).map((name) => FILTERS[name]);
+  const partitions = topic.partitions.filter(
+    (partition) => filters.length === 0 || filters.some((passes) => passes(partition, minIsr)),
+  );
+  return { overrides, showsTopic: filters.length === 0, partitions };
+}
+
+export function describeLines(described: Described, flags: TopicsFlags): string[] {
+  const { topic, positions } = described;
+  const { overrides, showsTopic, partitions } = select(described, flags);
+  const lines = partitions.map(
+    (partition) => partitionLine(topic.name, partition) + (positions ? replicaColumns(partition, positions[partition.partition]) : ''),
+  );
+  return showsTopic ? [topicLine(topic, overrides), ...lines] : lines;
+}
+
+/** Undefined if the flags leave nothing of the topic. */
+export function describeData(described: Described, flags: TopicsFlags): object | undefined {
+  const { topic, positions } = described;
+  const { overrides, showsTopic, partitions } = select(described, flags);
+  if (!showsTopic && partitions.length === 0) return undefined;
+  return {
+    name: topic.name,
+    id: topic.id,
+    isInternal: topic.isInternal,
+    partitionCount: topic.partitions.length,
+    replicationFactor: topic.partitions[0]?.replicas.length ?? 0,
+    configs: Object.fromEntries(overrides.map(({ name, value }) => [name, value])),
+    partitions: partitions.map((partition) => {
+      const position = positions?.[partition.partition];
+      return { ...partition, ...(position && { highWatermark: position.highWatermark, logEnds: position.replicas }) };
+    }),
+  };
+}
+
+function topicLine({ name, id, partitions }: TopicDescription, overrides: readonly ConfigValue[]): string {
   return [
     `Topic: ${name}`,
     `TopicId: ${id}`,
@@ -46,15 +74,16 @@ function topicLine({ name, id, partitions }: TopicDescription, overrides: readon
   ].join('\t');
 }
 
-function partitionLine(topic: string, { partition, leader, replicas, isr }: PartitionDescription): string {
+function partitionLine(topic: string, described: PartitionDescription): string {
+  const { partition, leader, replicas, isr, eligibleReplicas, lastKnownEligibleReplicas } = described;
   return [
     `\tTopic: ${topic}`,
     `Partition: ${partition}`,
     `Leader: ${leader ?? 'none'}`,
     `Replicas: ${replicas.join(',')}`,
     `Isr: ${isr.join(',')}`,
-    'Elr: N/A',
-    'LastKnownElr: N/A',
+    `Elr: ${eligibleReplicas?.join(',') ?? 'N/A'}`,
+    `LastKnownElr: ${lastKnownEligibleReplicas?.join(',') ?? 'N/A'}`,
   ].join('\t');
 }
 

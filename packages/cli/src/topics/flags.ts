@@ -1,9 +1,11 @@
-import { OperatorError } from '@lograft/host';
+import { chooseAction } from '../actions.ts';
 import {
   bootstrapServerFlag,
+  exclude,
   expected,
   type Flags,
   integerFlag,
+  jsonFlag,
   MAX_INT,
   pairsFlag,
   switchFlag,
@@ -14,6 +16,7 @@ import {
 export const topicsFlags = {
   ...bootstrapServerFlag,
   create: switchFlag('Create a topic'),
+  alter: switchFlag('Add partitions to topics'),
   describe: switchFlag("Show topics' partitions and settings"),
   list: switchFlag("Show topics' names"),
   delete: switchFlag('Delete topics'),
@@ -21,7 +24,7 @@ export const topicsFlags = {
   'topic-id': valueFlag('topic-id', 'Describe the topic with this id', (text) =>
     /^[\w-]{22}$/.test(text) ? text : expected('an id of 22 characters, as --describe shows'),
   ),
-  partitions: integerFlag('partitions', "The new topic's partitions; else the broker's default", 1),
+  partitions: integerFlag('partitions', "How many partitions the topic is to have; for a new one, else the broker's default", 1),
   'replication-factor': integerFlag(
     'replication-factor',
     "Its copies; else the broker's default",
@@ -44,7 +47,7 @@ export const topicsFlags = {
     0,
   ),
   config: pairsFlag('config', 'One of its settings, as key=value. May be repeated'),
-  'if-exists': switchFlag('With --describe or --delete, accept that no topic matches'),
+  'if-exists': switchFlag('With --alter, --describe or --delete, accept that no topic matches'),
   'if-not-exists': switchFlag('With --create, accept that the topic exists'),
   'exclude-internal': switchFlag('Leave out internal topics'),
   replicas: switchFlag(
@@ -55,6 +58,7 @@ export const topicsFlags = {
   'under-min-isr-partitions': switchFlag('Describe only partitions below min.insync.replicas'),
   'at-min-isr-partitions': switchFlag('Describe only partitions exactly at min.insync.replicas'),
   'topics-with-overrides': switchFlag('Describe only topics with settings that are not defaults'),
+  ...jsonFlag,
 };
 
 export type TopicsFlags = Flags<typeof topicsFlags>;
@@ -67,13 +71,13 @@ export const PARTITION_FILTERS = [
   'at-min-isr-partitions',
 ] as const;
 
-const ACTIONS = ['create', 'describe', 'list', 'delete'] as const;
-type Action = (typeof ACTIONS)[number];
+type Action = 'create' | 'alter' | 'describe' | 'list' | 'delete';
 
 const PLACEMENT = ['partitions', 'replication-factor', 'start-index', 'replica-shift'] as const;
 
 const FLAGS_OF: Record<Action, readonly FlagName[]> = {
   create: [...PLACEMENT, 'replica-assignment', 'config', 'if-not-exists'],
+  alter: ['partitions', 'replica-assignment', 'if-exists'],
   describe: [
     ...PARTITION_FILTERS,
     'topic-id',
@@ -88,24 +92,9 @@ const FLAGS_OF: Record<Action, readonly FlagName[]> = {
 
 /** The one thing that the flags ask for. */
 export function actionOf(flags: TopicsFlags): Action {
-  const has = (name: FlagName): boolean => flags[name] !== undefined && flags[name] !== false;
-  const exclude = (name: FlagName, others: readonly FlagName[]): void => {
-    const other = others.find(has);
-    if (has(name) && other !== undefined)
-      throw new OperatorError(`--${other} cannot be used with --${name}.`);
-  };
-  const [action, another] = ACTIONS.filter(has);
-  if (action === undefined || another !== undefined) {
-    throw new OperatorError('lograft topics needs exactly one of --create, --describe, --list and --delete.');
-  }
-  exclude(
-    action,
-    Object.values(FLAGS_OF)
-      .flat()
-      .filter((name) => !FLAGS_OF[action].includes(name)),
-  );
-  exclude('replica-assignment', PLACEMENT);
-  exclude('topics-with-overrides', [...PARTITION_FILTERS, 'replicas']);
+  const action = chooseAction('lograft topics', flags, FLAGS_OF);
+  if (action === 'create') exclude(flags, 'replica-assignment', PLACEMENT);
+  exclude(flags, 'topics-with-overrides', [...PARTITION_FILTERS, 'replicas']);
   return action;
 }
 

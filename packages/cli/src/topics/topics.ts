@@ -1,49 +1,67 @@
-import { Admin, ClientError, type TopicDescription } from '@lograft/client';
+import type { Admin, TopicDescription } from '@lograft/client/node';
 import { OperatorError } from '@lograft/host';
-import { clientOptions, withHost } from '../client-host.ts';
 import { required } from '../flags.ts';
-import { print, printLines } from '../output.ts';
+import { report } from '../report.ts';
+import { hasCode, withAdmin } from '../with-admin.ts';
 import { createTopic } from './create.ts';
-import { describeLines } from './describe.ts';
+import { type Described, describeData, describeLines } from './describe.ts';
 import { actionOf, type TopicsFlags } from './flags.ts';
 import { inTopicOrder } from './java-order.ts';
 import { topicPattern } from './pattern.ts';
 
-const TIMEOUT_MS = 30_000;
 /** Kafka's way to write "no id". */
 const ZERO_ID = 'A'.repeat(22);
 
 export async function topics(flags: TopicsFlags): Promise<void> {
-  const action = actionOf(flags);
-  await withHost((host) => {
-    const admin = new Admin(host, { ...clientOptions(flags), timeoutMs: TIMEOUT_MS });
-    return { create: createTopic, describe, list, delete: deleteTopics }[action](admin, flags);
-  });
+  const act = { create: createTopic, alter, describe, list, delete: deleteTopics }[actionOf(flags)];
+  await withAdmin(flags, (admin) => act(admin, flags));
 }
 
 async function list(admin: Admin, flags: TopicsFlags): Promise<void> {
-  const found = await findTopics(admin, flags, { mustExist: false });
-  await print(`${found.map(({ name }) => name).join('\n')}\n`);
+  const names = (await findTopics(admin, flags, { mustExist: false })).map(({ name }) => name);
+  // With no topics, Kafka's tool prints an empty line.
+  await report(flags, { topics: names }, () => (names.length === 0 ? [''] : names));
 }
 
 async function describe(admin: Admin, flags: TopicsFlags): Promise<void> {
-  for (const topic of inTopicOrder(await findTopics(admin, flags, { mustExist: !flags['if-exists'] }))) {
+  const found = await findTopics(admin, flags, { mustExist: !flags['if-exists'] });
+  const described: Described[] = [];
+  for (const topic of flags.json ? found : inTopicOrder(found)) {
     const [settings, positions] = await Promise.all([
-      admin.describeTopicConfigs(topic.name),
+      admin.describeConfigs({ topic: topic.name }),
       flags.replicas ? admin.describeReplicas(topic.name) : undefined,
     ]);
-    await printLines(describeLines({ topic, settings, positions }, flags));
+    described.push({ topic, settings, positions });
   }
+  await report(flags, { topics: described.flatMap((each) => describeData(each, flags) ?? []) }, () =>
+    described.flatMap((each) => describeLines(each, flags)),
+  );
+}
+
+async function alter(admin: Admin, flags: TopicsFlags): Promise<void> {
+  required('topic', flags.topic);
+  const partitions = required('partitions', flags.partitions);
+  const found = await findTopics(admin, flags, { mustExist: !flags['if-exists'] });
+  for (const topic of found) {
+    // As in Kafka, the assignment lists the old partitions too, and what it says of them is ignored.
+    const assignment = flags['replica-assignment']?.slice(topic.partitions.length);
+    if (assignment?.length === 0) throw new OperatorError('--replica-assignment must list the old partitions and then the new.');
+    await admin.createPartitions(topic.name, { partitions, assignment });
+  }
+  await report(flags, { altered: found.map(({ name }) => ({ name, partitions })) }, () => []);
 }
 
 async function deleteTopics(admin: Admin, flags: TopicsFlags): Promise<void> {
   required('topic', flags.topic);
-  for (const { name } of await findTopics(admin, flags, { mustExist: !flags['if-exists'] })) {
+  // A pattern such as .* means the user's own topics.
+  const found = await findTopics(admin, flags, { mustExist: !flags['if-exists'] });
+  const deleted = found.filter(({ name, isInternal }) => !isInternal || name === flags.topic).map(({ name }) => name);
+  for (const name of deleted) {
     await admin.deleteTopic(name).catch((error: unknown) => {
-      const isGone = error instanceof ClientError && error.code === 'UNKNOWN_TOPIC_OR_PARTITION';
-      if (!(isGone && flags['if-exists'])) throw error;
+      if (!(hasCode(error, 'UNKNOWN_TOPIC_OR_PARTITION') && flags['if-exists'])) throw error;
     });
   }
+  await report(flags, { deleted }, () => []);
 }
 
 /** Sorted by name. An id, if there is one, counts in place of the pattern. */

@@ -106,7 +106,7 @@ test('topics and their settings are described in order', async () => {
       },
     ],
   });
-  expect(await world.run(admin.describeTopicConfigs('a'))).toEqual([
+  expect(await world.run(admin.describeConfigs({ topic: 'a' }))).toMatchObject([
     { name: 'z', value: '1', source: 'DYNAMIC_TOPIC_CONFIG' },
     { name: 'y', value: '1', source: 'DEFAULT_CONFIG' },
     { name: 'x', value: '1', source: 'UNKNOWN' },
@@ -119,10 +119,10 @@ test('offsets come from each leader, once there is one', async () => {
   Object.assign(first, { startOffset: 4, endOffset: 9 });
   cluster.host.clock.after(1000, () => second.moveTo(3));
   expect(await world.run(admin.listOffsets('t', 'latest'))).toEqual([
-    { partition: 0, offset: 9 },
-    { partition: 1, offset: 0 },
+    { topic: 't', partition: 0, offset: 9 },
+    { topic: 't', partition: 1, offset: 0 },
   ]);
-  expect((await world.run(admin.listOffsets('t', 'earliest')))[0]).toEqual({ partition: 0, offset: 4 });
+  expect((await world.run(admin.listOffsets('t', 'earliest')))[0]).toEqual({ topic: 't', partition: 0, offset: 4 });
 });
 
 test.each(['pause', 'kill', 'powerCut'] as const)(

@@ -1,210 +1,147 @@
-import {
-  ConfigResourceType,
-  CreateTopics,
-  DeleteTopics,
-  DescribeCluster,
-  DescribeConfigs,
-  ErrorCode,
-  type RequestInput,
-} from '@lograft/protocol';
-import { accepted, ClientError, FinalError, ignoreClientError } from '../client-error.ts';
-import type { Broker } from '../cluster/broker.ts';
+import { DescribeCluster } from '@lograft/protocol';
+import { accepted } from '../client-error.ts';
 import { Cluster } from '../cluster/cluster.ts';
-import { listOffsets, type LogEnd } from '../cluster/list-offsets.ts';
-import {
-  describeTopic,
-  groupBy,
-  partitionLabel,
-  type TopicDescription,
-  topicLabel,
-} from '../cluster/topic.ts';
-import { type ClientHost, type ClientOptions, clientSettings, integer, invalidArgument } from '../options.ts';
+import { type TopicDescription, topicLabel, type TopicPartition } from '../cluster/topic.ts';
+import { checkOptions, flag } from '../option-rules.ts';
+import { type ClientHost, type ClientOptions, clientRules, clientSettings } from '../options.ts';
+import { checkName } from './arguments.ts';
+import { Calls } from './calls.ts';
+import { alterConfigs, describeConfigs } from './configs.ts';
+import { alterGroupOffsets, deleteGroupOffsets, describeGroupLag, listGroupOffsets } from './group-offsets.ts';
+import { deleteGroup, describeGroup, describeGroupHistory, listGroups } from './groups.ts';
+import { deleteRecords, listOffsets } from './offsets.ts';
 import { replicaPositions } from './replica-positions.ts';
-import {
-  type ClusterDescription,
-  CONFIG_SOURCES,
-  type CreatedTopic,
-  type NewTopic,
-  type PartitionOffset,
-  type ReplicaPositions,
-  type TopicConfig,
+import { createPartitions, createTopic, deleteTopic, describeTopics, listTopics } from './topics.ts';
+import type {
+  ChangeOptions, ClusterDescription, ConfigChanges, ConfigEntry, ConfigResource, CreatedTopic, GroupDescription, GroupListing, GroupOffset,
+  NewPartitions, NewTopic, OffsetSpec, PartitionLag, PartitionOffset, Rebalance, ReplicaPositions,
 } from './types.ts';
 
-const BROKERS_DEFAULT = -1;
-const PROPAGATION_MS = 2000;
-
-/** Each call connects if it must, and retries until `timeoutMs`. An unknown topic fails at once. */
+/**
+ * Each call connects if it must, and retries until `timeoutMs`. An unknown topic fails at once. A call that is given
+ * several partitions rejects if any is refused, and the others may have been changed: all such calls can be repeated.
+ */
 export class Admin {
-  private readonly cluster: Cluster;
+  private readonly calls: Calls;
 
   constructor(host: ClientHost, options: ClientOptions) {
-    this.cluster = new Cluster(host, clientSettings(options));
+    checkOptions('Admin', options, clientRules);
+    this.calls = new Calls(new Cluster(host, clientSettings(options)));
   }
 
   /** If an answer is lost, the retry may find the topic that the first attempt made: TOPIC_ALREADY_EXISTS. */
-  async createTopic(topic: NewTopic): Promise<CreatedTopic> {
-    const subject = topicLabel(topic.name);
-    const request = { topics: [creatable(topic)], timeoutMs: this.brokerTimeoutMs };
-    const { topicId, numPartitions, replicationFactor } = await this.call(`create ${subject}`, async () => {
-      const { topics } = await (await this.controller()).request(CreateTopics, request);
-      return accepted(topics[0], subject);
-    });
-    // Brokers hear of a topic a moment after it is made, and the caller's next call may well be about it.
-    await this.cluster.retries
-      .run(`find ${subject}`, PROPAGATION_MS, () => this.freshTopic(topic.name))
-      .catch(ignoreClientError);
-    return { name: topic.name, id: topicId, partitions: numPartitions, replicationFactor };
+  createTopic(topic: NewTopic): Promise<CreatedTopic> {
+    return createTopic(this.calls, topic);
   }
 
-  async deleteTopic(name: string): Promise<void> {
-    const request = { topics: [{ name }], topicNames: [name], timeoutMs: this.brokerTimeoutMs };
-    await this.call(`delete ${topicLabel(name)}`, async () => {
-      const { responses } = await (await this.controller()).request(DeleteTopics, request);
-      accepted(responses[0], topicLabel(name));
-    });
+  /** Records stay where they are, but from now on a key may go to another partition. */
+  createPartitions(topic: string, partitions: NewPartitions): Promise<void> {
+    return createPartitions(this.calls, topic, partitions);
+  }
+
+  deleteTopic(topic: string): Promise<void> {
+    return deleteTopic(this.calls, topic);
   }
 
   /** Sorted, with the internal topics. */
-  async listTopics(): Promise<string[]> {
-    return (await this.describeTopics()).map(({ name }) => name);
+  listTopics(): Promise<string[]> {
+    return listTopics(this.calls);
   }
 
   /** The named topics in the order given, or all of them sorted by name. */
-  describeTopics(names?: readonly string[]): Promise<TopicDescription[]> {
-    return this.call('describe topics', async () => {
-      const { topics } = await this.cluster.metadata(names ?? null);
-      const byName = new Map(topics.map((topic) => [topic.name ?? '', topic]));
-      return (names ?? [...byName.keys()].sort()).map((name) =>
-        describeTopic(accepted(byName.get(name), topicLabel(name))),
-      );
-    });
-  }
-
-  /** Every setting of a topic, with the defaults, in the broker's order. */
-  describeTopicConfigs(topic: string): Promise<TopicConfig[]> {
-    const resources = [
-      { resourceType: ConfigResourceType.TOPIC, resourceName: topic, configurationKeys: null },
-    ];
-    return this.call(`describe the settings of ${topicLabel(topic)}`, async () => {
-      const { results } = await this.cluster.askAny(DescribeConfigs, { resources });
-      return accepted(results[0], topicLabel(topic)).configs.map(({ name, value, configSource }) => ({
-        name,
-        value,
-        source: CONFIG_SOURCES[configSource] ?? 'UNKNOWN',
-      }));
-    });
-  }
-
-  describeCluster({ includeFencedBrokers = false } = {}): Promise<ClusterDescription> {
-    const request = { includeClusterAuthorizedOperations: false, includeFencedBrokers };
-    return this.call('describe the cluster', async () => {
-      const response = await this.cluster.askAny(DescribeCluster, request, {
-        min: includeFencedBrokers ? 2 : 0,
-      });
-      const brokers = accepted(response, 'the cluster').brokers.map(
-        ({ brokerId, host, port, rack, isFenced }) => ({
-          id: brokerId,
-          host,
-          port,
-          rack: rack ?? undefined,
-          isFenced,
-        }),
-      );
-      return { clusterId: response.clusterId, brokers: brokers.sort((a, b) => a.id - b.id) };
-    });
-  }
-
-  /** One end of each of a topic's partitions. It waits for those that have no leader. */
-  listOffsets(topic: string, end: LogEnd): Promise<PartitionOffset[]> {
-    return this.call(`list the offsets of ${topicLabel(topic)}`, async () => {
-      const { partitions } = await this.freshTopic(topic);
-      const places = await Promise.all(
-        partitions.map(async ({ partition }) => ({
-          topic,
-          partition,
-          leader: await this.cluster.leaderOf({ topic, partition }),
-        })),
-      );
-      const offsets = await Promise.all(
-        Array.from(
-          groupBy(places, ({ leader }) => leader),
-          async ([leader, led]) => {
-            const answers = await listOffsets(this.cluster.broker(leader), led, end);
-            return led.map((place) => {
-              const answer = answers.for(place);
-              // The topic exists, so a leader that does not know it has yet to hear of it.
-              if (answer?.errorCode === ErrorCode.UNKNOWN_TOPIC_OR_PARTITION) {
-                throw new ClientError(
-                  'LEADER_NOT_AVAILABLE',
-                  `Broker ${leader} does not yet lead ${partitionLabel(place)}.`,
-                );
-              }
-              return { partition: place.partition, offset: accepted(answer, partitionLabel(place)).offset };
-            });
-          },
-        ),
-      );
-      return offsets.flat().sort((a, b) => a.partition - b.partition);
-    });
+  describeTopics(topics?: readonly string[]): Promise<TopicDescription[]> {
+    return describeTopics(this.calls, topics);
   }
 
   /** Asks each replica for its own log end, and each leader for its high watermark. It waits for none. */
   async describeReplicas(topic: string): Promise<ReplicaPositions[]> {
-    return replicaPositions(
-      this.cluster,
-      await this.call(`describe ${topicLabel(topic)}`, () => this.freshTopic(topic)),
-    );
+    checkName('topic', topic);
+    const { calls } = this;
+    return replicaPositions(calls.cluster, await calls.read(`describe ${topicLabel(topic)}`, () => calls.freshTopic(topic)));
+  }
+
+  /** Every setting, with the defaults, in the broker's order. Of the broker `default`, only what was set for it. */
+  describeConfigs(resource: ConfigResource): Promise<ConfigEntry[]> {
+    return describeConfigs(this.calls, resource);
+  }
+
+  /** Makes all of the changes or none, and leaves the other settings as they are. */
+  alterConfigs(resource: ConfigResource, changes: ConfigChanges, options: ChangeOptions = {}): Promise<void> {
+    return alterConfigs(this.calls, resource, changes, options);
+  }
+
+  /** One offset for each of a topic's partitions, in order. It waits for those that have no leader. */
+  listOffsets(topic: string, at: OffsetSpec): Promise<PartitionOffset[]> {
+    return listOffsets(this.calls, topic, at);
+  }
+
+  /** Deletes the records before these offsets, and gives each partition's first offset. */
+  deleteRecords(before: readonly PartitionOffset[]): Promise<PartitionOffset[]> {
+    return deleteRecords(this.calls, before);
+  }
+
+  /** Sorted by id. */
+  listGroups(): Promise<GroupListing[]> {
+    return listGroups(this.calls);
+  }
+
+  describeGroup(groupId: string): Promise<GroupDescription> {
+    return describeGroup(this.calls, groupId);
+  }
+
+  /** For each partition that the group has committed an offset for, or has assigned. It waits for no leader. */
+  describeGroupLag(groupId: string): Promise<PartitionLag[]> {
+    return describeGroupLag(this.calls, groupId);
+  }
+
+  /** The group's recent rebalances, oldest first. Apache Kafka keeps none: UNSUPPORTED_VERSION. */
+  describeGroupHistory(groupId: string): Promise<Rebalance[]> {
+    return describeGroupHistory(this.calls, groupId);
+  }
+
+  /** Deletes a group that has no members, and its offsets. */
+  deleteGroup(groupId: string): Promise<void> {
+    return deleteGroup(this.calls, groupId);
+  }
+
+  /** Sorted by topic and partition. A group that does not exist has none. */
+  listGroupOffsets(groupId: string): Promise<GroupOffset[]> {
+    return listGroupOffsets(this.calls, groupId);
+  }
+
+  /** Commits offsets for a group that has no members, and creates the group if it must. */
+  alterGroupOffsets(groupId: string, offsets: readonly GroupOffset[]): Promise<void> {
+    return alterGroupOffsets(this.calls, groupId, offsets);
+  }
+
+  /** No member may be subscribed to these partitions' topics. */
+  deleteGroupOffsets(groupId: string, partitions: readonly TopicPartition[]): Promise<void> {
+    return deleteGroupOffsets(this.calls, groupId, partitions);
+  }
+
+  async describeCluster(options: { readonly includeFencedBrokers?: boolean | undefined } = {}): Promise<ClusterDescription> {
+    checkOptions('describeCluster', options, { includeFencedBrokers: flag });
+    const { includeFencedBrokers = false } = options;
+    const request = { includeClusterAuthorizedOperations: false, includeFencedBrokers };
+    return this.calls.read('describe the cluster', async () => {
+      const response = await this.calls.cluster.askAny(DescribeCluster, request, { min: includeFencedBrokers ? 2 : 0 });
+      const brokers = accepted(response, 'the cluster').brokers.map(({ brokerId, host, port, rack, isFenced }) => ({
+        id: brokerId,
+        host,
+        port,
+        rack: rack ?? undefined,
+        isFenced,
+      }));
+      return { clusterId: response.clusterId, brokers: brokers.sort((a, b) => a.id - b.id) };
+    });
   }
 
   /** Calls in progress fail with CLIENT_CLOSED. */
   async close(): Promise<void> {
-    this.cluster.close();
+    this.calls.cluster.close();
   }
 
-  /** Short enough that the broker's own account of a delay arrives before we stop listening. */
-  private get brokerTimeoutMs(): number {
-    const { requestTimeoutMs, timeoutMs } = this.cluster.settings;
-    return Math.ceil(0.8 * Math.min(requestTimeoutMs, timeoutMs));
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
   }
-
-  private call<Result>(action: string, attempt: () => Promise<Result>): Promise<Result> {
-    return this.cluster.retries.run(action, this.cluster.settings.timeoutMs, () =>
-      attempt().catch((error: unknown) => {
-        const isUnknownTopic = error instanceof ClientError && error.code === 'UNKNOWN_TOPIC_OR_PARTITION';
-        throw isUnknownTopic ? new FinalError(error.code, error.message) : error;
-      }),
-    );
-  }
-
-  /** The broker that the cluster names for changes. It forwards them. */
-  private async controller(): Promise<Broker> {
-    return this.cluster.broker((await this.cluster.metadata([])).controllerId);
-  }
-
-  private freshTopic(name: string): Promise<TopicDescription> {
-    this.cluster.doubt(name);
-    return this.cluster.topic(name);
-  }
-}
-
-/** Checks only what the wire needs. The broker judges the rest, and says why. */
-function creatable(topic: NewTopic): RequestInput<typeof CreateTopics>['topics'][number] {
-  const { name, partitions, replicationFactor, assignment, configs = {} } = topic;
-  if (assignment !== undefined && (partitions !== undefined || replicationFactor !== undefined)) {
-    throw invalidArgument('A topic takes an assignment, or partitions and replicationFactor, but not both.');
-  }
-  if (assignment?.length === 0) throw invalidArgument('An assignment must have at least one partition.');
-  return {
-    name,
-    numPartitions: partitions === undefined ? BROKERS_DEFAULT : integer('partitions', partitions, 1),
-    replicationFactor:
-      replicationFactor === undefined
-        ? BROKERS_DEFAULT
-        : integer('replicationFactor', replicationFactor, 1, 2 ** 15 - 1),
-    assignments: (assignment ?? []).map((brokerIds, partitionIndex) => ({
-      partitionIndex,
-      brokerIds: brokerIds.map((id) => integer('A broker id', id, 0)),
-    })),
-    configs: Object.entries(configs).map(([key, value]) => ({ name: key, value })),
-  };
 }

@@ -13,6 +13,10 @@ export interface PartitionDescription {
   readonly replicas: readonly number[];
   readonly isr: readonly number[];
   readonly offlineReplicas: readonly number[];
+  /** Out of the ISR, but with every committed record. Brokers before Kafka 3.8 tell neither this nor the next. */
+  readonly eligibleReplicas?: readonly number[];
+  /** Were in the ISR or eligible when they crashed. */
+  readonly lastKnownEligibleReplicas?: readonly number[];
 }
 
 export interface TopicDescription {
