@@ -49,7 +49,8 @@ test('a damaged settings file is read, or refused in one line', async () => {
     writeFileSync(path, damage());
     try {
       const started = parseNodeConfig(await readSettingsFile(path)).settings;
-      for (const each of nodeSettings) describeNodeSetting(each, { broker: new Map(), cluster: new Map(), started });
+      for (const each of nodeSettings)
+        describeNodeSetting(each, { broker: new Map(), cluster: new Map(), started });
       outcomes.add('read');
     } catch (error) {
       rethrowUnless(error, OperatorError);

@@ -35,7 +35,10 @@ export function placeInCluster(image: Image, request: PlacementRequest): Placeme
 
 /** The start index and the shift for a topic's further partitions, whose leaders then carry on its round. */
 export function resumeIndex(brokers: readonly PlacementBroker[], firstLeaderId: number): number {
-  return Math.max(0, alternateRacks(brokers).ring.findIndex(({ id }) => id === firstLeaderId));
+  return Math.max(
+    0,
+    alternateRacks(brokers).ring.findIndex(({ id }) => id === firstLeaderId),
+  );
 }
 
 export function placeReplicas(brokers: readonly PlacementBroker[], request: PlacementRequest): Placement {

@@ -111,29 +111,41 @@ function plan(context: Altering, resource: Resource, replacesAll: boolean): Chan
 
 function checkEdits(edits: readonly Edit[]): Refusal | undefined {
   const invalid = (message: string): Refusal => refusal('INVALID_REQUEST', message);
-  if (edits.length > MAX_EDITS) return invalid(`A request may change at most ${MAX_EDITS} settings of a resource.`);
+  if (edits.length > MAX_EDITS)
+    return invalid(`A request may change at most ${MAX_EDITS} settings of a resource.`);
   const [twice] = repeatsIn(edits.map(({ name }) => name));
   if (twice !== undefined) return invalid(`The request names ${quote(twice)} twice.`);
   for (const { name, configOperation, value } of edits) {
     if (!OPERATIONS.includes(configOperation)) return invalid(`There is no operation ${configOperation}.`);
-    if (value === null && configOperation !== ConfigOperation.DELETE) return invalid(`The value of ${quote(name)} is null.`);
+    if (value === null && configOperation !== ConfigOperation.DELETE)
+      return invalid(`The value of ${quote(name)} is null.`);
   }
   return undefined;
 }
 
 /** A topic goes by its id, so that a repeat of the request can never change a later namesake. */
-function findKey({ config, cluster }: Altering, { resourceType, resourceName: name }: Resource): (Done & { key: string }) | Refusal {
+function findKey(
+  { config, cluster }: Altering,
+  { resourceType, resourceName: name }: Resource,
+): (Done & { key: string }) | Refusal {
   if (resourceType === ConfigResourceType.TOPIC) {
     if (name === '') return refusal('INVALID_REQUEST', 'The topic name is empty.');
     const topic = cluster.image.topicNamed(name);
     return topic ? { ok: true, key: topic.id } : (checkTopicName(name) ?? UNKNOWN_TOPIC);
   }
   if (resourceType === ConfigResourceType.BROKER && name !== '' && name !== String(config.nodeId))
-    return refusal('INVALID_REQUEST', `This is broker ${config.nodeId}, which can alter only itself or all brokers.`);
+    return refusal(
+      'INVALID_REQUEST',
+      `This is broker ${config.nodeId}, which can alter only itself or all brokers.`,
+    );
   return { ok: true, key: name };
 }
 
-function apply({ name, configOperation, value }: Edit, settings: Map<string, string>, declared: readonly Setting[]): Refusal | undefined {
+function apply(
+  { name, configOperation, value }: Edit,
+  settings: Map<string, string>,
+  declared: readonly Setting[],
+): Refusal | undefined {
   if (configOperation === ConfigOperation.DELETE || value === null) {
     settings.delete(name);
   } else if (configOperation === ConfigOperation.SET) {
@@ -141,7 +153,10 @@ function apply({ name, configOperation, value }: Edit, settings: Map<string, str
   } else {
     const setting = declared.find((each) => each.name === name);
     if (setting?.type.name !== 'list')
-      return refusal('INVALID_CONFIG', `${quote(name)} is not a list, so it cannot be added to or taken from.`);
+      return refusal(
+        'INVALID_CONFIG',
+        `${quote(name)} is not a list, so it cannot be added to or taken from.`,
+      );
     const items = new Set(splitList(settings.get(name) ?? setting.defaultText ?? ''));
     for (const item of splitList(value)) {
       if (configOperation === ConfigOperation.APPEND) items.add(item);

@@ -10,13 +10,7 @@ import {
   settingsList,
   SyncMetadata,
 } from '@lograft/metadata';
-import {
-  type Caller,
-  type CreateTopics,
-  type Refusal,
-  refusal,
-  type RequestOf,
-} from '@lograft/protocol';
+import { type Caller, type CreateTopics, type Refusal, refusal, type RequestOf } from '@lograft/protocol';
 import { outcomeAt } from './cluster/controller-channel.ts';
 import type { BrokerConfig, BrokerContext } from './context.ts';
 import { type Placement, placeInCluster } from './placement.ts';
@@ -46,7 +40,10 @@ export async function createTopics(
   { caller, timeoutMs, validateOnly }: { caller: Caller; timeoutMs: number; validateOnly: boolean },
 ): Promise<(PlannedTopic | Refusal)[]> {
   const { host, config, controller } = context;
-  const limit = checkRequestSize(config, wanted.map((topic) => partitionCountOf(topic, config)));
+  const limit = checkRequestSize(
+    config,
+    wanted.map((topic) => partitionCountOf(topic, config)),
+  );
   if (limit !== undefined) return wanted.map(() => limit);
   const deadlineMs = host.clock.monotonicMs() + timeoutMs;
   const synced = await controller.call(SyncMetadata, {}, timeoutMs);
@@ -73,7 +70,10 @@ export async function createTopics(
 }
 
 /** `counts` has how many partitions a request would create for each of its topics. */
-export function checkRequestSize({ maxPartitionsPerRequest }: BrokerConfig, counts: readonly number[]): Refusal | undefined {
+export function checkRequestSize(
+  { maxPartitionsPerRequest }: BrokerConfig,
+  counts: readonly number[],
+): Refusal | undefined {
   const total = counts.reduce((sum, count) => sum + Math.max(1, count), 0);
   return total > maxPartitionsPerRequest
     ? refusal('POLICY_VIOLATION', `One request may create at most ${maxPartitionsPerRequest} partitions.`)

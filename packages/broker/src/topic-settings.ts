@@ -24,7 +24,10 @@ export function describeTopic(
   settings: Settings,
   replicationFactor: number,
 ): SettingDescription[] {
-  const minInsyncReplicas = defaultMinInsync(context.cluster.image.defaultMinInsyncReplicas, replicationFactor);
+  const minInsyncReplicas = defaultMinInsync(
+    context.cluster.image.defaultMinInsyncReplicas,
+    replicationFactor,
+  );
   return describeTopicSettings(settings, nodeLayers(context), minInsyncReplicas);
 }
 

@@ -10,7 +10,9 @@ export function exactlyOne<Given extends object, Name extends keyof Given & stri
   const [name, another] = names.filter((each) => flags[each] !== undefined && flags[each] !== false);
   if (name !== undefined && another === undefined) return name;
   const all = names.map((each) => `--${each}`);
-  throw new OperatorError(`${subject} needs exactly one of ${all.slice(0, -1).join(', ')} and ${all.at(-1)}.`);
+  throw new OperatorError(
+    `${subject} needs exactly one of ${all.slice(0, -1).join(', ')} and ${all.at(-1)}.`,
+  );
 }
 
 /** The one thing that the flags ask for. A flag that `flagsOf` lists is refused with the actions that do not list it. */
@@ -21,6 +23,10 @@ export function chooseAction<Given extends object, Action extends keyof Given & 
 ): Action {
   const actions = Object.keys(flagsOf) as Action[];
   const action = exactlyOne(subject, flags, actions);
-  exclude(flags, action, actions.flatMap((each) => flagsOf[each]).filter((name) => !flagsOf[action].includes(name)));
+  exclude(
+    flags,
+    action,
+    actions.flatMap((each) => flagsOf[each]).filter((name) => !flagsOf[action].includes(name)),
+  );
   return action;
 }

@@ -2,8 +2,12 @@
 import { printable, printLines } from './output.ts';
 
 /** On one line unless indented. JSON itself lets DEL and the C1 controls through, which a terminal would obey. */
-export function toJson(data: unknown, indent?: number): string {
-  return JSON.stringify(data, undefined, indent).replaceAll(
+export function toJson(
+  data: unknown,
+  indent?: number,
+  replacer?: (key: string, value: unknown) => unknown,
+): string {
+  return JSON.stringify(data, replacer, indent).replaceAll(
     /[\u007F-\u009F]/g,
     (control) => `\\u00${control.charCodeAt(0).toString(16)}`,
   );
@@ -15,7 +19,8 @@ export function report<Data extends object>(
   data: Data,
   describe: (data: Data) => Iterable<string>,
 ): Promise<void> {
-  return printLines(flags.json ? [toJson(data, process.stdout.isTTY ? 2 : undefined)] : describe(data));
+  if (!flags.json) return printLines(describe(data));
+  return printLines([toJson(data, process.stdout.isTTY ? 2 : undefined, (_key, value) => value ?? null)]);
 }
 
 type Cell = string | number | null | undefined;

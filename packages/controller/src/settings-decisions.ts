@@ -43,12 +43,17 @@ export function replaceSettings(
   return { ok: true, records: records.concat(consequences(image, config, records)), reply: { outcomes } };
 }
 
-function consequences(image: Image, config: ControllerConfig, records: readonly MetadataRecord[]): MetadataRecord[] {
+function consequences(
+  image: Image,
+  config: ControllerConfig,
+  records: readonly MetadataRecord[],
+): MetadataRecord[] {
   const topicSettings = new Map<string, Settings>();
   let clusterSettings: Settings | undefined;
   for (const { kind, value } of records) {
     if (kind === 'topicSettings') topicSettings.set(value.id, settingsMap(value.settings));
-    if (kind === 'brokerSettings' && value.brokerId === ALL_BROKERS) clusterSettings = settingsMap(value.settings);
+    if (kind === 'brokerSettings' && value.brokerId === ALL_BROKERS)
+      clusterSettings = settingsMap(value.settings);
   }
   if (topicSettings.size === 0 && clusterSettings === undefined) return [];
   return settlePartitions(image, config, { topicSettings, clusterSettings });

@@ -69,7 +69,8 @@ export function addPartitions(
     if (topic === undefined) return refusal('UNKNOWN_TOPIC_OR_PARTITION', 'The cluster has no such topic.');
     const { name, settings, partitions } = topic;
     // A group's offsets are in the partition that its id hashes to, and would be lost to it under another count.
-    if (isReservedTopic(name)) return refusal('INVALID_REQUEST', `The partitions of the internal topic ${name} are fixed.`);
+    if (isReservedTopic(name))
+      return refusal('INVALID_REQUEST', `The partitions of the internal topic ${name} are fixed.`);
     // Those of the partitions that exist already must be these very ones, as they are for a repeated request.
     const existing = partitions.slice(firstIndex, firstIndex + assignment.length);
     const fits = existing.every(({ replicas }, position) => replicas.join() === assignment[position]?.join());
@@ -84,7 +85,10 @@ export function addPartitions(
     grownIds.add(id);
     const rules = rulesFor(image, config, { settings, replicaCount });
     for (const [position, replicas] of added.entries()) {
-      records.push({ kind: 'partition', value: initialState(id, partitions.length + position, replicas, rules) });
+      records.push({
+        kind: 'partition',
+        value: initialState(id, partitions.length + position, replicas, rules),
+      });
     }
     return { ok: true };
   }
@@ -98,7 +102,12 @@ export function removeTopics(image: Image, topicIds: readonly string[]): Decisio
   return decided(present.map((id) => ({ kind: 'removeTopic', value: { id } })));
 }
 
-function checkAssignment(image: Image, assignment: readonly number[][], firstIndex = 0, replicaCount = assignment[0]?.length): Refusal | undefined {
+function checkAssignment(
+  image: Image,
+  assignment: readonly number[][],
+  firstIndex = 0,
+  replicaCount = assignment[0]?.length,
+): Refusal | undefined {
   const invalid = (message: string): Refusal => refusal('INVALID_REPLICA_ASSIGNMENT', message);
   if (assignment.length === 0) return invalid('The assignment has no partition.');
   for (const [place, replicas] of assignment.entries()) {

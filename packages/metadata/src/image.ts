@@ -78,7 +78,11 @@ export class Image {
   /** What holds on a node now: its own dynamic settings, over the cluster's, over those it started with. */
   effectiveSettings(node: { readonly nodeId: number; readonly settings: Settings }): Settings {
     if (this.settingsByBroker.size === 0) return node.settings;
-    return new Map([...node.settings, ...this.dynamicSettings(ALL_BROKERS), ...this.dynamicSettings(node.nodeId)]);
+    return new Map([
+      ...node.settings,
+      ...this.dynamicSettings(ALL_BROKERS),
+      ...this.dynamicSettings(node.nodeId),
+    ]);
   }
 
   topicNamed(name: string): TopicState | undefined {

@@ -3,7 +3,14 @@ import { ConfigResourceType, type Refusal, refusal } from '@lograft/protocol';
 import { type Image, settingsList } from './image.ts';
 import { ALL_BROKERS, type MetadataRecord } from './records.ts';
 import { faultInBrokerSettings, faultInClusterScope, faultInGroupSettings } from './settings/dynamic.ts';
-import { checkTopicSettings, dynamicNodeSettings, groupSettings, type Setting, type Settings, topicSettings } from './settings/index.ts';
+import {
+  checkTopicSettings,
+  dynamicNodeSettings,
+  groupSettings,
+  type Setting,
+  type Settings,
+  topicSettings,
+} from './settings/index.ts';
 import { isReservedTopic } from './topic-name.ts';
 
 const MAX_GROUPS_WITH_SETTINGS = 10_000;
@@ -44,7 +51,10 @@ function topicOwner(image: Image, id: string): SettingsOwner | Refusal {
       if (!checked.ok) return refusal('INVALID_CONFIG', checked.message);
       // Retention would silently drop the offsets of every group that has not committed lately.
       if (isReservedTopic(topic.name) && next.get('cleanup.policy')?.trim() !== 'compact')
-        return refusal('INVALID_CONFIG', `The internal topic ${topic.name} must keep cleanup.policy=compact.`);
+        return refusal(
+          'INVALID_CONFIG',
+          `The internal topic ${topic.name} must keep cleanup.policy=compact.`,
+        );
       return undefined;
     },
     record: (next) => ({ kind: 'topicSettings', value: { id, settings: settingsList(next) } }),
@@ -53,7 +63,8 @@ function topicOwner(image: Image, id: string): SettingsOwner | Refusal {
 
 function brokerOwner(image: Image, key: string): SettingsOwner | Refusal {
   const brokerId = key === '' ? ALL_BROKERS : Number(key);
-  if (key !== '' && !image.brokers.has(brokerId)) return refusal('INVALID_REQUEST', 'The cluster has no such broker.');
+  if (key !== '' && !image.brokers.has(brokerId))
+    return refusal('INVALID_REQUEST', 'The cluster has no such broker.');
   return {
     ok: true,
     current: image.dynamicSettings(brokerId),
@@ -75,7 +86,10 @@ function groupOwner(image: Image, groupId: string): SettingsOwner | Refusal {
     declared: groupSettings,
     check: (next) =>
       current === undefined && next.size > 0 && image.groupSettings.size >= MAX_GROUPS_WITH_SETTINGS
-        ? refusal('POLICY_VIOLATION', `${MAX_GROUPS_WITH_SETTINGS} groups already have settings of their own.`)
+        ? refusal(
+            'POLICY_VIOLATION',
+            `${MAX_GROUPS_WITH_SETTINGS} groups already have settings of their own.`,
+          )
         : refusalFor('INVALID_CONFIG', faultInGroupSettings(next)),
     record: (next) => ({ kind: 'groupSettings', value: { groupId, settings: settingsList(next) } }),
   };

@@ -4,11 +4,15 @@ import { type Altering, alterSettings } from '../settings-change.ts';
 
 /** AlterConfigs replaces all that was set for a resource: what it leaves out goes back to its default. */
 export function alterConfigs(context: Altering): Handler {
-  return defineHandler(AlterConfigs, { operation: 'AlterConfigs', resource: 'Topic' }, ({ resources, validateOnly }, { caller }) => {
-    const asEdits = resources.map((resource) => ({
-      ...resource,
-      configs: resource.configs.map((config) => ({ ...config, configOperation: ConfigOperation.SET })),
-    }));
-    return alterSettings(context, asEdits, { caller, validateOnly, replacesAll: true });
-  });
+  return defineHandler(
+    AlterConfigs,
+    { operation: 'AlterConfigs', resource: 'Topic' },
+    ({ resources, validateOnly }, { caller }) => {
+      const asEdits = resources.map((resource) => ({
+        ...resource,
+        configs: resource.configs.map((config) => ({ ...config, configOperation: ConfigOperation.SET })),
+      }));
+      return alterSettings(context, asEdits, { caller, validateOnly, replacesAll: true });
+    },
+  );
 }

@@ -15,35 +15,43 @@ const NAMED_TWICE = refusal('INVALID_REQUEST', 'The request names this topic twi
 
 /** CreatePartitions raises topics' partition counts, and answers once this broker's own Metadata shows them. */
 export function createPartitions({ host, config, cluster: { image }, controller }: Creating): Handler {
-  return defineHandler(CreatePartitions, { operation: 'Alter', resource: 'Topic' }, async (request, { caller }) => {
-    const { validateOnly } = request;
-    const repeated = repeatsIn(request.topics.map(({ name }) => name));
-    const wanted = [...new Map(request.topics.map((topic) => [topic.name, topic])).values()];
-    const timeoutMs = adminTimeoutMs(request.timeoutMs);
-    const deadlineMs = host.clock.monotonicMs() + timeoutMs;
+  return defineHandler(
+    CreatePartitions,
+    { operation: 'Alter', resource: 'Topic' },
+    async (request, { caller }) => {
+      const { validateOnly } = request;
+      const repeated = repeatsIn(request.topics.map(({ name }) => name));
+      const wanted = [...new Map(request.topics.map((topic) => [topic.name, topic])).values()];
+      const timeoutMs = adminTimeoutMs(request.timeoutMs);
+      const deadlineMs = host.clock.monotonicMs() + timeoutMs;
 
-    const synced = await controller.call(SyncMetadata, {}, timeoutMs);
-    const counts = wanted.map(({ name, count }) => count - (image.topicNamed(name)?.partitions.length ?? count));
-    const fault = synced.ok ? checkRequestSize(config, counts) : synced;
-    if (fault !== undefined) return { results: wanted.map(({ name }) => ({ name, ...errorFields(fault) })) };
+      const synced = await controller.call(SyncMetadata, {}, timeoutMs);
+      const counts = wanted.map(
+        ({ name, count }) => count - (image.topicNamed(name)?.partitions.length ?? count),
+      );
+      const fault = synced.ok ? checkRequestSize(config, counts) : synced;
+      if (fault !== undefined)
+        return { results: wanted.map(({ name }) => ({ name, ...errorFields(fault) })) };
 
-    const plans = wanted.map((topic) => ({
-      ...topic,
-      growth: repeated.has(topic.name) ? NAMED_TWICE : plan(image, topic),
-    }));
-    const added = await controller.call(
-      AddPartitions,
-      { origin: caller, validateOnly, topics: plans.flatMap(({ growth }) => (growth.ok ? growth : [])) },
-      deadlineMs - host.clock.monotonicMs(),
-    );
-    let position = 0;
-    const results = plans.map(({ name, count, growth }) => {
-      const outcome = growth.ok ? outcomeAt(added, position++) : growth;
-      if (outcome.ok && !validateOnly) host.logger.info({ topic: name }, `Topic ${name} now has ${count} partitions`);
-      return { name, ...errorFields(outcome) };
-    });
-    return { results };
-  });
+      const plans = wanted.map((topic) => ({
+        ...topic,
+        growth: repeated.has(topic.name) ? NAMED_TWICE : plan(image, topic),
+      }));
+      const added = await controller.call(
+        AddPartitions,
+        { origin: caller, validateOnly, topics: plans.flatMap(({ growth }) => (growth.ok ? growth : [])) },
+        deadlineMs - host.clock.monotonicMs(),
+      );
+      let position = 0;
+      const results = plans.map(({ name, count, growth }) => {
+        const outcome = growth.ok ? outcomeAt(added, position++) : growth;
+        if (outcome.ok && !validateOnly)
+          host.logger.info({ topic: name }, `Topic ${name} now has ${count} partitions`);
+        return { name, ...errorFields(outcome) };
+      });
+      return { results };
+    },
+  );
 }
 
 function plan(image: Image, { name, count, assignments }: Wanted): Growth | Refusal {
@@ -52,11 +60,17 @@ function plan(image: Image, { name, count, assignments }: Wanted): Growth | Refu
   if (topic === undefined || replicas === undefined) return UNKNOWN_TOPIC;
   const firstIndex = topic.partitions.length;
   if (count <= firstIndex) {
-    return refusal('INVALID_PARTITIONS', `Topic '${name}' has ${firstIndex} partition(s), so ${count} would not be an increase.`);
+    return refusal(
+      'INVALID_PARTITIONS',
+      `Topic '${name}' has ${firstIndex} partition(s), so ${count} would not be an increase.`,
+    );
   }
   const added = count - firstIndex;
   if (assignments !== null && assignments.length !== added) {
-    return refusal('INVALID_REPLICA_ASSIGNMENT', `${added} partition(s) would be added, but the assignment has ${assignments.length}.`);
+    return refusal(
+      'INVALID_REPLICA_ASSIGNMENT',
+      `${added} partition(s) would be added, but the assignment has ${assignments.length}.`,
+    );
   }
   const placed: Placement =
     assignments === null
@@ -65,8 +79,19 @@ function plan(image: Image, { name, count, assignments }: Wanted): Growth | Refu
   return placed.ok ? { ...placed, id: topic.id, firstIndex } : placed;
 }
 
-function placeFurther(image: Image, firstReplicas: readonly number[], firstPartition: number, partitions: number): Placement {
+function placeFurther(
+  image: Image,
+  firstReplicas: readonly number[],
+  firstPartition: number,
+  partitions: number,
+): Placement {
   const startIndex = resumeIndex([...image.brokers.values()], firstReplicas[0] ?? -1);
   const replicationFactor = firstReplicas.length;
-  return placeInCluster(image, { partitions, firstPartition, replicationFactor, startIndex, nextReplicaShift: startIndex });
+  return placeInCluster(image, {
+    partitions,
+    firstPartition,
+    replicationFactor,
+    startIndex,
+    nextReplicaShift: startIndex,
+  });
 }

@@ -76,7 +76,11 @@ function resolve(image: Image, { name, topicId }: Named): Named & { readonly fau
   }
   const topic = name === null ? image.topics.get(topicId) : image.topicNamed(name);
   if (topic !== undefined && isReservedTopic(topic.name))
-    return { name, topicId, fault: refusal('INVALID_REQUEST', `The internal topic ${topic.name} cannot be deleted.`) };
+    return {
+      name,
+      topicId,
+      fault: refusal('INVALID_REQUEST', `The internal topic ${topic.name} cannot be deleted.`),
+    };
   return topic
     ? { name: topic.name, topicId: topic.id }
     : { name, topicId, fault: name === null ? UNKNOWN_TOPIC_ID : UNKNOWN_TOPIC };

@@ -1,4 +1,10 @@
-import { checkTopicName, describeClusterSettings, describeGroupSettings, describeNodeSetting, type SettingDescription } from '@lograft/metadata';
+import {
+  checkTopicName,
+  describeClusterSettings,
+  describeGroupSettings,
+  describeNodeSetting,
+  type SettingDescription,
+} from '@lograft/metadata';
 import { ConfigResourceType, DescribeConfigs, errorFields, type Refusal, refusal } from '@lograft/protocol';
 import type { BrokerContext } from '../context.ts';
 import { UNKNOWN_TOPIC } from '../locate.ts';

@@ -4,7 +4,10 @@ import { type Altering, alterSettings } from '../settings-change.ts';
 
 /** IncrementalAlterConfigs changes the settings that it names, of topics, brokers and groups, and leaves the rest. */
 export function incrementalAlterConfigs(context: Altering): Handler {
-  return defineHandler(IncrementalAlterConfigs, { operation: 'AlterConfigs', resource: 'Topic' }, ({ resources, validateOnly }, { caller }) =>
-    alterSettings(context, resources, { caller, validateOnly, replacesAll: false }),
+  return defineHandler(
+    IncrementalAlterConfigs,
+    { operation: 'AlterConfigs', resource: 'Topic' },
+    ({ resources, validateOnly }, { caller }) =>
+      alterSettings(context, resources, { caller, validateOnly, replacesAll: false }),
   );
 }

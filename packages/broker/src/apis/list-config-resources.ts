@@ -11,13 +11,17 @@ export function listConfigResources({ cluster: { image } }: Pick<BrokerContext, 
     [ConfigResourceType.BROKER_LOGGER, () => []],
     [ConfigResourceType.CLIENT_METRICS, () => []],
   ]);
-  return defineHandler(ListConfigResources, { operation: 'DescribeConfigs', resource: 'Cluster' }, ({ resourceTypes }, { version }) => {
-    if (!resourceTypes.every((type) => namesByType.has(type)))
-      return { errorCode: ErrorCode.UNSUPPORTED_VERSION, configResources: [] };
-    const wanted = new Set(version === 0 ? [ConfigResourceType.CLIENT_METRICS] : resourceTypes);
-    const configResources = [...namesByType]
-      .filter(([type]) => wanted.size === 0 || wanted.has(type))
-      .flatMap(([resourceType, names]) => names().map((resourceName) => ({ resourceType, resourceName })));
-    return { errorCode: ErrorCode.NONE, configResources };
-  });
+  return defineHandler(
+    ListConfigResources,
+    { operation: 'DescribeConfigs', resource: 'Cluster' },
+    ({ resourceTypes }, { version }) => {
+      if (!resourceTypes.every((type) => namesByType.has(type)))
+        return { errorCode: ErrorCode.UNSUPPORTED_VERSION, configResources: [] };
+      const wanted = new Set(version === 0 ? [ConfigResourceType.CLIENT_METRICS] : resourceTypes);
+      const configResources = [...namesByType]
+        .filter(([type]) => wanted.size === 0 || wanted.has(type))
+        .flatMap(([resourceType, names]) => names().map((resourceName) => ({ resourceType, resourceName })));
+      return { errorCode: ErrorCode.NONE, configResources };
+    },
+  );
 }

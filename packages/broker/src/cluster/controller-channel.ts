@@ -140,7 +140,10 @@ export function outcomeAt<Each extends Outcome>(
   if (!answer.ok) return answer;
   const outcome = answer.reply.outcomes[position];
   if (outcome?.errorCode === ErrorCode.NONE) return { ...outcome, ok: true };
-  return refusal(errorName(outcome?.errorCode ?? ErrorCode.UNKNOWN_SERVER_ERROR), outcome?.errorMessage ?? '');
+  return refusal(
+    errorName(outcome?.errorCode ?? ErrorCode.UNKNOWN_SERVER_ERROR),
+    outcome?.errorMessage ?? '',
+  );
 }
 
 function toReply<A extends ControllerApi>(reply: ResponseOf<A>): ControllerReply<A> {

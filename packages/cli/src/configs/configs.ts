@@ -30,10 +30,15 @@ export async function configs(flags: ConfigsFlags): Promise<void> {
   if (action === 'describe') {
     return withAdmin(flags, async (admin) => {
       const names = entityName === undefined ? await namesOf(admin, entityType) : [entityName];
-      await describe(admin, flags, names.map((name) => ({ entityType, entityName: name })));
+      await describe(
+        admin,
+        flags,
+        names.map((name) => ({ entityType, entityName: name })),
+      );
     });
   }
-  if (entityName === undefined) throw new OperatorError('--alter needs --entity-name, or --entity-default for brokers.');
+  if (entityName === undefined)
+    throw new OperatorError('--alter needs --entity-name, or --entity-default for brokers.');
   const entity = { entityType, entityName };
   const changes = await changesOf(flags);
   await withAdmin(flags, (admin) => admin.alterConfigs(resourceOf(entity), changes));
@@ -46,7 +51,13 @@ export async function configs(flags: ConfigsFlags): Promise<void> {
 
 /** Without a name, the flags mean every entity of the type. */
 function entityOf(flags: ConfigsFlags): { entityType: EntityType; entityName: string | null | undefined } {
-  const way = exactlyOne('lograft configs', flags, ['entity-type', 'topic', 'broker', 'broker-defaults', 'group']);
+  const way = exactlyOne('lograft configs', flags, [
+    'entity-type',
+    'topic',
+    'broker',
+    'broker-defaults',
+    'group',
+  ]);
   const { 'entity-type': entityType, 'entity-name': entityName } = flags;
   if (entityType === undefined) {
     exclude(flags, way, ['entity-name', 'entity-default']);
@@ -55,8 +66,13 @@ function entityOf(flags: ConfigsFlags): { entityType: EntityType; entityName: st
     return { entityType: 'brokers', entityName: flags.broker?.toString() ?? null };
   }
   exclude(flags, 'entity-default', ['entity-name']);
-  if (entityType !== 'brokers' && flags['entity-default']) throw new OperatorError('--entity-default is only for --entity-type brokers.');
-  if (entityType === 'brokers' && entityName !== undefined && !(/^\d+$/.test(entityName) && Number(entityName) <= MAX_INT))
+  if (entityType !== 'brokers' && flags['entity-default'])
+    throw new OperatorError('--entity-default is only for --entity-type brokers.');
+  if (
+    entityType === 'brokers' &&
+    entityName !== undefined &&
+    !(/^\d+$/.test(entityName) && Number(entityName) <= MAX_INT)
+  )
     throw new OperatorError(`For brokers, --entity-name takes an id, not ${JSON.stringify(entityName)}.`);
   return { entityType, entityName: flags['entity-default'] ? null : entityName };
 }
@@ -69,10 +85,12 @@ async function changesOf(flags: ConfigsFlags): Promise<ConfigChanges> {
     for (const { key, value } of await readSettingsFile(flags['add-config-file'])) changes.set(key, value);
   }
   for (const name of new Set(flags['delete-config']?.flat())) {
-    if (changes.has(name)) throw new OperatorError(`${JSON.stringify(name)} cannot be both added and deleted.`);
+    if (changes.has(name))
+      throw new OperatorError(`${JSON.stringify(name)} cannot be both added and deleted.`);
     changes.set(name, null);
   }
-  if (changes.size === 0) throw new OperatorError('--alter needs a setting in --add-config, --add-config-file or --delete-config.');
+  if (changes.size === 0)
+    throw new OperatorError('--alter needs a setting in --add-config, --add-config-file or --delete-config.');
   return Object.fromEntries(changes);
 }
 
@@ -86,7 +104,8 @@ async function describe(admin: Admin, flags: ConfigsFlags, wanted: readonly Enti
   const entities: (Entity & { configs: ConfigEntry[] })[] = [];
   for (const entity of wanted) {
     const entries = await admin.describeConfigs(resourceOf(entity));
-    const isShown = ({ source }: ConfigEntry): boolean => flags.all || entity.entityName === null || source === OWN_SOURCES[entity.entityType];
+    const isShown = ({ source }: ConfigEntry): boolean =>
+      flags.all || entity.entityName === null || source === OWN_SOURCES[entity.entityType];
     entities.push({ ...entity, configs: entries.filter(isShown).sort((a, b) => (a.name < b.name ? -1 : 1)) });
   }
   await report(flags, { entities }, () =>

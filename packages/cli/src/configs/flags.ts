@@ -1,11 +1,27 @@
-import { bootstrapServerFlag, choiceFlag, expected, type Flags, integerFlag, jsonFlag, type Pair, repeatedFlag, switchFlag, textFlag, valueFlag } from '../flags.ts';
+import {
+  bootstrapServerFlag,
+  choiceFlag,
+  expected,
+  type Flags,
+  integerFlag,
+  jsonFlag,
+  type Pair,
+  repeatedFlag,
+  switchFlag,
+  textFlag,
+  valueFlag,
+} from '../flags.ts';
 
 export const configsFlags = {
   ...bootstrapServerFlag,
   describe: switchFlag('Show the settings that were set at run time'),
   alter: switchFlag('Change settings, with no restart'),
   all: switchFlag('With --describe, show every setting'),
-  'entity-type': choiceFlag('entity-type', 'What has the settings: topics, brokers or groups', ['topics', 'brokers', 'groups']),
+  'entity-type': choiceFlag('entity-type', 'What has the settings: topics, brokers or groups', [
+    'topics',
+    'brokers',
+    'groups',
+  ]),
   'entity-name': textFlag('entity-name', 'Which one; without it, --describe shows them all'),
   'entity-default': switchFlag('With --entity-type brokers, the defaults of all brokers'),
   topic: textFlag('topic', 'Short for --entity-type topics --entity-name'),
@@ -23,8 +39,11 @@ export type ConfigsFlags = Flags<typeof configsFlags>;
 /** Brackets keep the commas of a list inside its value. */
 function readPairs(text: string): Pair[] {
   return text.split(/,(?![^[]*\])/).map((pair): Pair => {
-    const [, name, listed, plain = ''] = /^\s*([^=\s]+)\s*=\s*(?:\[([^[\]]*)\]\s*|([^[\]]*))$/.exec(pair) ?? [];
-    return name === undefined ? expected('key=value pairs, with brackets around a value that has commas') : [name, (listed ?? plain).trim()];
+    const [, name, listed, plain = ''] =
+      /^\s*([^=\s]+)\s*=\s*(?:\[([^[\]]*)\]\s*|([^[\]]*))$/.exec(pair) ?? [];
+    return name === undefined
+      ? expected('key=value pairs, with brackets around a value that has commas')
+      : [name, (listed ?? plain).trim()];
   });
 }
 

@@ -9,7 +9,11 @@ import { historyLines } from './history.ts';
 import { chosenGroups } from './selection.ts';
 
 type Described = GroupDescription & { readonly offsets?: PartitionLag[]; readonly rebalances?: Rebalance[] };
-type Column<Row> = readonly [head: string, cell: (row: Row) => string | number | undefined, isShown?: boolean];
+type Column<Row> = readonly [
+  head: string,
+  cell: (row: Row) => string | number | undefined,
+  isShown?: boolean,
+];
 
 export async function describeGroups(admin: Admin, flags: GroupsFlags): Promise<void> {
   const groups: Described[] = [];
@@ -23,7 +27,8 @@ export async function describeGroups(admin: Admin, flags: GroupsFlags): Promise<
   }
   for (const { groupId, state } of flags.json || flags.history ? [] : groups) {
     if (state === 'Empty') await tell(`Consumer group '${printable(groupId)}' has no active members.`);
-    else if (state !== 'Stable') await tell(`Warning: Consumer group '${printable(groupId)}' is rebalancing.`);
+    else if (state !== 'Stable')
+      await tell(`Warning: Consumer group '${printable(groupId)}' is rebalancing.`);
   }
   await report(flags, { groups }, () =>
     groups
@@ -51,7 +56,11 @@ export function linesOf(group: Described, flags: GroupsFlags): string[] {
   return flags.members ? memberLines(group, isVerbose) : stateLines(group, isVerbose);
 }
 
-function offsetLines(group: GroupDescription, offsets: readonly PartitionLag[], isVerbose: boolean): string[] {
+function offsetLines(
+  group: GroupDescription,
+  offsets: readonly PartitionLag[],
+  isVerbose: boolean,
+): string[] {
   return tableOf(group, offsets, [
     ['TOPIC', (row) => row.topic],
     ['PARTITION', (row) => row.partition],
@@ -81,26 +90,39 @@ function memberLines(group: GroupDescription, isVerbose: boolean): string[] {
 }
 
 function stateLines(group: GroupDescription, isVerbose: boolean): string[] {
-  return tableOf(group, [group], [
-    ['COORDINATOR (ID)', ({ coordinator: { host, port, id } }) => `${host}:${port} (${id})`],
-    ['ASSIGNMENT-STRATEGY', (row) => row.assignor],
-    ['STATE', (row) => row.state],
-    ['GROUP-EPOCH', (row) => row.groupEpoch, isVerbose],
-    ['TARGET-ASSIGNMENT-EPOCH', (row) => row.targetAssignmentEpoch, isVerbose],
-    ['#MEMBERS', (row) => row.members.length],
-  ]);
+  return tableOf(
+    group,
+    [group],
+    [
+      ['COORDINATOR (ID)', ({ coordinator: { host, port, id } }) => `${host}:${port} (${id})`],
+      ['ASSIGNMENT-STRATEGY', (row) => row.assignor],
+      ['STATE', (row) => row.state],
+      ['GROUP-EPOCH', (row) => row.groupEpoch, isVerbose],
+      ['TARGET-ASSIGNMENT-EPOCH', (row) => row.targetAssignmentEpoch, isVerbose],
+      ['#MEMBERS', (row) => row.members.length],
+    ],
+  );
 }
 
-function tableOf<Row>({ groupId }: GroupDescription, rows: readonly Row[], columns: readonly Column<Row>[]): string[] {
+function tableOf<Row>(
+  { groupId }: GroupDescription,
+  rows: readonly Row[],
+  columns: readonly Column<Row>[],
+): string[] {
   if (rows.length === 0) return [];
   const shown = columns.filter(([, , isShown = true]) => isShown);
-  return table([['GROUP', ...shown.map(([head]) => head)], ...rows.map((row) => [groupId, ...shown.map(([, cell]) => cell(row))])]);
+  return table([
+    ['GROUP', ...shown.map(([head]) => head)],
+    ...rows.map((row) => [groupId, ...shown.map(([, cell]) => cell(row))]),
+  ]);
 }
 
 /** As `orders:0,1;payments:2`. The partitions come sorted. */
 function assignmentText(partitions: readonly TopicPartition[]): string {
   return partitions
-    .map(({ topic, partition }, index) => (topic === partitions[index - 1]?.topic ? `,${partition}` : `;${topic}:${partition}`))
+    .map(({ topic, partition }, index) =>
+      topic === partitions[index - 1]?.topic ? `,${partition}` : `;${topic}:${partition}`,
+    )
     .join('')
     .slice(1);
 }

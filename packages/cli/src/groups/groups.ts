@@ -20,11 +20,20 @@ export async function groups(flags: GroupsFlags): Promise<void> {
 }
 
 async function list(admin: Admin, flags: GroupsFlags): Promise<void> {
-  const passes = (filter: readonly string[] | undefined, word: string): boolean => !filter?.length || filter.includes(word);
-  const found = (await listConsumerGroups(admin)).filter(({ state, type }) => passes(flags.state, state) && passes(flags.type, type));
-  const columns = (group: string, type: string, state: string): string[] => [group, ...(flags.type ? [type] : []), ...(flags.state ? [state] : [])];
+  const passes = (filter: readonly string[] | undefined, word: string): boolean =>
+    !filter?.length || filter.includes(word);
+  const found = (await listConsumerGroups(admin)).filter(
+    ({ state, type }) => passes(flags.state, state) && passes(flags.type, type),
+  );
+  const columns = (group: string, type: string, state: string): string[] => [
+    group,
+    ...(flags.type ? [type] : []),
+    ...(flags.state ? [state] : []),
+  ];
   await report(flags, { groups: found }, () => {
-    const rows = found.map(({ groupId, type, state }) => columns(groupId, type.charAt(0).toUpperCase() + type.slice(1), state));
+    const rows = found.map(({ groupId, type, state }) =>
+      columns(groupId, type.charAt(0).toUpperCase() + type.slice(1), state),
+    );
     return table(flags.type || flags.state ? [columns('GROUP', 'TYPE', 'STATE'), ...rows] : rows);
   });
 }
@@ -57,6 +66,9 @@ async function deleteOffsets(admin: Admin, flags: GroupsFlags): Promise<void> {
   await report(flags, { groupId, deleted }, () => [
     `Request succeeded for deleting offsets from group ${printable(groupId)}.`,
     '',
-    ...table([['TOPIC', 'PARTITION', 'STATUS'], ...deleted.map(({ topic, partition }) => [topic, partition, 'Successful'])]),
+    ...table([
+      ['TOPIC', 'PARTITION', 'STATUS'],
+      ...deleted.map(({ topic, partition }) => [topic, partition, 'Successful']),
+    ]),
   ]);
 }

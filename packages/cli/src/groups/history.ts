@@ -13,7 +13,14 @@ export function historyLines(groupId: string, rebalances: readonly Rebalance[]):
   ];
 }
 
-function causeText({ kind, detail, memberId, groupInstanceId, clientId, clientHost }: RebalanceCause): string {
+function causeText({
+  kind,
+  detail,
+  memberId,
+  groupInstanceId,
+  clientId,
+  clientHost,
+}: RebalanceCause): string {
   const what = detail || kind;
   if (memberId === '') return what;
   const instance = groupInstanceId === undefined ? '' : `instance ${groupInstanceId}, `;

@@ -14,19 +14,28 @@ export interface PlannedOffset extends PartitionOffset {
 }
 
 export function planLine({ groupId, topic, partition, offset }: PlannedOffset): string {
-  const group = groupId === undefined || /^[\w.-]+$/.test(groupId) ? groupId : `"${groupId.replaceAll('"', '""')}"`;
+  const group =
+    groupId === undefined || /^[\w.-]+$/.test(groupId) ? groupId : `"${groupId.replaceAll('"', '""')}"`;
   return [...(group === undefined ? [] : [group]), topic, partition, offset].join(',');
 }
 
 export function parsePlan(path: string, text: string): PlannedOffset[] {
-  const unquote = (field: string): string => (field.startsWith('"') ? field.slice(1, -1).replaceAll('""', '"') : field.trim());
+  const unquote = (field: string): string =>
+    field.startsWith('"') ? field.slice(1, -1).replaceAll('""', '"') : field.trim();
   // Trimming also drops a byte order mark and a carriage return.
   return text.split('\n').flatMap((line, index) => {
     if (line.trim() === '') return [];
     const [, group, topic = '', partition, offset] = LINE.exec(line.trim()) ?? [];
     if (unquote(topic) === '' || Number(partition) > MAX_INT || !Number.isSafeInteger(Number(offset)))
-      throw new OperatorError(`${path}:${index + 1}: expected topic,partition,offset or group,topic,partition,offset.`);
-    return { groupId: group && unquote(group), topic: unquote(topic), partition: Number(partition), offset: Number(offset) };
+      throw new OperatorError(
+        `${path}:${index + 1}: expected topic,partition,offset or group,topic,partition,offset.`,
+      );
+    return {
+      groupId: group && unquote(group),
+      topic: unquote(topic),
+      partition: Number(partition),
+      offset: Number(offset),
+    };
   });
 }
 

@@ -5,7 +5,9 @@ import type { GroupsFlags, TopicChoice } from './flags.ts';
 
 /** Leaves out the groups of Kafka Connect and the like, as Kafka's tool does. */
 export async function listConsumerGroups(admin: Admin): Promise<GroupListing[]> {
-  return (await admin.listGroups()).filter(({ protocolType }) => protocolType === 'consumer' || protocolType === '');
+  return (await admin.listGroups()).filter(
+    ({ protocolType }) => protocolType === 'consumer' || protocolType === '',
+  );
 }
 
 export async function chosenGroups(admin: Admin, { group }: GroupsFlags): Promise<string[]> {
@@ -13,13 +15,21 @@ export async function chosenGroups(admin: Admin, { group }: GroupsFlags): Promis
 }
 
 /** Each once, and all of them known to exist. */
-export async function chosenPartitions(admin: Admin, choices: readonly TopicChoice[]): Promise<TopicPartition[]> {
+export async function chosenPartitions(
+  admin: Admin,
+  choices: readonly TopicChoice[],
+): Promise<TopicPartition[]> {
   const topics = await admin.describeTopics([...new Set(choices.map(({ topic }) => topic))].sort());
   return topics.flatMap(({ name, partitions: { length } }) => {
     const all = Array.from({ length }, (_, partition) => partition);
-    const chosen = new Set(choices.flatMap(({ topic, partitions }) => (topic === name ? (partitions ?? all) : [])));
+    const chosen = new Set(
+      choices.flatMap(({ topic, partitions }) => (topic === name ? (partitions ?? all) : [])),
+    );
     const unknown = [...chosen].find((partition) => partition >= length);
-    if (unknown !== undefined) throw new OperatorError(`Topic ${name} has no partition ${unknown}: its partitions are 0 to ${length - 1}.`);
+    if (unknown !== undefined)
+      throw new OperatorError(
+        `Topic ${name} has no partition ${unknown}: its partitions are 0 to ${length - 1}.`,
+      );
     return all.filter((partition) => chosen.has(partition)).map((partition) => ({ topic: name, partition }));
   });
 }

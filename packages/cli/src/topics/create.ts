@@ -17,10 +17,12 @@ const MAX_PLACED_PARTITIONS = 100_000;
 export async function createTopic(admin: Admin, flags: TopicsFlags): Promise<void> {
   const name = required('topic', flags.topic);
   const configs = Object.fromEntries((flags.config ?? []).map(([key, value]) => [key, value.trim()]));
-  const created = await admin.createTopic({ name, configs, ...(await shapeOf(admin, flags)) }).catch((error: unknown) => {
-    if (hasCode(error, 'TOPIC_ALREADY_EXISTS') && flags['if-not-exists']) return null;
-    throw error;
-  });
+  const created = await admin
+    .createTopic({ name, configs, ...(await shapeOf(admin, flags)) })
+    .catch((error: unknown) => {
+      if (hasCode(error, 'TOPIC_ALREADY_EXISTS') && flags['if-not-exists']) return null;
+      throw error;
+    });
   await report(flags, { created }, () => [
     ...(/[._]/.test(name) ? [COLLISION_WARNING] : []),
     ...(created === null ? [] : [`Created topic ${name}.`]),

@@ -1,5 +1,10 @@
 /** The lines of Kafka's `--describe`, and the same facts for `--json`. */
-import type { ConfigValue, PartitionDescription, ReplicaPositions, TopicDescription } from '@lograft/client/node';
+import type {
+  ConfigValue,
+  PartitionDescription,
+  ReplicaPositions,
+  TopicDescription,
+} from '@lograft/client/node';
 import { PARTITION_FILTERS, type TopicsFlags } from './flags.ts';
 import { inSettingOrder } from './java-order.ts';
 
@@ -40,7 +45,9 @@ export function describeLines(described: Described, flags: TopicsFlags): string[
   const { topic, positions } = described;
   const { overrides, showsTopic, partitions } = select(described, flags);
   const lines = partitions.map(
-    (partition) => partitionLine(topic.name, partition) + (positions ? replicaColumns(partition, positions[partition.partition]) : ''),
+    (partition) =>
+      partitionLine(topic.name, partition) +
+      (positions ? replicaColumns(partition, positions[partition.partition]) : ''),
   );
   return showsTopic ? [topicLine(topic, overrides), ...lines] : lines;
 }
@@ -59,7 +66,10 @@ export function describeData(described: Described, flags: TopicsFlags): object |
     configs: Object.fromEntries(overrides.map(({ name, value }) => [name, value])),
     partitions: partitions.map((partition) => {
       const position = positions?.[partition.partition];
-      return { ...partition, ...(position && { highWatermark: position.highWatermark, logEnds: position.replicas }) };
+      return {
+        ...partition,
+        ...(position && { highWatermark: position.highWatermark, logEnds: position.replicas }),
+      };
     }),
   };
 }

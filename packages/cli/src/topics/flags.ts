@@ -24,7 +24,11 @@ export const topicsFlags = {
   'topic-id': valueFlag('topic-id', 'Describe the topic with this id', (text) =>
     /^[\w-]{22}$/.test(text) ? text : expected('an id of 22 characters, as --describe shows'),
   ),
-  partitions: integerFlag('partitions', "How many partitions the topic is to have; for a new one, else the broker's default", 1),
+  partitions: integerFlag(
+    'partitions',
+    "How many partitions the topic is to have; for a new one, else the broker's default",
+    1,
+  ),
   'replication-factor': integerFlag(
     'replication-factor',
     "Its copies; else the broker's default",

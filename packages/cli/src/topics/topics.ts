@@ -45,7 +45,8 @@ async function alter(admin: Admin, flags: TopicsFlags): Promise<void> {
   for (const topic of found) {
     // As in Kafka, the assignment lists the old partitions too, and what it says of them is ignored.
     const assignment = flags['replica-assignment']?.slice(topic.partitions.length);
-    if (assignment?.length === 0) throw new OperatorError('--replica-assignment must list the old partitions and then the new.');
+    if (assignment?.length === 0)
+      throw new OperatorError('--replica-assignment must list the old partitions and then the new.');
     await admin.createPartitions(topic.name, { partitions, assignment });
   }
   await report(flags, { altered: found.map(({ name }) => ({ name, partitions })) }, () => []);
@@ -55,7 +56,9 @@ async function deleteTopics(admin: Admin, flags: TopicsFlags): Promise<void> {
   required('topic', flags.topic);
   // A pattern such as .* means the user's own topics.
   const found = await findTopics(admin, flags, { mustExist: !flags['if-exists'] });
-  const deleted = found.filter(({ name, isInternal }) => !isInternal || name === flags.topic).map(({ name }) => name);
+  const deleted = found
+    .filter(({ name, isInternal }) => !isInternal || name === flags.topic)
+    .map(({ name }) => name);
   for (const name of deleted) {
     await admin.deleteTopic(name).catch((error: unknown) => {
       if (!(hasCode(error, 'UNKNOWN_TOPIC_OR_PARTITION') && flags['if-exists'])) throw error;

@@ -122,7 +122,11 @@ test('offsets come from each leader, once there is one', async () => {
     { topic: 't', partition: 0, offset: 9 },
     { topic: 't', partition: 1, offset: 0 },
   ]);
-  expect((await world.run(admin.listOffsets('t', 'earliest')))[0]).toEqual({ topic: 't', partition: 0, offset: 4 });
+  expect((await world.run(admin.listOffsets('t', 'earliest')))[0]).toEqual({
+    topic: 't',
+    partition: 0,
+    offset: 4,
+  });
 });
 
 test.each(['pause', 'kill', 'powerCut'] as const)(

@@ -7,14 +7,33 @@ import { type ClientHost, type ClientOptions, clientRules, clientSettings } from
 import { checkName } from './arguments.ts';
 import { Calls } from './calls.ts';
 import { alterConfigs, describeConfigs } from './configs.ts';
-import { alterGroupOffsets, deleteGroupOffsets, describeGroupLag, listGroupOffsets } from './group-offsets.ts';
+import {
+  alterGroupOffsets,
+  deleteGroupOffsets,
+  describeGroupLag,
+  listGroupOffsets,
+} from './group-offsets.ts';
 import { deleteGroup, describeGroup, describeGroupHistory, listGroups } from './groups.ts';
 import { deleteRecords, listOffsets } from './offsets.ts';
 import { replicaPositions } from './replica-positions.ts';
 import { createPartitions, createTopic, deleteTopic, describeTopics, listTopics } from './topics.ts';
 import type {
-  ChangeOptions, ClusterDescription, ConfigChanges, ConfigEntry, ConfigResource, CreatedTopic, GroupDescription, GroupListing, GroupOffset,
-  NewPartitions, NewTopic, OffsetSpec, PartitionLag, PartitionOffset, Rebalance, ReplicaPositions,
+  ChangeOptions,
+  ClusterDescription,
+  ConfigChanges,
+  ConfigEntry,
+  ConfigResource,
+  CreatedTopic,
+  GroupDescription,
+  GroupListing,
+  GroupOffset,
+  NewPartitions,
+  NewTopic,
+  OffsetSpec,
+  PartitionLag,
+  PartitionOffset,
+  Rebalance,
+  ReplicaPositions,
 } from './types.ts';
 
 /**
@@ -57,7 +76,10 @@ export class Admin {
   async describeReplicas(topic: string): Promise<ReplicaPositions[]> {
     checkName('topic', topic);
     const { calls } = this;
-    return replicaPositions(calls.cluster, await calls.read(`describe ${topicLabel(topic)}`, () => calls.freshTopic(topic)));
+    return replicaPositions(
+      calls.cluster,
+      await calls.read(`describe ${topicLabel(topic)}`, () => calls.freshTopic(topic)),
+    );
   }
 
   /** Every setting, with the defaults, in the broker's order. Of the broker `default`, only what was set for it. */
@@ -119,19 +141,25 @@ export class Admin {
     return deleteGroupOffsets(this.calls, groupId, partitions);
   }
 
-  async describeCluster(options: { readonly includeFencedBrokers?: boolean | undefined } = {}): Promise<ClusterDescription> {
+  async describeCluster(
+    options: { readonly includeFencedBrokers?: boolean | undefined } = {},
+  ): Promise<ClusterDescription> {
     checkOptions('describeCluster', options, { includeFencedBrokers: flag });
     const { includeFencedBrokers = false } = options;
     const request = { includeClusterAuthorizedOperations: false, includeFencedBrokers };
     return this.calls.read('describe the cluster', async () => {
-      const response = await this.calls.cluster.askAny(DescribeCluster, request, { min: includeFencedBrokers ? 2 : 0 });
-      const brokers = accepted(response, 'the cluster').brokers.map(({ brokerId, host, port, rack, isFenced }) => ({
-        id: brokerId,
-        host,
-        port,
-        rack: rack ?? undefined,
-        isFenced,
-      }));
+      const response = await this.calls.cluster.askAny(DescribeCluster, request, {
+        min: includeFencedBrokers ? 2 : 0,
+      });
+      const brokers = accepted(response, 'the cluster').brokers.map(
+        ({ brokerId, host, port, rack, isFenced }) => ({
+          id: brokerId,
+          host,
+          port,
+          rack: rack ?? undefined,
+          isFenced,
+        }),
+      );
       return { clusterId: response.clusterId, brokers: brokers.sort((a, b) => a.id - b.id) };
     });
   }

@@ -2,7 +2,16 @@
 import * as z from 'zod/mini';
 import { invalidArgument } from '../client-error.ts';
 import { Answers, partitionLabel, type TopicPartition } from '../cluster/topic.ts';
-import { checkOptions, listOf, required, rule, type Rules, show, text, wholeNumber } from '../option-rules.ts';
+import {
+  checkOptions,
+  listOf,
+  required,
+  rule,
+  type Rules,
+  show,
+  text,
+  wholeNumber,
+} from '../option-rules.ts';
 import type { PartitionOffset } from './types.ts';
 
 export const assignmentRule = rule(
@@ -10,7 +19,10 @@ export const assignmentRule = rule(
   z.array(z.custom(listOf(wholeNumber(0)).accepts)).check(z.minLength(1)),
 );
 
-export const partitionRules: Rules<TopicPartition> = { topic: required(text), partition: required(wholeNumber(0)) };
+export const partitionRules: Rules<TopicPartition> = {
+  topic: required(text),
+  partition: required(wholeNumber(0)),
+};
 
 export const offsetRules: Rules<PartitionOffset> = {
   ...partitionRules,
@@ -18,11 +30,17 @@ export const offsetRules: Rules<PartitionOffset> = {
 };
 
 export function checkName(argument: string, value: string): void {
-  if (!text.accepts(value)) throw invalidArgument(`${argument} must be ${text.expected}, not ${show(value)}.`);
+  if (!text.accepts(value))
+    throw invalidArgument(`${argument} must be ${text.expected}, not ${show(value)}.`);
 }
 
-export function checkPartitions<Place extends TopicPartition>(method: string, places: readonly Place[], rules: Rules<NoInfer<Place>>): void {
-  if (!Array.isArray(places as unknown)) throw invalidArgument(`${method} takes a list of partitions, not ${show(places)}.`);
+export function checkPartitions<Place extends TopicPartition>(
+  method: string,
+  places: readonly Place[],
+  rules: Rules<NoInfer<Place>>,
+): void {
+  if (!Array.isArray(places as unknown))
+    throw invalidArgument(`${method} takes a list of partitions, not ${show(places)}.`);
   const seen = new Answers<true>();
   for (const place of places) {
     checkOptions(`A partition in ${method}`, place, rules);

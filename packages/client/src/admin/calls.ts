@@ -1,4 +1,10 @@
-import { ClientError, type ClientErrorCode, FinalError, ignoreClientError, withUnknownOutcome } from '../client-error.ts';
+import {
+  ClientError,
+  type ClientErrorCode,
+  FinalError,
+  ignoreClientError,
+  withUnknownOutcome,
+} from '../client-error.ts';
 import type { Broker } from '../cluster/broker.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { TopicDescription } from '../cluster/topic.ts';
@@ -56,7 +62,8 @@ export class Calls {
   async untilSeen(subject: string, isSeen: () => Promise<boolean>): Promise<void> {
     await this.cluster.retries
       .run(`see the change to ${subject}`, PROPAGATION_MS, async () => {
-        if (!(await isSeen())) throw new ClientError('REQUEST_TIMED_OUT', 'The broker has yet to hear of it.');
+        if (!(await isSeen()))
+          throw new ClientError('REQUEST_TIMED_OUT', 'The broker has yet to hear of it.');
       })
       .catch(ignoreClientError);
   }

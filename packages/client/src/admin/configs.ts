@@ -36,17 +36,43 @@ interface Target {
 }
 
 function targetOf(resource: ConfigResource): Target {
-  checkOptions('A resource', resource, { topic: text, broker: either(wholeNumber(0), choice('default')), groupId: text });
+  checkOptions('A resource', resource, {
+    topic: text,
+    broker: either(wholeNumber(0), choice('default')),
+    groupId: text,
+  });
   const { topic, broker, groupId } = resource;
   if ([topic, broker, groupId].filter((name) => name !== undefined).length !== 1)
     throw invalidArgument('A resource has exactly one of topic, broker and groupId.');
   const { TOPIC, GROUP, BROKER } = ConfigResourceType;
-  if (topic !== undefined) return { resourceType: TOPIC, resourceName: topic, label: topicLabel(topic), ownSource: 'DYNAMIC_TOPIC_CONFIG' };
+  if (topic !== undefined)
+    return {
+      resourceType: TOPIC,
+      resourceName: topic,
+      label: topicLabel(topic),
+      ownSource: 'DYNAMIC_TOPIC_CONFIG',
+    };
   if (groupId !== undefined)
-    return { resourceType: GROUP, resourceName: groupId, label: `group ${JSON.stringify(groupId)}`, ownSource: 'DYNAMIC_GROUP_CONFIG' };
+    return {
+      resourceType: GROUP,
+      resourceName: groupId,
+      label: `group ${JSON.stringify(groupId)}`,
+      ownSource: 'DYNAMIC_GROUP_CONFIG',
+    };
   return broker === 'default'
-    ? { resourceType: BROKER, resourceName: '', label: 'all brokers', ownSource: 'DYNAMIC_DEFAULT_BROKER_CONFIG' }
-    : { resourceType: BROKER, resourceName: String(broker), label: `broker ${broker}`, ownSource: 'DYNAMIC_BROKER_CONFIG', brokerId: broker };
+    ? {
+        resourceType: BROKER,
+        resourceName: '',
+        label: 'all brokers',
+        ownSource: 'DYNAMIC_DEFAULT_BROKER_CONFIG',
+      }
+    : {
+        resourceType: BROKER,
+        resourceName: String(broker),
+        label: `broker ${broker}`,
+        ownSource: 'DYNAMIC_BROKER_CONFIG',
+        brokerId: broker,
+      };
 }
 
 export async function describeConfigs(calls: Calls, resource: ConfigResource): Promise<ConfigEntry[]> {
@@ -63,14 +89,31 @@ async function describe(cluster: Cluster, target: Target): Promise<ConfigEntry[]
     source: SOURCES[config.configSource] ?? 'UNKNOWN',
     isReadOnly: config.readOnly,
     isSensitive: config.isSensitive,
-    synonyms: config.synonyms.map(({ name, value, source }) => ({ name, value, source: SOURCES[source] ?? 'UNKNOWN' })),
+    synonyms: config.synonyms.map(({ name, value, source }) => ({
+      name,
+      value,
+      source: SOURCES[source] ?? 'UNKNOWN',
+    })),
   }));
 }
 
-export async function alterConfigs(calls: Calls, resource: ConfigResource, changes: ConfigChanges, options: ChangeOptions): Promise<void> {
+export async function alterConfigs(
+  calls: Calls,
+  resource: ConfigResource,
+  changes: ConfigChanges,
+  options: ChangeOptions,
+): Promise<void> {
   const target = targetOf(resource);
   const values = z.union([z.string(), z.number(), z.boolean(), z.null()]);
-  checkOptions('alterConfigs', { changes }, { changes: required(rule('an object of strings, numbers, booleans and nulls', z.record(z.string(), values))) });
+  checkOptions(
+    'alterConfigs',
+    { changes },
+    {
+      changes: required(
+        rule('an object of strings, numbers, booleans and nulls', z.record(z.string(), values)),
+      ),
+    },
+  );
   checkOptions('alterConfigs', options, { validateOnly: flag });
   const configs = Object.entries(changes).map(([name, value]) =>
     value === null
@@ -88,7 +131,12 @@ export async function alterConfigs(calls: Calls, resource: ConfigResource, chang
   if (request.validateOnly) return;
   await calls.untilSeen(target.label, async () => {
     const own = (await describe(calls.cluster, target)).filter(({ source }) => source === target.ownSource);
-    return configs.every(({ name, value }) => shows(own.find((entry) => entry.name === name), value));
+    return configs.every(({ name, value }) =>
+      shows(
+        own.find((entry) => entry.name === name),
+        value,
+      ),
+    );
   });
 }
 
@@ -99,7 +147,12 @@ function shows(entry: ConfigEntry | undefined, value: string | null): boolean {
   return entry.value === null || plain(entry.value) === plain(value) || Number(entry.value) === Number(value);
 }
 
-async function ask<A extends Api>(cluster: Cluster, { brokerId }: Target, api: A, body: RequestInput<A>): Promise<ResponseOf<A>> {
+async function ask<A extends Api>(
+  cluster: Cluster,
+  { brokerId }: Target,
+  api: A,
+  body: RequestInput<A>,
+): Promise<ResponseOf<A>> {
   if (brokerId === undefined) return cluster.askAny(api, body);
   const { brokers } = await cluster.metadata([]);
   if (!brokers.some(({ nodeId }) => nodeId === brokerId))

@@ -11,17 +11,29 @@ import { promptEnds } from './offsets.ts';
 import { comparePartitions } from './order.ts';
 import type { GroupOffset, MemberIdentity, PartitionLag } from './types.ts';
 
-const groupOffsetRules: Rules<GroupOffset> = { ...offsetRules, leaderEpoch: wholeNumber(0), metadata: rule('a string', z.string()) };
+const groupOffsetRules: Rules<GroupOffset> = {
+  ...offsetRules,
+  leaderEpoch: wholeNumber(0),
+  metadata: rule('a string', z.string()),
+};
 
 export async function listGroupOffsets(calls: Calls, groupId: string): Promise<GroupOffset[]> {
   const coordinator = coordinatorOf(calls, groupId);
   return calls.read(`list the offsets of ${coordinator.label}`, async () => {
     // Version 2 is the first that can ask for all, and those past 7 only add asking about several groups.
-    const response = await coordinator.request(OffsetFetch, { groupId, topics: null }, { versions: { min: 2, max: 7 } });
+    const response = await coordinator.request(
+      OffsetFetch,
+      { groupId, topics: null },
+      { versions: { min: 2, max: 7 } },
+    );
     const offsets = acceptedBy(coordinator, response).topics.flatMap(({ name: topic, partitions }) =>
       partitions.map((answer) => {
         const place = { topic, partition: answer.partitionIndex };
-        const { committedOffset, committedLeaderEpoch, metadata } = acceptedBy(coordinator, answer, partitionLabel(place));
+        const { committedOffset, committedLeaderEpoch, metadata } = acceptedBy(
+          coordinator,
+          answer,
+          partitionLabel(place),
+        );
         return {
           ...place,
           offset: committedOffset,
@@ -34,7 +46,11 @@ export async function listGroupOffsets(calls: Calls, groupId: string): Promise<G
   });
 }
 
-export async function alterGroupOffsets(calls: Calls, groupId: string, offsets: readonly GroupOffset[]): Promise<void> {
+export async function alterGroupOffsets(
+  calls: Calls,
+  groupId: string,
+  offsets: readonly GroupOffset[],
+): Promise<void> {
   const coordinator = coordinatorOf(calls, groupId);
   checkPartitions('alterGroupOffsets', offsets, groupOffsetRules);
   if (offsets.length === 0) return;
@@ -48,11 +64,19 @@ export async function alterGroupOffsets(calls: Calls, groupId: string, offsets: 
     })),
   }));
   await calls.change(`alter the offsets of ${coordinator.label}`, async () =>
-    acceptAll(coordinator, offsets, await coordinator.request(OffsetCommit, { groupId, memberId: '', topics })),
+    acceptAll(
+      coordinator,
+      offsets,
+      await coordinator.request(OffsetCommit, { groupId, memberId: '', topics }),
+    ),
   );
 }
 
-export async function deleteGroupOffsets(calls: Calls, groupId: string, partitions: readonly TopicPartition[]): Promise<void> {
+export async function deleteGroupOffsets(
+  calls: Calls,
+  groupId: string,
+  partitions: readonly TopicPartition[],
+): Promise<void> {
   const coordinator = coordinatorOf(calls, groupId);
   // What `listGroupOffsets` gives can be handed back as it is.
   checkPartitions<Partial<GroupOffset> & TopicPartition>('deleteGroupOffsets', partitions, {
@@ -65,7 +89,11 @@ export async function deleteGroupOffsets(calls: Calls, groupId: string, partitio
     partitions: places.map(({ partition }) => ({ partitionIndex: partition })),
   }));
   await calls.change(`delete offsets of ${coordinator.label}`, async () =>
-    acceptAll(coordinator, partitions, acceptedBy(coordinator, await coordinator.request(OffsetDelete, { groupId, topics }))),
+    acceptAll(
+      coordinator,
+      partitions,
+      acceptedBy(coordinator, await coordinator.request(OffsetDelete, { groupId, topics })),
+    ),
   );
 }
 
@@ -73,9 +101,14 @@ interface ByPartition {
   readonly topics: readonly { name: string; partitions: readonly (Outcome & { partitionIndex: number })[] }[];
 }
 
-function acceptAll(coordinator: Coordinator, places: readonly TopicPartition[], { topics }: ByPartition): void {
+function acceptAll(
+  coordinator: Coordinator,
+  places: readonly TopicPartition[],
+  { topics }: ByPartition,
+): void {
   const answers = new Answers<Outcome>();
-  for (const { name, partitions } of topics) for (const answer of partitions) answers.add(name, answer.partitionIndex, answer);
+  for (const { name, partitions } of topics)
+    for (const answer of partitions) answers.add(name, answer.partitionIndex, answer);
   for (const place of places) acceptedBy(coordinator, answers.for(place), partitionLabel(place));
 }
 
@@ -99,7 +132,16 @@ export async function describeGroupLag(calls: Calls, groupId: string): Promise<P
   return places.sort(comparePartitions).map((place) => {
     const { offset: committedOffset, leaderEpoch } = committed.for(place) ?? {};
     const endOffset = ends.for(place);
-    const lag = endOffset === undefined || committedOffset === undefined ? undefined : endOffset - committedOffset;
-    return { topic: place.topic, partition: place.partition, committedOffset, leaderEpoch, endOffset, lag, member: owners.for(place) };
+    const lag =
+      endOffset === undefined || committedOffset === undefined ? undefined : endOffset - committedOffset;
+    return {
+      topic: place.topic,
+      partition: place.partition,
+      committedOffset,
+      leaderEpoch,
+      endOffset,
+      lag,
+      member: owners.for(place),
+    };
   });
 }

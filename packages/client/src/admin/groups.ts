@@ -20,7 +20,9 @@ import { compareNames, comparePartitions } from './order.ts';
 import type { GroupDescription, GroupListing, Rebalance } from './types.ts';
 
 type Described = Omit<GroupDescription, 'coordinator'>;
-type NewAssignment = ResponseOf<typeof ConsumerGroupDescribe>['groups'][number]['members'][number]['assignment'];
+type NewAssignment = ResponseOf<
+  typeof ConsumerGroupDescribe
+>['groups'][number]['members'][number]['assignment'];
 
 /** Most group requests answer with a bare code. Each of these completes "The group". */
 const EXPLANATIONS = new Map<number, string>([
@@ -35,9 +37,14 @@ export function coordinatorOf(calls: Calls, groupId: string): Coordinator {
   return calls.cluster.coordinator(groupId);
 }
 
-export function acceptedBy<Part extends Outcome>(coordinator: Coordinator, part: Part | undefined, subject?: string): Part {
+export function acceptedBy<Part extends Outcome>(
+  coordinator: Coordinator,
+  part: Part | undefined,
+  subject?: string,
+): Part {
   const explanation = part && EXPLANATIONS.get(part.errorCode);
-  const explained = part && explanation ? { ...part, errorMessage: `The ${coordinator.label} ${explanation}.` } : part;
+  const explained =
+    part && explanation ? { ...part, errorMessage: `The ${coordinator.label} ${explanation}.` } : part;
   return coordinator.accepted(explained, subject);
 }
 
@@ -47,7 +54,9 @@ export function listGroups(calls: Calls): Promise<GroupListing[]> {
   return calls.read('list groups', async () => {
     const { brokers } = await cluster.metadata([]);
     const answers = await Promise.all(
-      brokers.map(async ({ nodeId }) => accepted(await cluster.broker(nodeId).request(ListGroups, {}), `the groups of broker ${nodeId}`)),
+      brokers.map(async ({ nodeId }) =>
+        accepted(await cluster.broker(nodeId).request(ListGroups, {}), `the groups of broker ${nodeId}`),
+      ),
     );
     // A group whose coordinator is moving may be listed by both.
     const byId = new Map(answers.flatMap(({ groups }) => groups).map((group) => [group.groupId, group]));
@@ -63,7 +72,8 @@ export function listGroups(calls: Calls): Promise<GroupListing[]> {
 export async function describeGroup(calls: Calls, groupId: string): Promise<GroupDescription> {
   const coordinator = coordinatorOf(calls, groupId);
   return calls.read(`describe ${coordinator.label}`, async () => {
-    const group = (await describeAsConsumer(coordinator, groupId)) ?? (await describeAsClassic(coordinator, groupId));
+    const group =
+      (await describeAsConsumer(coordinator, groupId)) ?? (await describeAsClassic(coordinator, groupId));
     const found = await calls.cluster.askAny(FindCoordinator, { key: groupId }, { max: 3 });
     const { nodeId: id, host, port } = accepted(found, `the coordinator of ${coordinator.label}`);
     const members = group.members.toSorted((a, b) => compareNames(a.memberId, b.memberId));
@@ -73,12 +83,19 @@ export async function describeGroup(calls: Calls, groupId: string): Promise<Grou
 
 /** Undefined if the group is of another type, or the broker has no such groups. */
 async function describeAsConsumer(coordinator: Coordinator, groupId: string): Promise<Described | undefined> {
-  const response = await coordinator.request(ConsumerGroupDescribe, { groupIds: [groupId] }).catch((error: unknown) => {
-    if (error instanceof ClientError && error.code === 'UNSUPPORTED_VERSION') return undefined;
-    throw error;
-  });
+  const response = await coordinator
+    .request(ConsumerGroupDescribe, { groupIds: [groupId] })
+    .catch((error: unknown) => {
+      if (error instanceof ClientError && error.code === 'UNSUPPORTED_VERSION') return undefined;
+      throw error;
+    });
   const errorCode = response?.groups[0]?.errorCode;
-  if (response === undefined || errorCode === ErrorCode.GROUP_ID_NOT_FOUND || errorCode === ErrorCode.UNSUPPORTED_VERSION) return undefined;
+  if (
+    response === undefined ||
+    errorCode === ErrorCode.GROUP_ID_NOT_FOUND ||
+    errorCode === ErrorCode.UNSUPPORTED_VERSION
+  )
+    return undefined;
   const group = acceptedBy(coordinator, response.groups[0]);
   const partitionsOf = ({ topicPartitions }: NewAssignment): TopicPartition[] =>
     flatten(topicPartitions.map(({ topicName, partitions }) => ({ topic: topicName, partitions })));
@@ -106,7 +123,10 @@ async function describeAsClassic(coordinator: Coordinator, groupId: string): Pro
   const [answer] = (await coordinator.request(DescribeGroups, { groups: [groupId] })).groups;
   // Before version 6, a group that does not exist is "Dead" and no error.
   const isMissing = answer?.errorCode === ErrorCode.NONE && answer.groupState === 'Dead';
-  const group = acceptedBy(coordinator, isMissing ? { ...answer, errorCode: ErrorCode.GROUP_ID_NOT_FOUND } : answer);
+  const group = acceptedBy(
+    coordinator,
+    isMissing ? { ...answer, errorCode: ErrorCode.GROUP_ID_NOT_FOUND } : answer,
+  );
   return {
     groupId,
     type: 'classic',
@@ -138,7 +158,9 @@ function readAssignment(bytes: Buffer): TopicPartition[] {
 }
 
 function flatten(topics: readonly { topic: string; partitions: readonly number[] }[]): TopicPartition[] {
-  return topics.flatMap(({ topic, partitions }) => partitions.map((partition) => ({ topic, partition }))).sort(comparePartitions);
+  return topics
+    .flatMap(({ topic, partitions }) => partitions.map((partition) => ({ topic, partition })))
+    .sort(comparePartitions);
 }
 
 export async function describeGroupHistory(calls: Calls, groupId: string): Promise<Rebalance[]> {

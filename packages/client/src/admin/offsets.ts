@@ -4,7 +4,14 @@ import { accepted, ClientError, invalidArgument, type Outcome } from '../client-
 import type { Broker } from '../cluster/broker.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import { listOffsets as askOffsets } from '../cluster/list-offsets.ts';
-import { Answers, byTopic, groupBy, partitionLabel, topicLabel, type TopicPartition } from '../cluster/topic.ts';
+import {
+  Answers,
+  byTopic,
+  groupBy,
+  partitionLabel,
+  topicLabel,
+  type TopicPartition,
+} from '../cluster/topic.ts';
 import { checkOptions, required, show, wholeNumber } from '../option-rules.ts';
 import { checkName, checkPartitions, offsetRules } from './arguments.ts';
 import type { Calls } from './calls.ts';
@@ -17,7 +24,8 @@ type OffsetAnswer = Outcome & { readonly offset: number };
 
 export async function listOffsets(calls: Calls, topic: string, at: OffsetSpec): Promise<PartitionOffset[]> {
   checkName('topic', topic);
-  if (typeof at === 'object') checkOptions('listOffsets', at, { timestamp: required(wholeNumber(0, Number.MAX_SAFE_INTEGER)) });
+  if (typeof at === 'object')
+    checkOptions('listOffsets', at, { timestamp: required(wholeNumber(0, Number.MAX_SAFE_INTEGER)) });
   else if (at !== 'earliest' && at !== 'latest')
     throw invalidArgument(`listOffsets takes earliest, latest or { timestamp }, not ${show(at)}.`);
   return calls.read(`list the offsets of ${topicLabel(topic)}`, async () => {
@@ -27,11 +35,16 @@ export async function listOffsets(calls: Calls, topic: string, at: OffsetSpec): 
     if (typeof at === 'string') return find(at);
     // The ends come first, or a record that arrives between the two questions would be skipped.
     const ends = await find('latest');
-    return (await find(at.timestamp)).map((found, index) => (found.offset < 0 ? (ends[index] ?? found) : found));
+    return (await find(at.timestamp)).map((found, index) =>
+      found.offset < 0 ? (ends[index] ?? found) : found,
+    );
   });
 }
 
-export async function deleteRecords(calls: Calls, before: readonly PartitionOffset[]): Promise<PartitionOffset[]> {
+export async function deleteRecords(
+  calls: Calls,
+  before: readonly PartitionOffset[],
+): Promise<PartitionOffset[]> {
   checkPartitions('deleteRecords', before, offsetRules);
   return calls.change('delete records', () =>
     askLeaders(calls.cluster, before, async (leader, led) => {
@@ -51,7 +64,10 @@ export async function deleteRecords(calls: Calls, before: readonly PartitionOffs
 }
 
 /** The high watermarks of those partitions whose leaders answer soon. */
-export async function promptEnds(cluster: Cluster, places: readonly TopicPartition[]): Promise<Answers<number>> {
+export async function promptEnds(
+  cluster: Cluster,
+  places: readonly TopicPartition[],
+): Promise<Answers<number>> {
   const ends = new Answers<number>();
   const attempt = async (): Promise<void> => {
     const missing = places.filter((place) => ends.for(place) === undefined);
@@ -59,22 +75,28 @@ export async function promptEnds(cluster: Cluster, places: readonly TopicPartiti
     const { topics } = await cluster.metadata(byTopic(missing).map(([topic]) => topic));
     const leaders = new Answers<number>();
     for (const { name, partitions } of topics)
-      for (const { partitionIndex, leaderId } of partitions) leaders.add(name ?? '', partitionIndex, leaderId);
+      for (const { partitionIndex, leaderId } of partitions)
+        leaders.add(name ?? '', partitionIndex, leaderId);
     const answerable = missing.filter((place) => (leaders.for(place) ?? -1) >= 0);
     await allDone(
-      Array.from(groupBy(answerable, (place) => leaders.for(place) ?? -1), async ([leader, led]) => {
-        const answers = await askOffsets(cluster.broker(leader), led, 'latest');
-        for (const place of led) {
-          const answer = answers.for(place);
-          if (answer?.errorCode === ErrorCode.NONE) ends.add(place.topic, place.partition, answer.offset);
-        }
-        for (const place of led) accepted(answers.for(place), partitionLabel(place));
-      }),
+      Array.from(
+        groupBy(answerable, (place) => leaders.for(place) ?? -1),
+        async ([leader, led]) => {
+          const answers = await askOffsets(cluster.broker(leader), led, 'latest');
+          for (const place of led) {
+            const answer = answers.for(place);
+            if (answer?.errorCode === ErrorCode.NONE) ends.add(place.topic, place.partition, answer.offset);
+          }
+          for (const place of led) accepted(answers.for(place), partitionLabel(place));
+        },
+      ),
     );
   };
-  await cluster.retries.run('find the ends of the partitions', PATIENCE_MS, attempt).catch((error: unknown) => {
-    if (!(error instanceof ClientError) || error.code === 'CLIENT_CLOSED') throw error;
-  });
+  await cluster.retries
+    .run('find the ends of the partitions', PATIENCE_MS, attempt)
+    .catch((error: unknown) => {
+      if (!(error instanceof ClientError) || error.code === 'CLIENT_CLOSED') throw error;
+    });
   return ends;
 }
 
@@ -88,18 +110,25 @@ async function askLeaders<Place extends TopicPartition>(
   const leaders = await Promise.all(places.map((place) => cluster.leaderOf(place)));
   const answers = new Map<Place, OffsetAnswer | undefined>();
   await allDone(
-    Array.from(groupBy(places.entries(), ([index]) => leaders[index] ?? -1), async ([leader, entries]) => {
-      const led = entries.map(([, place]) => place);
-      const answered = await ask(cluster.broker(leader), led);
-      for (const place of led) answers.set(place, answered.for(place));
-    }),
+    Array.from(
+      groupBy(places.entries(), ([index]) => leaders[index] ?? -1),
+      async ([leader, entries]) => {
+        const led = entries.map(([, place]) => place);
+        const answered = await ask(cluster.broker(leader), led);
+        for (const place of led) answers.set(place, answered.for(place));
+      },
+    ),
   );
   return places.map((place) => {
     const answer = answers.get(place);
     // The topic exists, so a leader that does not know it has yet to hear of it.
     if (answer?.errorCode === ErrorCode.UNKNOWN_TOPIC_OR_PARTITION)
       throw new ClientError('LEADER_NOT_AVAILABLE', `There is no leader yet for ${partitionLabel(place)}.`);
-    return { topic: place.topic, partition: place.partition, offset: accepted(answer, partitionLabel(place)).offset };
+    return {
+      topic: place.topic,
+      partition: place.partition,
+      offset: accepted(answer, partitionLabel(place)).offset,
+    };
   });
 }
 

@@ -24,8 +24,9 @@ type Page = ResponseOf<typeof DescribeTopicPartitions>;
 export async function createTopic(calls: Calls, topic: NewTopic): Promise<CreatedTopic> {
   const request = { topics: [creatable(topic)], timeoutMs: calls.brokerTimeoutMs };
   const subject = topicLabel(topic.name);
-  const { topicId, numPartitions, replicationFactor } = await calls.change(`create ${subject}`, async (controller) =>
-    accepted((await controller.request(CreateTopics, request)).topics[0], subject),
+  const { topicId, numPartitions, replicationFactor } = await calls.change(
+    `create ${subject}`,
+    async (controller) => accepted((await controller.request(CreateTopics, request)).topics[0], subject),
   );
   await untilItHas(calls, topic.name, numPartitions);
   return { name: topic.name, id: topicId, partitions: numPartitions, replicationFactor };
@@ -37,7 +38,10 @@ function creatable(topic: NewTopic): RequestInput<typeof CreateTopics>['topics']
     partitions: wholeNumber(1),
     replicationFactor: wholeNumber(1, 2 ** 15 - 1),
     assignment: assignmentRule,
-    configs: rule('an object of strings, numbers and booleans', z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]))),
+    configs: rule(
+      'an object of strings, numbers and booleans',
+      z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])),
+    ),
   });
   const { name, partitions, replicationFactor, assignment, configs = {} } = topic;
   if (assignment !== undefined && (partitions !== undefined || replicationFactor !== undefined)) {
@@ -54,9 +58,15 @@ function creatable(topic: NewTopic): RequestInput<typeof CreateTopics>['topics']
 
 export async function createPartitions(calls: Calls, name: string, wanted: NewPartitions): Promise<void> {
   checkName('topic', name);
-  checkOptions('createPartitions', wanted, { partitions: required(wholeNumber(1)), assignment: assignmentRule });
+  checkOptions('createPartitions', wanted, {
+    partitions: required(wholeNumber(1)),
+    assignment: assignmentRule,
+  });
   const assignments = wanted.assignment?.map((brokerIds) => ({ brokerIds })) ?? null;
-  const request = { topics: [{ name, count: wanted.partitions, assignments }], timeoutMs: calls.brokerTimeoutMs };
+  const request = {
+    topics: [{ name, count: wanted.partitions, assignments }],
+    timeoutMs: calls.brokerTimeoutMs,
+  };
   await calls.change(`add partitions to ${topicLabel(name)}`, async (controller) =>
     accepted((await controller.request(CreatePartitions, request)).results[0], topicLabel(name)),
   );
@@ -64,7 +74,10 @@ export async function createPartitions(calls: Calls, name: string, wanted: NewPa
 }
 
 function untilItHas(calls: Calls, topic: string, partitionCount: number): Promise<void> {
-  return calls.untilSeen(topicLabel(topic), async () => (await calls.freshTopic(topic)).partitions.length >= partitionCount);
+  return calls.untilSeen(
+    topicLabel(topic),
+    async () => (await calls.freshTopic(topic)).partitions.length >= partitionCount,
+  );
 }
 
 export async function deleteTopic(calls: Calls, name: string): Promise<void> {
@@ -80,7 +93,10 @@ export async function listTopics(calls: Calls): Promise<string[]> {
   return topics.flatMap(({ name }) => name ?? []).sort();
 }
 
-export async function describeTopics(calls: Calls, names: readonly string[] | undefined): Promise<TopicDescription[]> {
+export async function describeTopics(
+  calls: Calls,
+  names: readonly string[] | undefined,
+): Promise<TopicDescription[]> {
   checkOptions('describeTopics', { names }, { names: listOf(text) });
   if (names?.length === 0) return [];
   return calls.read('describe topics', async () => {
@@ -90,7 +106,9 @@ export async function describeTopics(calls: Calls, names: readonly string[] | un
       return topics.map((topic) => ({ errorCode: topic.errorCode, description: describeTopic(topic) }));
     });
     const byName = new Map(found.map((topic) => [topic.description.name, topic]));
-    return (names ?? [...byName.keys()].sort()).map((name) => accepted(byName.get(name), topicLabel(name)).description);
+    return (names ?? [...byName.keys()].sort()).map(
+      (name) => accepted(byName.get(name), topicLabel(name)).description,
+    );
   });
 }
 
@@ -113,7 +131,9 @@ async function readPages(
   } while (cursor !== null);
   return Array.from(groupBy(pages.flat(), ({ name }) => name).values(), (parts) => {
     const last = parts.at(-1) as Page['topics'][number];
-    const partitions = parts.flatMap((part) => part.partitions).sort((a, b) => a.partitionIndex - b.partitionIndex);
+    const partitions = parts
+      .flatMap((part) => part.partitions)
+      .sort((a, b) => a.partitionIndex - b.partitionIndex);
     const description = describeTopic({ ...last, partitions });
     const withEligible = description.partitions.map((partition, index) => ({
       ...partition,

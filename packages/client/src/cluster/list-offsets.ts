@@ -9,13 +9,15 @@ export type LogEnd = 'earliest' | 'latest';
 
 export type OffsetAnswers = Answers<ResponseOf<typeof ListOffsets>['topics'][number]['partitions'][number]>;
 
+/** A number is a time, for which the offset is -1 if no record is as new. */
 export async function listOffsets(
   broker: Broker,
   partitions: readonly TopicPartition[],
-  end: LogEnd,
+  at: LogEnd | number,
   replicaId = CONSUMER_REPLICA_ID,
 ): Promise<OffsetAnswers> {
-  const timestamp = end === 'earliest' ? OffsetQuery.EARLIEST : OffsetQuery.LATEST;
+  const timestamp =
+    typeof at === 'number' ? at : { earliest: OffsetQuery.EARLIEST, latest: OffsetQuery.LATEST }[at];
   const response = await broker.request(ListOffsets, {
     replicaId,
     timeoutMs: broker.promptTimeoutMs,

@@ -30,7 +30,8 @@ export function faultInBrokerSettings(settings: Settings): string | undefined {
 }
 
 function notDynamic(name: string): string {
-  const finer = topicSettings.find(({ twins }) => twins.some(({ setting }) => setting.name === name))?.twins[0];
+  const finer = topicSettings.find(({ twins }) => twins.some(({ setting }) => setting.name === name))
+    ?.twins[0];
   const ending = finer && dynamicNodeSettings.includes(finer.setting) ? `; ${finer.setting.name} can.` : '.';
   return `${quote(name)} cannot be changed while a broker runs${ending}`;
 }
@@ -85,15 +86,21 @@ export function faultInGroupSettings(settings: Settings): string | undefined {
 }
 
 /** Holds sound settings to the bounds of a node, whose values `nodeValue` gives by name. */
-export function faultInGroupBounds(settings: Settings, nodeValue: (name: string) => number): string | undefined {
+export function faultInGroupBounds(
+  settings: Settings,
+  nodeValue: (name: string) => number,
+): string | undefined {
   for (const setting of groupSettings) {
     const { name, minName, maxName } = setting;
     const value = givenValue(setting, settings);
     if (value === undefined) continue;
-    if (value < nodeValue(minName)) return `${name} must be at least ${minName}, which is ${nodeValue(minName)}.`;
-    if (value > nodeValue(maxName)) return `${name} must not exceed ${maxName}, which is ${nodeValue(maxName)}.`;
+    if (value < nodeValue(minName))
+      return `${name} must be at least ${minName}, which is ${nodeValue(minName)}.`;
+    if (value > nodeValue(maxName))
+      return `${name} must not exceed ${maxName}, which is ${nodeValue(maxName)}.`;
   }
-  const effective = (setting: GroupSetting): number => givenValue(setting, settings) ?? nodeValue(setting.twinName);
+  const effective = (setting: GroupSetting): number =>
+    givenValue(setting, settings) ?? nodeValue(setting.twinName);
   return settings.size > 0 && effective(heartbeatIntervalMs) >= effective(sessionTimeoutMs)
     ? `${heartbeatIntervalMs.name} must be less than ${sessionTimeoutMs.name}.`
     : undefined;

@@ -1,4 +1,11 @@
-export { describeClusterSettings, describeGroupSettings, describeNodeSetting, describeTopicSettings, type NodeLayers, type SettingDescription } from './describe.ts';
+export {
+  describeClusterSettings,
+  describeGroupSettings,
+  describeNodeSetting,
+  describeTopicSettings,
+  type NodeLayers,
+  type SettingDescription,
+} from './describe.ts';
 export { dynamicNodeSettings, faultInGroupBounds, groupOverrides, groupSettings } from './dynamic.ts';
 export {
   faultIn,

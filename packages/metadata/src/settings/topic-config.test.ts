@@ -120,7 +120,11 @@ describe('resolving', () => {
 
 describe('describing', () => {
   const entry = (name, topic, node = {}) =>
-    describeTopicSettings(settings(topic), { broker: settings(), cluster: settings(), started: settings(node) }, 2).find((each) => each.name === name);
+    describeTopicSettings(
+      settings(topic),
+      { broker: settings(), cluster: settings(), started: settings(node) },
+      2,
+    ).find((each) => each.name === name);
 
   test("a value set on the topic has the topic's source even if it is the default, and synonyms in order", () => {
     expect(entry('segment.ms', { 'segment.ms': '604800000' }, { 'log.roll.hours': '1' })).toMatchObject({

@@ -254,7 +254,12 @@ const gzipLevel: ValueType<number> = {
 export const topicSettings: readonly TopicSetting[] = [
   ...Object.values(used),
   topic(
-    withoutEffect('file.delete.delay.ms', long(0), '60000', "A segment's files go as soon as nothing reads them."),
+    withoutEffect(
+      'file.delete.delay.ms',
+      long(0),
+      '60000',
+      "A segment's files go as soon as nothing reads them.",
+    ),
     'log.segment.delete.delay.ms',
   ),
   topic(withoutEffect('compression.type', codecs, 'producer', recompression), 'compression.type'),

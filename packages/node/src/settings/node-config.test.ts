@@ -57,10 +57,7 @@ test('settings like those that Kafka ships found a one-node cluster, and name wh
   expect(config.voters).toEqual([{ nodeId: 1, endpoint: { host: 'localhost', port: 9093 } }]);
   expect(config.peerListenerName).toBe('PLAINTEXT');
   expect(config.listeners[0]).toMatchObject({ bind: { host: '' }, advertised: { host: 'localhost' } });
-  expect(config.withoutEffect).toEqual([
-    'num.io.threads',
-    'share.coordinator.state.topic.min.isr',
-  ]);
+  expect(config.withoutEffect).toEqual(['num.io.threads', 'share.coordinator.state.topic.min.isr']);
 });
 
 test('the example files describe one node, and three that agree and share nothing', async () => {
@@ -111,7 +108,11 @@ test('the last value counts, -1 lifts a limit, and harmless values of refused se
 });
 
 test('DescribeConfigs tells given values from defaults', () => {
-  const layers = { broker: new Map(), cluster: new Map(), started: parse('node.id=1 delete.topic.enable=FALSE').settings };
+  const layers = {
+    broker: new Map(),
+    cluster: new Map(),
+    started: parse('node.id=1 delete.topic.enable=FALSE').settings,
+  };
   const described = nodeSettings.map((setting) => describeNodeSetting(setting, layers));
   const entry = (name) => described.find((each) => each.name === name);
   expect(entry('delete.topic.enable')).toMatchObject({ value: 'false', source: 4, type: 1, readOnly: true });

@@ -1,11 +1,7 @@
 import { totalmem } from 'node:os';
 import { sep } from 'node:path';
 import type { Endpoint } from '@lograft/host';
-import {
-  minInsyncReplicas,
-  type Setting,
-  type Settings,
-} from '@lograft/metadata/settings';
+import { minInsyncReplicas, type Setting, type Settings } from '@lograft/metadata/settings';
 import type { Voter } from './addresses.ts';
 import { GivenSettings, type SettingEntry } from './given-settings.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
