@@ -4,6 +4,8 @@ import { readSources } from './repository.ts';
 import { describeViolation, Source, type Violation } from './source.ts';
 
 const EXCEPTIONS = [
+  // Loads the library of regular expressions on first use, synchronously.
+  { path: 'packages/coordinator/src/consumer/pattern.ts', message: 'uses node:module' },
   // The simulator's own wait for continuations to finish.
   { path: 'packages/faults/src/world.ts', message: 'uses setImmediate' },
   // Loads each compression library on first use, synchronously.

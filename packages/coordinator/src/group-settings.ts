@@ -13,6 +13,8 @@ export interface GroupSettings {
   readonly consumer: {
     readonly sessionTimeoutMs: number;
     readonly heartbeatIntervalMs: number;
+    /** The least time between two computations of a group's assignment. */
+    readonly assignmentIntervalMs: number;
     readonly maxSize: number;
     /** The first is the default. */
     readonly assignors: readonly string[];

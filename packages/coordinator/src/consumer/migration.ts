@@ -1,0 +1,138 @@
+// A group with members changes kind while they consume: up when the first member of the newer protocol joins, and
+// down when the last one goes. A generation becomes an epoch and the other way round, so commits stay valid.
+import {
+  CONSUMER_PROTOCOL_TYPE,
+  ConsumerAssignment,
+  ConsumerSubscription,
+  type Refusal,
+  refusal,
+} from '@lograft/protocol';
+import { ClassicGroupRecord, type ClassicGroupValue } from '../classic/records.ts';
+import type { GroupSettings } from '../group-settings.ts';
+import type { GroupContext } from '../group.ts';
+import type { StateRecord } from '../runtime/record-type.ts';
+import type { Assignment } from './assignors/assignor.ts';
+import { byTopicId, decoded, encodeAssignment } from './embedded.ts';
+import { holdingOf, listHeld } from './holding.ts';
+import { groupIsFull } from './identify.ts';
+import { checkStorable, distinctNames, identityOf } from './profile.ts';
+import { MemberState, NO_PROGRESS } from './reconcile.ts';
+import type { GroupState, Member } from './state.ts';
+import { Tally } from './tally.ts';
+
+export function checkUpgrade(classic: ClassicGroupValue, settings: GroupSettings): Refusal | undefined {
+  const obstacle = obstacleToUpgrade(classic, settings);
+  if (obstacle !== undefined)
+    return refusal('GROUP_ID_NOT_FOUND', `This classic group cannot become a consumer group: ${obstacle}.`);
+  const { maxSize } = settings.consumer;
+  return classic.members.length === maxSize ? groupIsFull(maxSize) : undefined;
+}
+
+function obstacleToUpgrade(
+  { protocolType, members }: ClassicGroupValue,
+  settings: GroupSettings,
+): string | undefined {
+  const { migrationPolicy, maxSize } = settings.consumer;
+  if (migrationPolicy !== 'bidirectional' && migrationPolicy !== 'upgrade')
+    return `group.consumer.migration.policy is ${migrationPolicy}`;
+  if (protocolType !== CONSUMER_PROTOCOL_TYPE) return 'its members are not consumers';
+  if (members.length > maxSize) return `group.consumer.max.size is ${maxSize}`;
+  for (const member of members) {
+    const subscription = decoded(ConsumerSubscription, member.subscription);
+    if (
+      subscription === undefined ||
+      checkStorable([subscription.rackId, ...subscription.topics]) !== undefined
+    )
+      return 'a subscription is malformed or too large';
+    if (member.assignment.length === 0) continue;
+    const assignment = decoded(ConsumerAssignment, member.assignment);
+    if (assignment === undefined) return 'an assignment is malformed';
+    if (assignment.userData?.length) return 'the data that its assignor adds to assignments would be lost';
+  }
+  return undefined;
+}
+
+/** Each member of a group that `checkUpgrade` passed, settled on what it was last assigned. */
+export function upgradedMembers(
+  { generation, protocol, members }: ClassicGroupValue,
+  context: GroupContext,
+): { member: Member; target: Assignment }[] {
+  return members.map(({ memberId, sessionTimeoutMs, subscription: metadata, assignment, ...rest }) => {
+    const { topics, rackId } = ConsumerSubscription.decode(metadata);
+    const partitions = decoded(ConsumerAssignment, assignment)?.assignedPartitions ?? [];
+    const assigned = holdingOf(byTopicId(partitions, context), generation);
+    const profile = {
+      ...rest,
+      rackId: rackId || null,
+      topicNames: distinctNames(topics),
+      pattern: '',
+      assignor: null,
+      classic: { isPresent: true, sessionTimeoutMs, protocols: [{ name: protocol ?? '', metadata }] },
+    };
+    const progress = {
+      ...NO_PROGRESS,
+      epoch: generation,
+      previousEpoch: generation,
+      state: MemberState.STABLE,
+      assigned,
+    };
+    return {
+      member: { id: memberId, profile, progress },
+      target: new Map(listHeld(assigned).map((topic) => [topic.topicId, topic.partitions])),
+    };
+  });
+}
+
+export interface Downgrade {
+  readonly record: StateRecord;
+  readonly protocol: string;
+  readonly mustRebalance: boolean;
+}
+
+/** The classic group that these members would make, if all are classic and the settings allow it. */
+export function downgradeRecord(
+  state: GroupState,
+  context: GroupContext,
+  hasShrunk: boolean,
+): Downgrade | undefined {
+  const { classic, consumer } = context.settings;
+  if (consumer.migrationPolicy !== 'bidirectional' && consumer.migrationPolicy !== 'downgrade')
+    return undefined;
+  if (state.classicMemberCount < state.profiles.size || state.profiles.size > classic.maxSize)
+    return undefined;
+  const members = state.members();
+  const protocol = electProtocol(state, members);
+  if (protocol === undefined) return undefined;
+  const mustRebalance = hasShrunk || state.name !== 'Stable';
+  const value = {
+    protocolType: CONSUMER_PROTOCOL_TYPE,
+    generation: state.groupEpoch,
+    protocol,
+    // A classic group without a leader rebalances, also when another coordinator loads it.
+    leader: mustRebalance ? null : (members[0]?.id ?? null),
+    stateTimestamp: context.wallMs(),
+    members: members.map((member) => {
+      const {
+        rebalanceTimeoutMs,
+        classic: { sessionTimeoutMs, protocols },
+      } = member.profile;
+      const subscription = protocols.find(({ name }) => name === protocol)?.metadata ?? Buffer.alloc(0);
+      const held = listHeld(member.progress.assigned, member.progress.revoking);
+      const assignment = encodeAssignment(held, subscription, context);
+      return { ...identityOf(member), rebalanceTimeoutMs, sessionTimeoutMs, subscription, assignment };
+    }),
+  };
+  return { record: ClassicGroupRecord.record({ groupId: context.groupId }, value), protocol, mustRebalance };
+}
+
+/** Each member votes for the first of its protocols that all support. */
+function electProtocol(state: GroupState, members: readonly Member[]): string | undefined {
+  const votes = new Tally<string>();
+  for (const { profile } of members) {
+    const choice = profile.classic.protocols.find(
+      ({ name }) => state.classicProtocols.count(name) === members.length,
+    );
+    if (choice !== undefined) votes.add(choice.name, 1);
+  }
+  return [...votes.keys()].sort((a, b) => votes.count(b) - votes.count(a))[0];
+}
