@@ -1,5 +1,6 @@
 import { messageOf } from '@lograft/host';
 import { ErrorCode, type ErrorName, errorName } from '@lograft/protocol';
+import type { RecordMetadata } from './producer/producer-record.ts';
 
 /** A broker's refusal keeps Kafka's name. The other codes arise in the client. */
 export type ClientErrorCode =
@@ -52,6 +53,8 @@ export class ClientError extends Error {
   readonly isOutcomeUnknown: boolean;
   /** The same call may succeed later, and is safe to make: the one that failed had no effect. */
   readonly isRetriable: boolean;
+  /** Only from `sendMany`: what became of each record. */
+  declare readonly results?: readonly (RecordMetadata | ClientError)[];
 
   constructor(
     readonly code: ClientErrorCode,
@@ -111,7 +114,7 @@ export interface Outcome {
 }
 
 /** The refusal in a part of a response, if there is one. `subject` reads like `topic "orders"`. */
-function refusalIn(outcome: Outcome | undefined, subject: string): ClientError | undefined {
+export function refusalIn(outcome: Outcome | undefined, subject: string): ClientError | undefined {
   if (outcome === undefined) return omitted(subject);
   const code = errorName(outcome.errorCode);
   if (code === 'NONE') return undefined;

@@ -31,7 +31,7 @@ export interface ClientOptions {
   readonly requestTimeoutMs?: number | undefined;
   /** How long an admin call, a wait for a topic or a failing fetch is retried. 60 s by default. */
   readonly timeoutMs?: number | undefined;
-  /** How long new partitions can go unnoticed while nothing fails. 5 minutes by default. */
+  /** How long new partitions can go unnoticed while nothing fails. 5 minutes by default, and 30 s for a consumer. */
   readonly metadataMaxAgeMs?: number | undefined;
 }
 

@@ -91,13 +91,10 @@ export class Broker {
       // Only a request that could not be encoded fails without closing the connection.
       if (connection?.isOpen) throw invalidArgument(`The request cannot be sent: ${error.message}.`);
       const where = formatEndpoint(this.endpoint);
+      const details = { cause: error, isOutcomeUnknown: connection !== undefined };
       throw error instanceof NetworkError
-        ? new ClientError('BROKER_UNREACHABLE', `The connection to ${where} failed (${error.message}).`, {
-            cause: error,
-          })
-        : new ClientError('INVALID_RESPONSE', `The answer from ${where} cannot be read (${error.message}).`, {
-            cause: error,
-          });
+        ? new ClientError('BROKER_UNREACHABLE', `The connection to ${where} failed (${error.message}).`, details)
+        : new ClientError('INVALID_RESPONSE', `The answer from ${where} cannot be read (${error.message}).`, details);
     } finally {
       watch?.cancel();
     }

@@ -39,7 +39,8 @@ export class Cluster {
   /** Resolves with the reason: CLIENT_CLOSED, or INTERNAL_ERROR after a bug. Whatever waits must end then. */
   readonly closed: Promise<ClientError>;
   private readonly brokers = new Map<number, Broker>();
-  private readonly coordinators = new Map<number, Broker>();
+  private readonly coordinators = { requests: new Map<number, Broker>(), rebalances: new Map<number, Broker>() };
+  private readonly brokerMaps = [this.brokers, ...Object.values(this.coordinators)];
   private readonly topics = new Map<string, KnownTopic>();
   private readonly refreshes = new Map<string, Promise<TopicDescription>>();
   private guide: { readonly broker: Broker; readonly sinceMs: number } | undefined;
@@ -133,9 +134,13 @@ export class Cluster {
     return broker;
   }
 
-  /** It remembers where it found the coordinator, so keep it. It needs no closing. */
-  coordinator(groupId: string): Coordinator {
-    return new Coordinator(this, groupId, (id, endpoint) => this.coordinatorAt(id, endpoint));
+  /**
+   * It remembers where it found the coordinator, so keep it. It needs no closing. Each purpose has its own
+   * connection, since a JoinGroup may wait for minutes while heartbeats and commits go on.
+   */
+  coordinator(groupId: string, purpose: 'requests' | 'rebalances' = 'requests'): Coordinator {
+    const brokers = this.coordinators[purpose];
+    return new Coordinator(this, groupId, (id, endpoint) => this.coordinatorAt(brokers, id, endpoint));
   }
 
   close(reason = closedError()): void {
@@ -143,19 +148,19 @@ export class Cluster {
     this.closeReason = reason;
     this.retries.close(reason);
     this.dropGuide();
-    for (const broker of [...this.brokers.values(), ...this.coordinators.values()]) broker.close();
+    for (const brokers of this.brokerMaps) for (const broker of brokers.values()) broker.close();
     this.detach?.();
     this.announceClose(reason);
   }
 
-  private coordinatorAt(id: number, endpoint: Endpoint): Broker {
+  private coordinatorAt(brokers: Map<number, Broker>, id: number, endpoint: Endpoint): Broker {
     if (this.closeReason !== undefined) throw this.closeReason;
-    const known = this.coordinators.get(id);
+    const known = brokers.get(id);
     if (known !== undefined && isAt(known, endpoint)) return known;
     known?.close();
     const observer = { onSlow: () => this.checkBrokers(), onLost: () => {} };
     const broker = new Broker(this.host, endpoint, this.settings, observer);
-    this.coordinators.set(id, broker);
+    brokers.set(id, broker);
     return broker;
   }
 
@@ -235,7 +240,7 @@ export class Cluster {
   private learnBrokers(listed: ResponseOf<typeof Metadata>['brokers']): void {
     const endpoints = new Map(listed.map(({ nodeId, host, port }) => [nodeId, { host, port }]));
     // Closing a fenced broker's connection also frees the requests that wait on it in vain.
-    for (const brokers of [this.brokers, this.coordinators]) {
+    for (const brokers of this.brokerMaps) {
       for (const [id, broker] of brokers) {
         if (isAt(broker, endpoints.get(id))) continue;
         broker.close();

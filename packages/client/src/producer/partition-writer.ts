@@ -1,159 +1,174 @@
 import type { Timer } from '@lograft/host';
-import {
-  BatchBuilder,
-  compressBatch,
-  ErrorCode,
-  type NewRecord,
-  readRecords,
-  stampProducer,
-} from '@lograft/protocol';
-import { accepted, ClientError, closedError, isRetriable } from '../client-error.ts';
-import type { Patience } from '../cluster/retries.ts';
+import { ClientError, gaveUp, isRetriable } from '../client-error.ts';
 import { partitionLabel, type TopicPartition } from '../cluster/topic.ts';
-import type { Delivery } from './outstanding.ts';
-import type { ProduceAnswer } from './produce-requests.ts';
+import { BatchQueue } from './batch-queue.ts';
+import { Batch, type Stored } from './batch.ts';
+import type { EncodedRecord } from './encode-record.ts';
+import type { Call } from './outstanding.ts';
+import type { BatchSource, Departure } from './produce-requests.ts';
 import type { Sender } from './sender.ts';
 import { Sequence } from './sequence.ts';
 
-interface Batch {
-  readonly builder: BatchBuilder;
-  readonly deliveries: Delivery[];
-  readonly createdMs: number;
-}
+const MIN_BATCH_MEMORY_BYTES = 512;
+/** A broker forgets a producer that is silent for long: a day by default, but its operator may choose less. */
+const REMEMBERED_MS = 10_000;
 
-/** The partition ends with neither our last batch nor this one: it was recreated, or cut by an election. */
-const SEQUENCE_LOST: readonly number[] = [
-  ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER,
-  ErrorCode.UNKNOWN_PRODUCER_ID,
-];
-
-/**
- * Batches one partition's records and delivers them in order. A batch is sent only when the one before has
- * been stored or has failed, so no retry can overtake, with or without idempotence.
- */
-export class PartitionWriter {
-  /** Only the last one takes more records. Their bytes are bounded by `maxBufferedBytes`. */
-  private readonly batches: Batch[] = [];
+/** Batches one partition's records, and does the waiting for its `BatchQueue`: for a leader, a linger, a retry. */
+export class PartitionWriter implements BatchSource {
+  readonly label: string;
+  private readonly queue: BatchQueue;
   private readonly sequence: Sequence | undefined;
-  private readonly label: string;
+  /** Where the batches go. It changes only while none is in flight. */
+  private leader: number | undefined;
+  private isPreparing = false;
+  private failureCount = 0;
+  private lastFailure: ClientError | undefined;
+  private lastBatch = { sizeBytes: 0, createdMs: -Infinity };
   private linger: Timer | undefined;
-  private isDraining = false;
+  private expiry: Timer | undefined;
 
   constructor(
     private readonly sender: Sender,
-    private readonly place: TopicPartition,
+    readonly place: TopicPartition,
   ) {
-    this.sequence = sender.settings.isIdempotent ? new Sequence(sender) : undefined;
+    const { settings, outstanding } = sender;
     this.label = partitionLabel(place);
+    this.sequence = settings.isIdempotent ? new Sequence(sender) : undefined;
+    this.queue = new BatchQueue(outstanding, place, this.sequence, settings.batchBytes);
   }
 
-  append(record: NewRecord, delivery: Delivery): void {
-    const open = this.batches.at(-1);
-    if (open?.builder.append(record, this.sender.settings.batchBytes)) {
-      open.deliveries.push(delivery);
+  append(record: EncodedRecord, call: Call, index: number): void {
+    const { newest, maxBatchBytes } = this.queue;
+    if (newest?.isOpen) {
+      if (newest.append(record, record.heldBytes, call, index, maxBatchBytes)) return;
+      this.seal(newest);
+    }
+    const nowMs = this.sender.cluster.host.clock.monotonicMs();
+    if (nowMs - this.lastBatch.createdMs > REMEMBERED_MS) this.queue.goSlow();
+    // The last batch is the best guess at this one's size, and a good guess saves copying.
+    const guessBytes = Math.max(MIN_BATCH_MEMORY_BYTES, Math.min(2 * this.lastBatch.sizeBytes, maxBatchBytes));
+    const batch = new Batch(this.sender.pool.lease(guessBytes), nowMs);
+    batch.append(record, record.heldBytes, call, index, maxBatchBytes);
+    this.lastBatch.createdMs = nowMs;
+    this.queue.add(batch);
+    this.advance();
+  }
+
+  /** Takes whatever step is possible now. It is called after every change, and is harmless at any time. */
+  advance(): void {
+    const { queue } = this;
+    if (queue.needsRecovery && queue.isQuiet) this.recover();
+    this.watchExpiry();
+    if (this.nextDue() === undefined) return;
+    if (this.isRouted()) this.sender.to(this.leader as number).offer(this);
+    else if (queue.isQuiet) this.prepare();
+  }
+
+  take(brokerId: number): Departure | undefined {
+    const batch = this.nextDue();
+    if (batch?.needsSealing) this.seal(batch);
+    if (!batch?.isSealed) return undefined;
+    if (!this.isRouted() || this.leader !== brokerId) return void this.advance();
+    return { ...this.place, source: this, batch, bytes: this.queue.send(batch) };
+  }
+
+  onOutcome(batch: Batch, outcome: Stored | ClientError): void {
+    this.queue.onOutcome(batch, outcome);
+    if (!this.queue.needsRecovery) {
+      this.failureCount = 0;
+      this.lastFailure = undefined;
+    }
+    this.advance();
+  }
+
+  abort(error: ClientError): void {
+    this.queue.giveUp(Infinity, error);
+    this.watchExpiry();
+  }
+
+  private nextDue(): Batch | undefined {
+    const batch = this.isPreparing ? undefined : this.queue.sendable;
+    const { settings, outstanding, cluster } = this.sender;
+    if (!batch?.isOpen || settings.lingerMs === 0 || outstanding.isUrgent) return batch;
+    const { clock } = cluster.host;
+    const lingerMs = batch.createdMs + settings.lingerMs - clock.monotonicMs();
+    if (lingerMs <= 0) return batch;
+    this.linger ??= clock.after(lingerMs, () => {
+      this.linger = undefined;
+      this.advance();
+    });
+    return undefined;
+  }
+
+  private seal(batch: Batch): void {
+    const { host } = this.sender.cluster;
+    this.lastBatch.sizeBytes = batch.sizeBytes;
+    batch
+      .seal(host.work, this.sender.settings.codec)
+      ?.then(() => this.advance())
+      .catch(host.fail);
+  }
+
+  private isRouted(): boolean {
+    if (this.leader === undefined || this.sequence?.isReady === false) return false;
+    return this.sender.routesOf(this.place.topic)?.partitions[this.place.partition]?.leader === this.leader;
+  }
+
+  private recover(): void {
+    const failure = this.queue.recover();
+    if (failure === undefined) return;
+    this.sender.cluster.doubt(this.place.topic);
+    this.prepare(failure);
+  }
+
+  /** Finds the leader, and a producer id. After a failure it backs off first. */
+  private prepare(failure?: ClientError): void {
+    const { cluster } = this.sender;
+    const attempt = async (): Promise<void> => {
+      if (failure !== undefined) {
+        this.lastFailure = failure;
+        cluster.publish({ type: 'retry', action: `deliver to ${this.label}`, error: failure });
+        await cluster.retries.backOff(this.failureCount++);
+      }
+      await this.sequence?.prepare();
+      const leader = await cluster.leaderOf(this.place);
+      if (leader !== this.leader) this.queue.goSlow();
+      this.leader = leader;
+    };
+    this.isPreparing = true;
+    attempt()
+      .then(
+        () => this.onPrepared(undefined),
+        (error: unknown) => this.onPrepared(error),
+      )
+      .catch(cluster.host.fail);
+  }
+
+  private onPrepared(error: unknown): void {
+    this.isPreparing = false;
+    if (error === undefined) return this.advance();
+    this.leader = undefined;
+    if (!(error instanceof ClientError)) throw error;
+    if (!isRetriable(error)) this.abort(error);
+    else if (this.queue.oldest !== undefined) this.prepare(error);
+  }
+
+  /** One timer serves all the batches. It may find that the one it was set for has long been settled. */
+  private watchExpiry(): void {
+    const { oldest } = this.queue;
+    if (oldest === undefined) {
+      this.expiry?.cancel();
+      this.linger?.cancel();
+      this.expiry = this.linger = undefined;
       return;
     }
-    const builder = new BatchBuilder();
-    builder.append(record);
-    this.batches.push({
-      builder,
-      deliveries: [delivery],
-      createdMs: this.sender.cluster.host.clock.monotonicMs(),
+    const { clock } = this.sender.cluster.host;
+    const { deliveryTimeoutMs } = this.sender.settings;
+    const { createdMs } = oldest;
+    this.expiry ??= clock.after(createdMs + deliveryTimeoutMs - clock.monotonicMs(), () => {
+      this.expiry = undefined;
+      this.queue.giveUp(createdMs, gaveUp(`deliver to ${this.label}`, deliveryTimeoutMs, this.lastFailure));
+      this.advance();
     });
-    this.wake();
   }
-
-  /** Sends what is due, from the end of this turn on. */
-  wake(): void {
-    if (this.isDraining || this.batches.length === 0) return;
-    this.isDraining = true;
-    this.linger?.cancel();
-    const { host } = this.sender.cluster;
-    host.clock.endOfTurn(() => void this.drain().catch(host.fail));
-  }
-
-  private async drain(): Promise<void> {
-    const { cluster, settings, outstanding } = this.sender;
-    const { clock } = cluster.host;
-    for (let batch = this.batches[0]; batch !== undefined; batch = this.batches[0]) {
-      const lingerMs = batch.createdMs + settings.lingerMs - clock.monotonicMs();
-      if (lingerMs > 0 && this.batches.length === 1 && !outstanding.isFlushing) {
-        this.linger = clock.after(lingerMs, () => this.wake());
-        break;
-      }
-      this.batches.shift();
-      await this.deliver(batch);
-    }
-    this.isDraining = false;
-  }
-
-  private async deliver(batch: Batch): Promise<void> {
-    const { cluster, settings, outstanding } = this.sender;
-    const { deliveries } = batch;
-    const plain = batch.builder.finish();
-    try {
-      const bytes = await compressBatch(cluster.host.work, plain, settings.codec);
-      const { baseOffset, logAppendTimeMs } = await cluster.retries.run(
-        `deliver to ${this.label}`,
-        settings.deliveryTimeoutMs,
-        (patience) => this.attempt(bytes, patience),
-        batch.createdMs,
-      );
-      this.sequence?.advance(deliveries.length);
-      const { topic, partition } = this.place;
-      deliveries.forEach((delivery, index) => {
-        const offset = baseOffset < 0 ? -1 : baseOffset + index;
-        const timestamp = logAppendTimeMs < 0 ? delivery.timestamp : logAppendTimeMs;
-        outstanding.succeed(delivery, { topic, partition, offset, timestamp });
-      });
-    } catch (error) {
-      this.sequence?.restart();
-      if (isTooLarge(error) && deliveries.length > 1) {
-        // No attempt can have stored a batch of this size, unless the limit was lowered in between.
-        for (const half of halves(batch, plain)) await this.deliver(half);
-        return;
-      }
-      for (const delivery of deliveries) outstanding.fail(delivery, error);
-    }
-  }
-
-  private async attempt(bytes: Buffer, patience: Patience): Promise<ProduceAnswer> {
-    const { cluster } = this.sender;
-    const leader = await cluster.leaderOf(this.place);
-    const stamp = await this.sequence?.next();
-    if (patience.isOver) throw closedError();
-    if (stamp !== undefined) stampProducer(bytes, stamp);
-    try {
-      const answer = await this.sender.to(leader).produce(this.place, bytes, patience);
-      if (answer?.errorCode === ErrorCode.DUPLICATE_SEQUENCE_NUMBER) return { ...answer, baseOffset: -1 };
-      if (answer !== undefined && SEQUENCE_LOST.includes(answer.errorCode) && !patience.isOver) {
-        this.sequence?.restart();
-      }
-      return accepted(answer, this.label);
-    } catch (error) {
-      if (isRetriable(error)) cluster.doubt(this.place.topic);
-      throw error;
-    }
-  }
-}
-
-function isTooLarge(error: unknown): boolean {
-  return (
-    error instanceof ClientError &&
-    (error.code === 'MESSAGE_TOO_LARGE' || error.code === 'RECORD_LIST_TOO_LARGE')
-  );
-}
-
-/** A topic's limit may be below `batchBytes`. Only a record that is too large by itself should fail. */
-function halves({ deliveries, createdMs }: Batch, plain: Buffer): Batch[] {
-  const records = [...readRecords(plain)];
-  const middle = deliveries.length >> 1;
-  return [
-    [0, middle],
-    [middle, deliveries.length],
-  ].map(([start, end]) => {
-    const builder = new BatchBuilder();
-    for (const record of records.slice(start, end)) builder.append(record);
-    return { builder, deliveries: deliveries.slice(start, end), createdMs };
-  });
 }

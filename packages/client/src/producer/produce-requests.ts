@@ -1,38 +1,58 @@
-import { ErrorCode, Produce } from '@lograft/protocol';
+import { ErrorCode, Produce, type ResponseOf } from '@lograft/protocol';
+import { ClientError, type ClientErrorCode, refusalIn } from '../client-error.ts';
 import type { Cluster } from '../cluster/cluster.ts';
-import type { Patience } from '../cluster/retries.ts';
 import { Answers, byTopic, type TopicPartition } from '../cluster/topic.ts';
+import type { Batch, Stored } from './batch.ts';
 import type { ProducerSettings } from './producer-options.ts';
 
 const MAX_IN_FLIGHT = 5;
 /** A request is closed once its batches have passed this. */
 const FULL_REQUEST_BYTES = 1024 * 1024;
 
-export interface ProduceAnswer {
-  readonly errorCode: number;
-  readonly errorMessage: string | null;
-  readonly baseOffset: number;
-  readonly logAppendTimeMs: number;
+const UNREPORTED: Stored = { baseOffset: -1, logAppendTimeMs: -1 };
+
+/** A broker says these before it appends. Any other refusal, even NOT_LEADER_OR_FOLLOWER, may come after. */
+const NEVER_STORED: ReadonlySet<ClientErrorCode> = new Set([
+  'CLUSTER_AUTHORIZATION_FAILED',
+  'CORRUPT_MESSAGE',
+  'INVALID_PRODUCER_EPOCH',
+  'INVALID_RECORD',
+  'INVALID_TIMESTAMP',
+  'INVALID_TOPIC_EXCEPTION',
+  'MESSAGE_TOO_LARGE',
+  'NOT_ENOUGH_REPLICAS',
+  'OUT_OF_ORDER_SEQUENCE_NUMBER',
+  'RECORD_LIST_TOO_LARGE',
+  'TOPIC_AUTHORIZATION_FAILED',
+  'UNKNOWN_PRODUCER_ID',
+  'UNKNOWN_TOPIC_OR_PARTITION',
+  'UNSUPPORTED_COMPRESSION_TYPE',
+] as const);
+
+type Answer = ResponseOf<typeof Produce>['responses'][number]['partitionResponses'][number];
+
+export interface Departure extends TopicPartition {
+  readonly source: BatchSource;
+  readonly batch: Batch;
+  readonly bytes: Buffer;
 }
 
-const UNACKNOWLEDGED: ProduceAnswer = {
-  errorCode: ErrorCode.NONE,
-  errorMessage: null,
-  baseOffset: -1,
-  logAppendTimeMs: -1,
-};
-
-interface Entry extends TopicPartition {
-  readonly batch: Buffer;
-  readonly patience: Patience;
-  readonly resolve: (answer: ProduceAnswer | undefined) => void;
-  readonly reject: (error: unknown) => void;
+export interface BatchSource {
+  readonly label: string;
+  take(brokerId: number): Departure | undefined;
+  /** Called once for each batch that was taken. */
+  onOutcome(batch: Batch, outcome: Stored | ClientError): void;
 }
 
-/** Packs the batches bound for one broker, at most one of each partition, into pipelined requests. */
+/**
+ * Packs the batches bound for one broker, at most one of each partition, into pipelined requests. It takes a
+ * batch only when it can send it, so batches grow for as long as the broker is busy.
+ */
 export class ProduceRequests {
-  private waiting: Entry[] = [];
-  private inFlight = 0;
+  /** In turn: one that has given a batch goes to the back. */
+  private readonly sources = new Set<BatchSource>();
+  private inFlightCount = 0;
+  private isScheduled = false;
 
   constructor(
     private readonly cluster: Cluster,
@@ -40,57 +60,79 @@ export class ProduceRequests {
     private readonly settings: ProducerSettings,
   ) {}
 
-  /** One attempt. Undefined if the broker's answer leaves the partition out. */
-  produce(
-    { topic, partition }: TopicPartition,
-    batch: Buffer,
-    patience: Patience,
-  ): Promise<ProduceAnswer | undefined> {
-    return new Promise((resolve, reject) => {
-      this.waiting.push({ topic, partition, batch, patience, resolve, reject });
-      if (this.waiting.length === 1) this.cluster.host.clock.endOfTurn(() => this.sendWaiting());
+  offer(source: BatchSource): void {
+    this.sources.add(source);
+    this.schedule();
+  }
+
+  private schedule(): void {
+    if (this.isScheduled || this.sources.size === 0) return;
+    this.isScheduled = true;
+    this.cluster.host.clock.endOfTurn(() => {
+      this.isScheduled = false;
+      while (this.sources.size > 0 && this.inFlightCount < MAX_IN_FLIGHT) {
+        const departures = this.collect();
+        if (departures.length > 0) this.send(departures).catch(this.cluster.host.fail);
+      }
     });
   }
 
-  private sendWaiting(): void {
-    // A batch that has been given up must not go out beside, or after, its successor. Nobody awaits it.
-    this.waiting = this.waiting.filter(({ patience }) => !patience.isOver);
-    while (this.waiting.length > 0 && this.inFlight < MAX_IN_FLIGHT) {
-      let sizeBytes = 0;
-      const last = this.waiting.findIndex(({ batch }) => (sizeBytes += batch.length) >= FULL_REQUEST_BYTES);
-      this.send(this.waiting.splice(0, last < 0 ? Infinity : last + 1)).catch(this.cluster.host.fail);
+  private collect(): Departure[] {
+    const departures: Departure[] = [];
+    let sizeBytes = 0;
+    for (const source of this.sources) {
+      this.sources.delete(source);
+      const departure = source.take(this.brokerId);
+      if (departure === undefined) continue;
+      departures.push(departure);
+      sizeBytes += departure.bytes.length;
+      if (sizeBytes >= FULL_REQUEST_BYTES) break;
     }
+    for (const { source } of departures) this.sources.add(source);
+    return departures;
   }
 
-  private async send(entries: readonly Entry[]): Promise<void> {
-    this.inFlight += 1;
-    try {
-      const answers = await this.exchange(entries);
-      for (const entry of entries) entry.resolve(answers === undefined ? UNACKNOWLEDGED : answers.for(entry));
-    } catch (error) {
-      for (const entry of entries) entry.reject(error);
+  private async send(departures: readonly Departure[]): Promise<void> {
+    this.inFlightCount += 1;
+    const answers = await this.exchange(departures).catch((error: unknown) => {
+      if (error instanceof ClientError) return error;
+      throw error;
+    });
+    this.inFlightCount -= 1;
+    for (const departure of departures) {
+      const { source, batch } = departure;
+      const outcome = answers instanceof Answers ? outcomeOf(answers.for(departure), source.label) : answers;
+      source.onOutcome(batch, outcome);
     }
-    this.inFlight -= 1;
-    this.sendWaiting();
+    this.schedule();
   }
 
-  private async exchange(entries: readonly Entry[]): Promise<Answers<ProduceAnswer> | undefined> {
+  private async exchange(departures: readonly Departure[]): Promise<Answers<Answer> | Stored> {
     const { acks } = this.settings;
     const broker = this.cluster.broker(this.brokerId);
     const request = {
       acks,
       // Short enough that the broker's own account of a delay arrives before we stop listening.
       timeoutMs: Math.ceil(0.8 * this.cluster.settings.requestTimeoutMs),
-      topicData: byTopic(entries).map(([name, group]) => ({
+      topicData: byTopic(departures).map(([name, group]) => ({
         name,
-        partitionData: group.map(({ partition, batch }) => ({ index: partition, records: batch })),
+        partitionData: group.map(({ partition, bytes }) => ({ index: partition, records: bytes })),
       })),
     };
-    if (acks === 0) return broker.send(Produce, request).then(() => undefined);
-    const answers = new Answers<ProduceAnswer>();
+    if (acks === 0) return broker.send(Produce, request).then(() => UNREPORTED);
+    const answers = new Answers<Answer>();
     for (const { name, partitionResponses } of (await broker.request(Produce, request)).responses) {
       for (const answer of partitionResponses) answers.add(name, answer.index, answer);
     }
     return answers;
   }
+}
+
+function outcomeOf(answer: Answer | undefined, label: string): Stored | ClientError {
+  if (answer?.errorCode === ErrorCode.DUPLICATE_SEQUENCE_NUMBER) return UNREPORTED;
+  const refusal = refusalIn(answer, label);
+  if (refusal === undefined) return answer as Answer;
+  return NEVER_STORED.has(refusal.code)
+    ? refusal
+    : new ClientError(refusal.code, refusal.message, { isOutcomeUnknown: true });
 }

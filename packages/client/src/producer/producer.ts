@@ -1,71 +1,121 @@
-import { ClientError, closedError } from '../client-error.ts';
+import { asClientError, type ClientError, closedError, invalidArgument } from '../client-error.ts';
 import { Cluster } from '../cluster/cluster.ts';
+import { checkOptions, flag, show } from '../option-rules.ts';
 import { type ClientHost, clientSettings } from '../options.ts';
-import { type ProducerOptions, producerSettings } from './producer-options.ts';
-import { encodeRecord, heldBytesOf, type ProducerRecord, type RecordMetadata } from './producer-record.ts';
+import { type EncodedRecord, encodeRecord, type Serializers } from './encode-record.ts';
+import type { Call } from './outstanding.ts';
+import { type Data, type ProducerOptions, producerSettings } from './producer-options.ts';
+import type { ProducerRecord, RecordMetadata } from './producer-record.ts';
 import { Sender } from './sender.ts';
 import { TopicWriter } from './topic-writer.ts';
 
 /** Connects on first use, batches by itself, and keeps the order of `send` calls within each partition. */
-export class Producer {
+export class Producer<Key = Data, Value = Data> {
   private readonly sender: Sender;
+  private readonly serializers: Serializers<Key, Value>;
   private readonly topics = new Map<string, TopicWriter>();
-  private isClosed = false;
+  private closeReason: ClientError | undefined;
 
   constructor(
     private readonly host: ClientHost,
-    options: ProducerOptions,
+    options: ProducerOptions<Key, Value>,
   ) {
-    this.sender = new Sender(new Cluster(host, clientSettings(options), true), producerSettings(options));
+    const settings = producerSettings(options);
+    const cluster = new Cluster(host, clientSettings(options), true);
+    this.sender = new Sender(cluster, settings);
+    this.serializers = { keySerializer: options.keySerializer, valueSerializer: options.valueSerializer };
+    cluster.closed.then((reason) => this.abort(reason)).catch(host.fail);
   }
 
   /**
-   * Resolves once the record is acknowledged. Its bytes are copied at once. A record that fails by a timeout
-   * may still have been stored, and the records behind it are sent regardless.
+   * Resolves once the record is acknowledged. Its bytes are copied at once. If it fails, the records behind it
+   * are sent regardless, and the error's `isOutcomeUnknown` says whether it may have been stored all the same.
    */
-  send(record: ProducerRecord): Promise<RecordMetadata> {
+  send(record: ProducerRecord<Key, Value>): Promise<RecordMetadata> {
     return new Promise((resolve, reject) => {
-      if (this.isClosed) throw closedError();
-      const { outstanding, settings } = this.sender;
-      if (outstanding.heldBytes >= settings.maxBufferedBytes) {
-        const held = `Undelivered records hold ${outstanding.heldBytes} bytes`;
-        throw new ClientError('BUFFER_FULL', `${held}, so await ready() before sending more.`);
-      }
-      const encoded = encodeRecord(record, this.host.clock.wallMs());
-      const delivery = outstanding.add({
-        timestamp: encoded.timestamp,
-        heldBytes: heldBytesOf(encoded),
-        resolve,
-        reject,
-      });
-      this.writerOf(record.topic).append(encoded, record.partition, delivery);
+      const encoded = encodeRecord(record, this.serializers, this.host.clock.wallMs());
+      this.append(encoded, this.open(encoded.heldBytes, undefined, resolve, reject), 0);
     });
   }
 
-  /** Backpressure, for a caller that does not await each `send`: resolves while half the buffer is free. */
-  ready(): Promise<void> {
-    const { outstanding, settings } = this.sender;
-    return outstanding.changed.until(() => outstanding.heldBytes < settings.maxBufferedBytes / 2);
+  /**
+   * Like a `send` of each, at less cost. If one is invalid, none is sent. Otherwise it settles when all have,
+   * and if any has failed, the error's `results` say what became of each.
+   */
+  sendMany(records: readonly ProducerRecord<Key, Value>[]): Promise<RecordMetadata[]> {
+    return new Promise((resolve, reject) => {
+      if (!Array.isArray(records)) throw invalidArgument(`sendMany takes a list, not ${show(records)}.`);
+      if (records.length === 0) return resolve([]);
+      const nowMs = this.host.clock.wallMs();
+      const encoded: EncodedRecord[] = [];
+      let heldBytes = 0;
+      for (const record of records as readonly ProducerRecord<Key, Value>[]) {
+        const one = encodeRecord(record, this.serializers, nowMs);
+        heldBytes += one.heldBytes;
+        encoded.push(one);
+      }
+      const call = this.open(heldBytes, encoded.length, resolve, reject);
+      encoded.forEach((one, index) => this.append(one, call, index));
+    });
   }
 
-  /** Resolves when every earlier `send` has settled. Their failures are theirs to report. */
+  /** Backpressure, for a caller that does not await each send: resolves when the buffer has room. */
+  ready(): Promise<void> {
+    return this.sender.outstanding.room();
+  }
+
+  /** Resolves when every earlier send has settled. Their failures are theirs to report. */
   flush(): Promise<void> {
     const flushed = this.sender.outstanding.flush();
-    for (const topic of this.topics.values()) topic.wake();
+    this.advance();
     return flushed;
   }
 
   /** Flushes, then disconnects. With `discard`, what is not yet acknowledged fails with CLIENT_CLOSED. */
-  async close({ discard = false } = {}): Promise<void> {
-    this.isClosed = true;
-    if (discard) this.sender.cluster.close();
+  async close(options: { readonly discard?: boolean | undefined } = {}): Promise<void> {
+    checkOptions('close', options, { discard: flag });
+    const { cluster } = this.sender;
+    this.closeReason ??= closedError();
+    if (options.discard) cluster.close();
     await this.flush();
-    this.sender.cluster.close();
+    cluster.close();
   }
 
-  private writerOf(topic: string): TopicWriter {
-    let writer = this.topics.get(topic);
-    if (writer === undefined) this.topics.set(topic, (writer = new TopicWriter(this.sender, topic)));
-    return writer;
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  private open(heldBytes: number, count: number | undefined, resolve: Call['resolve'], reject: Call['reject']): Call {
+    if (this.closeReason !== undefined) throw this.closeReason;
+    const { outstanding } = this.sender;
+    const call = outstanding.open(heldBytes, count, resolve, reject);
+    // It has just filled the buffer, so no batch can hope for more records.
+    if (outstanding.isFull && !call.isWaiting && this.sender.settings.lingerMs > 0) this.advance();
+    return call;
+  }
+
+  private append(record: EncodedRecord, call: Call, index: number): void {
+    const { topic } = record;
+    try {
+      let writer = this.topics.get(topic);
+      if (writer === undefined) {
+        writer = new TopicWriter(this.sender, topic, () => this.topics.delete(topic));
+        this.topics.set(topic, writer);
+      }
+      writer.append(record, call, index);
+    } catch (error) {
+      this.host.fail(error);
+      this.sender.outstanding.settle(call, index, asClientError(error));
+      this.sender.outstanding.release(record.heldBytes);
+    }
+  }
+
+  private advance(): void {
+    for (const topic of this.topics.values()) topic.advance();
+  }
+
+  private abort(reason: ClientError): void {
+    this.closeReason = reason;
+    for (const topic of this.topics.values()) topic.abort(reason);
   }
 }

@@ -1,25 +1,27 @@
-import { InitProducerId } from '@lograft/protocol';
-import { accepted } from '../client-error.ts';
+import { BufferPool, InitProducerId } from '@lograft/protocol';
+import { accepted, ClientError, ignoreClientError } from '../client-error.ts';
 import type { Cluster } from '../cluster/cluster.ts';
+import type { TopicDescription } from '../cluster/topic.ts';
 import { Outstanding } from './outstanding.ts';
 import { ProduceRequests } from './produce-requests.ts';
 import type { ProducerSettings } from './producer-options.ts';
-
-export interface ProducerIdentity {
-  readonly producerId: bigint;
-  readonly producerEpoch: number;
-}
+import type { Identities, ProducerIdentity } from './sequence.ts';
 
 /** What the topics and partitions of one producer share. */
-export class Sender {
-  readonly outstanding = new Outstanding();
+export class Sender implements Identities {
+  readonly outstanding: Outstanding;
+  readonly pool: BufferPool;
   private readonly requestsByBroker = new Map<number, ProduceRequests>();
+  private readonly refreshing = new Set<string>();
   private sharedIdentity: Promise<ProducerIdentity> | undefined;
 
   constructor(
     readonly cluster: Cluster,
     readonly settings: ProducerSettings,
-  ) {}
+  ) {
+    this.outstanding = new Outstanding(settings);
+    this.pool = new BufferPool(settings.maxBufferedBytes / 2);
+  }
 
   to(brokerId: number): ProduceRequests {
     const requests =
@@ -28,7 +30,17 @@ export class Sender {
     return requests;
   }
 
-  /** The identity under which every partition starts. */
+  /** Old news serves while it is renewed, since a broker that no longer leads says so. */
+  routesOf(topic: string): TopicDescription | undefined {
+    const { cluster } = this;
+    const trusted = cluster.trusted(topic);
+    if (trusted !== undefined) return trusted;
+    // With acks=0 it cannot say so: it drops the records.
+    if (this.settings.acks === 0) return undefined;
+    if (!this.refreshing.has(topic)) this.refresh(topic).catch(cluster.host.fail);
+    return cluster.lastKnown(topic);
+  }
+
   identity(): Promise<ProducerIdentity> {
     return (this.sharedIdentity ??= this.newIdentity().catch((error: unknown) => {
       this.sharedIdentity = undefined;
@@ -42,6 +54,14 @@ export class Sender {
       transactionTimeoutMs: 0,
     });
     const { producerId, producerEpoch } = accepted(response, 'a producer id');
-    return { producerId, producerEpoch };
+    if (producerId >= 0n && producerEpoch >= 0) return { producerId, producerEpoch };
+    throw new ClientError('INVALID_RESPONSE', 'The broker gave a negative producer id or epoch.');
+  }
+
+  private async refresh(topic: string): Promise<void> {
+    this.refreshing.add(topic);
+    const description = await this.cluster.topic(topic).catch(ignoreClientError);
+    if (description === undefined) await this.cluster.retries.backOff(Infinity);
+    this.refreshing.delete(topic);
   }
 }

@@ -1,40 +1,57 @@
-import type { ProducerIdentity, Sender } from './sender.ts';
-
 const MAX_EPOCH = 2 ** 15 - 1;
 const SEQUENCE_COUNT = 2 ** 31;
 
-/** An idempotent producer's place in one partition. Brokers keep it by partition, the epoch included. */
+export interface ProducerIdentity {
+  readonly producerId: bigint;
+  readonly producerEpoch: number;
+}
+
+export interface Stamp extends ProducerIdentity {
+  readonly baseSequence: number;
+}
+
+export interface Identities {
+  /** The one under which every partition starts. */
+  identity(): Promise<ProducerIdentity>;
+  newIdentity(): Promise<ProducerIdentity>;
+}
+
+export function stampAfter({ producerId, producerEpoch, baseSequence }: Stamp, recordCount: number): Stamp {
+  return { producerId, producerEpoch, baseSequence: (baseSequence + recordCount) % SEQUENCE_COUNT };
+}
+
+/**
+ * An idempotent producer's place in one partition. Brokers keep it by partition, the epoch included. No stamp
+ * is given twice, or a broker could acknowledge a new batch as the duplicate of an old one, and store nothing.
+ */
 export class Sequence {
-  private identity: ProducerIdentity | undefined;
+  private next: Stamp | undefined;
   private isIdentitySpent = false;
-  private baseSequence = 0;
 
-  constructor(private readonly identities: Pick<Sender, 'identity' | 'newIdentity'>) {}
+  constructor(private readonly identities: Identities) {}
 
-  /** What to stamp on the next batch. It stays the same until `advance` or `restart`. */
-  async next(): Promise<ProducerIdentity & { baseSequence: number }> {
-    if (this.identity === undefined) {
-      const identity = await (this.isIdentitySpent
-        ? this.identities.newIdentity()
-        : this.identities.identity());
-      this.identity ??= identity;
-    }
-    return { ...this.identity, baseSequence: this.baseSequence };
+  get isReady(): boolean {
+    return this.next !== undefined;
   }
 
-  advance(recordCount: number): void {
-    this.baseSequence = (this.baseSequence + recordCount) % SEQUENCE_COUNT;
+  async prepare(): Promise<void> {
+    if (this.next !== undefined) return;
+    const identity = await (this.isIdentitySpent ? this.identities.newIdentity() : this.identities.identity());
+    this.next ??= { ...identity, baseSequence: 0 };
   }
 
-  /**
-   * Starts again under a new epoch, for when we cannot know what the broker holds. Reusing a sequence could
-   * make it acknowledge a new batch as the duplicate of an old one, and store nothing.
-   */
+  /** Undefined until it is ready. */
+  take(recordCount: number): Stamp | undefined {
+    const stamp = this.next;
+    this.next = stamp && stampAfter(stamp, recordCount);
+    return stamp;
+  }
+
+  /** Starts again under a new epoch, for when the broker does not expect what would come next. */
   restart(): void {
-    if (this.identity === undefined) return;
-    const producerEpoch = this.identity.producerEpoch + 1;
-    this.isIdentitySpent = producerEpoch > MAX_EPOCH;
-    this.identity = this.isIdentitySpent ? undefined : { ...this.identity, producerEpoch };
-    this.baseSequence = 0;
+    if (this.next === undefined) return;
+    const producerEpoch = this.next.producerEpoch + 1;
+    this.isIdentitySpent ||= producerEpoch > MAX_EPOCH;
+    this.next = producerEpoch > MAX_EPOCH ? undefined : { ...this.next, producerEpoch, baseSequence: 0 };
   }
 }

@@ -1,15 +1,15 @@
-import type { NewRecord } from '@lograft/protocol';
+import { asClientError, type ClientError } from '../client-error.ts';
 import { type TopicDescription, topicLabel } from '../cluster/topic.ts';
-import type { Delivery } from './outstanding.ts';
+import { copyRecord, type EncodedRecord } from './encode-record.ts';
+import type { Call } from './outstanding.ts';
 import { PartitionWriter } from './partition-writer.ts';
 import { Partitioner } from './partitioner.ts';
-import { copyRecord } from './producer-record.ts';
 import type { Sender } from './sender.ts';
 
 interface Unplaced {
-  readonly record: NewRecord;
-  readonly partition: number | undefined;
-  readonly delivery: Delivery;
+  readonly record: EncodedRecord;
+  readonly call: Call;
+  readonly index: number;
 }
 
 /** Gives one topic's records to its partitions, and keeps them in order while the topic is being found. */
@@ -18,48 +18,66 @@ export class TopicWriter {
   private readonly partitioner: Partitioner;
   private readonly unplaced: Unplaced[] = [];
 
+  /** After `onNotFound` it holds nothing, and can be dropped. */
   constructor(
     private readonly sender: Sender,
     private readonly topic: string,
+    private readonly onNotFound: () => void,
   ) {
     this.partitioner = new Partitioner(sender.cluster.host.random, sender.settings.batchBytes);
   }
 
-  append(record: NewRecord, partition: number | undefined, delivery: Delivery): void {
+  append(record: EncodedRecord, call: Call, index: number): void {
     const { cluster } = this.sender;
     const description = cluster.lastKnown(this.topic);
     if (description !== undefined && this.unplaced.length === 0) {
-      this.place({ record, partition, delivery }, description);
+      this.writerFor(record, description).append(record, call, index);
       return;
     }
-    this.unplaced.push({ record: copyRecord(record), partition, delivery });
+    this.unplaced.push({ record: copyRecord(record), call, index });
     if (this.unplaced.length === 1) this.find().catch(cluster.host.fail);
   }
 
-  wake(): void {
-    for (const writer of this.writers.values()) writer.wake();
+  advance(): void {
+    for (const writer of this.writers.values()) writer.advance();
+  }
+
+  abort(error: ClientError): void {
+    const { outstanding } = this.sender;
+    for (const { record, call, index } of this.unplaced.splice(0)) {
+      outstanding.settle(call, index, error);
+      outstanding.release(record.heldBytes);
+    }
+    for (const writer of this.writers.values()) writer.abort(error);
   }
 
   /** Asking creates the topic, if the cluster allows that. */
   private async find(): Promise<void> {
-    const { cluster, outstanding } = this.sender;
-    const action = `find ${topicLabel(this.topic)}`;
-    await cluster.retries
-      .run(action, cluster.settings.timeoutMs, () => cluster.topic(this.topic))
-      .then(
-        (description) => this.unplaced.splice(0).forEach((unplaced) => this.place(unplaced, description)),
-        (error: unknown) =>
-          this.unplaced.splice(0).forEach(({ delivery }) => outstanding.fail(delivery, error)),
+    const { cluster, settings } = this.sender;
+    const timeoutMs = Math.min(cluster.settings.timeoutMs, settings.deliveryTimeoutMs);
+    let description: TopicDescription;
+    try {
+      description = await cluster.retries.run(`find ${topicLabel(this.topic)}`, timeoutMs, () =>
+        cluster.topic(this.topic),
       );
+    } catch (error) {
+      this.abort(asClientError(error));
+      this.onNotFound();
+      return;
+    }
+    for (const { record, call, index } of this.unplaced.splice(0)) {
+      this.writerFor(record, description).append(record, call, index);
+    }
   }
 
-  private place({ record, partition: given, delivery }: Unplaced, { partitions }: TopicDescription): void {
-    const partition = given ?? this.partitioner.choose(record.key, record.value?.length ?? 0, partitions);
+  private writerFor(record: EncodedRecord, { partitions }: TopicDescription): PartitionWriter {
+    const partition =
+      record.partition ?? this.partitioner.choose(record.key, record.value?.length ?? 0, partitions);
     let writer = this.writers.get(partition);
     if (writer === undefined) {
       writer = new PartitionWriter(this.sender, { topic: this.topic, partition });
       this.writers.set(partition, writer);
     }
-    writer.append(record, delivery);
+    return writer;
   }
 }

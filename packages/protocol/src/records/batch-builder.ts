@@ -10,11 +10,13 @@ const MAX_INLINE_BYTES = 32 * 1024;
 
 /** Encodes records as they come, so that their caller's buffers are free at once. */
 export class BatchBuilder {
-  private bytes = Buffer.allocUnsafe(INITIAL_BYTES);
   private position = BATCH_HEADER_BYTES;
   private count = 0;
   private baseTimestamp = NO_TIMESTAMP;
   private maxTimestamp = NO_TIMESTAMP;
+
+  /** It moves to other memory if it outgrows `bytes`. */
+  constructor(private bytes: Buffer = Buffer.allocUnsafe(INITIAL_BYTES)) {}
 
   /** Before compression, with the header. */
   get sizeBytes(): number {
