@@ -24,7 +24,13 @@ export function producerSuite(target: Target): void {
       const topic = await target.topic();
       const value = 'é'.repeat(50_000);
       const timestamp = Date.now() - 5000;
-      const sent = await open({ compression }).send({ topic, key: 'k', value, headers: { h: 'x' }, timestamp });
+      const sent = await open({ compression }).send({
+        topic,
+        key: 'k',
+        value,
+        headers: { h: 'x' },
+        timestamp,
+      });
       expect(sent).toEqual({ topic, partition: 0, offset: 0, timestamp });
       const [record] = await read(topic, 1);
       expect(record).toMatchObject({ timestamp, headers: [{ key: 'h', value: Buffer.from('x') }] });

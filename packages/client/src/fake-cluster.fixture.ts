@@ -33,18 +33,21 @@ class FakePartition {
     return baseOffset;
   }
 
-  /** Kafka's rules for idempotent producers, with a first sequence that must be 0. */
+  /** Kafka's rules for idempotent producers. An unknown one may start anywhere, except on an unwritten log. */
   admit(batch: Buffer) {
     const header = kafka.readBatchHeader(batch);
     if (kafka.batchCrc(batch) !== header.crc) return { errorCode: ErrorCode.CORRUPT_MESSAGE, baseOffset: -1 };
     if (header.producerId >= 0n) {
-      const last = this.headers().findLast(({ producerId }) => producerId === header.producerId);
+      const own = this.headers().filter(({ producerId }) => producerId === header.producerId);
+      const last = own.at(-1);
+      if (last === undefined && this.endOffset > 0) return { errorCode: 0, baseOffset: this.append(batch) };
       if (last !== undefined && header.producerEpoch < last.producerEpoch) {
         return { errorCode: ErrorCode.INVALID_PRODUCER_EPOCH, baseOffset: -1 };
       }
       const continues = last?.producerEpoch === header.producerEpoch;
-      if (continues && last.baseSequence === header.baseSequence)
-        return { errorCode: 0, baseOffset: last.baseOffset };
+      const same = ['producerEpoch', 'baseSequence', 'recordCount'] as const;
+      const first = own.slice(-5).find((stored) => same.every((field) => stored[field] === header[field]));
+      if (first !== undefined) return { errorCode: 0, baseOffset: first.baseOffset };
       if (header.baseSequence !== (continues ? last.baseSequence + last.recordCount : 0)) {
         return { errorCode: ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER, baseOffset: -1 };
       }

@@ -64,7 +64,11 @@ export function either(...rules: readonly Rule[]): Rule {
  * Throws INVALID_ARGUMENT, naming the first option that is unknown, missing or wrong. One that is undefined
  * counts as not given. `subject` reads like `Producer`, or `createTopic`.
  */
-export function checkOptions<Options>(subject: string, options: Options, rules: Rules<NoInfer<Options>>): void {
+export function checkOptions<Options>(
+  subject: string,
+  options: Options,
+  rules: Rules<NoInfer<Options>>,
+): void {
   if (typeof options !== 'object' || options === null || Array.isArray(options)) {
     throw invalidArgument(`${subject} takes an object of options, not ${show(options)}.`);
   }

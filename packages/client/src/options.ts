@@ -1,4 +1,11 @@
-import { type Clock, type Endpoint, type Network, parseEndpoint, type Random, type Work } from '@lograft/host';
+import {
+  type Clock,
+  type Endpoint,
+  type Network,
+  parseEndpoint,
+  type Random,
+  type Work,
+} from '@lograft/host';
 import { invalidArgument } from './client-error.ts';
 import type { ClientEvent } from './events.ts';
 import { either, listOf, required, type Rules, show, text, wholeNumber } from './option-rules.ts';

@@ -93,8 +93,16 @@ export class Broker {
       const where = formatEndpoint(this.endpoint);
       const details = { cause: error, isOutcomeUnknown: connection !== undefined };
       throw error instanceof NetworkError
-        ? new ClientError('BROKER_UNREACHABLE', `The connection to ${where} failed (${error.message}).`, details)
-        : new ClientError('INVALID_RESPONSE', `The answer from ${where} cannot be read (${error.message}).`, details);
+        ? new ClientError(
+            'BROKER_UNREACHABLE',
+            `The connection to ${where} failed (${error.message}).`,
+            details,
+          )
+        : new ClientError(
+            'INVALID_RESPONSE',
+            `The answer from ${where} cannot be read (${error.message}).`,
+            details,
+          );
     } finally {
       watch?.cancel();
     }

@@ -39,7 +39,10 @@ export class Cluster {
   /** Resolves with the reason: CLIENT_CLOSED, or INTERNAL_ERROR after a bug. Whatever waits must end then. */
   readonly closed: Promise<ClientError>;
   private readonly brokers = new Map<number, Broker>();
-  private readonly coordinators = { requests: new Map<number, Broker>(), rebalances: new Map<number, Broker>() };
+  private readonly coordinators = {
+    requests: new Map<number, Broker>(),
+    rebalances: new Map<number, Broker>(),
+  };
   private readonly brokerMaps = [this.brokers, ...Object.values(this.coordinators)];
   private readonly topics = new Map<string, KnownTopic>();
   private readonly refreshes = new Map<string, Promise<TopicDescription>>();

@@ -9,7 +9,10 @@ import { nodeHost } from './host.ts';
 export * from '../public.ts';
 
 /** Connects on first use, batches by itself, and keeps the order of `send` calls within each partition. */
-export class Producer<Key = string | Uint8Array, Value = string | Uint8Array> extends HostedProducer<Key, Value> {
+export class Producer<Key = string | Uint8Array, Value = string | Uint8Array> extends HostedProducer<
+  Key,
+  Value
+> {
   constructor(options: ProducerOptions<Key, Value>) {
     super(nodeHost(), options);
   }

@@ -33,7 +33,8 @@ export function encodeRecord<Key, Value>(
     throw invalidArgument(`A record must be an object, not ${show(record)}.`);
   }
   const { topic, partition, timestamp = nowMs } = record;
-  if (typeof topic !== 'string') throw invalidArgument(`A record's topic must be a string, not ${show(topic)}.`);
+  if (typeof topic !== 'string')
+    throw invalidArgument(`A record's topic must be a string, not ${show(topic)}.`);
   if (record.value === undefined) throw invalidArgument('A record needs a value, which may be null.');
   if (partition !== undefined) integer('partition', partition, 0);
   if (timestamp !== nowMs) integer('timestamp', timestamp, 0, Number.MAX_SAFE_INTEGER);
@@ -52,10 +53,22 @@ export function copyRecord(record: EncodedRecord): EncodedRecord {
   const { topic, partition, timestamp, heldBytes } = record;
   const copy = (bytes: Buffer | null): Buffer | null => bytes && Buffer.from(bytes);
   const headers = record.headers?.map(({ key, value }) => ({ key, value: copy(value) }));
-  return { topic, partition, key: copy(record.key), value: copy(record.value), headers, timestamp, heldBytes };
+  return {
+    topic,
+    partition,
+    key: copy(record.key),
+    value: copy(record.value),
+    headers,
+    timestamp,
+    heldBytes,
+  };
 }
 
-export function heldBytesOf(key: Buffer | null, value: Buffer | null, headers?: readonly RecordHeader[]): number {
+export function heldBytesOf(
+  key: Buffer | null,
+  value: Buffer | null,
+  headers?: readonly RecordHeader[],
+): number {
   let sizeBytes = RECORD_OVERHEAD_BYTES + (key?.length ?? 0) + (value?.length ?? 0);
   if (headers === undefined) return sizeBytes;
   for (const header of headers) sizeBytes += 2 + header.key.length + (header.value?.length ?? 0);

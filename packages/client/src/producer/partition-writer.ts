@@ -46,7 +46,10 @@ export class PartitionWriter implements BatchSource {
     const nowMs = this.sender.cluster.host.clock.monotonicMs();
     if (nowMs - this.lastBatch.createdMs > REMEMBERED_MS) this.queue.goSlow();
     // The last batch is the best guess at this one's size, and a good guess saves copying.
-    const guessBytes = Math.max(MIN_BATCH_MEMORY_BYTES, Math.min(2 * this.lastBatch.sizeBytes, maxBatchBytes));
+    const guessBytes = Math.max(
+      MIN_BATCH_MEMORY_BYTES,
+      Math.min(2 * this.lastBatch.sizeBytes, maxBatchBytes),
+    );
     const batch = new Batch(this.sender.pool.lease(guessBytes), nowMs);
     batch.append(record, record.heldBytes, call, index, maxBatchBytes);
     this.lastBatch.createdMs = nowMs;

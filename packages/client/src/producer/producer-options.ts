@@ -32,7 +32,9 @@ interface AllOptions<Key, Value> extends ClientOptions {
   readonly valueSerializer?: Serializer<Value> | undefined;
 }
 
-type SerializerFor<Given, Name extends string> = [Given] extends [Data | null] ? unknown : Record<Name, object>;
+type SerializerFor<Given, Name extends string> = [Given] extends [Data | null]
+  ? unknown
+  : Record<Name, object>;
 
 export type ProducerOptions<Key = Data, Value = Data> = AllOptions<Key, Value> &
   SerializerFor<Key, 'keySerializer'> &
@@ -69,7 +71,8 @@ export function producerSettings(options: AllOptions<never, never>): ProducerSet
   checkOptions('Producer', options, producerRules);
   const { acks = 'all', idempotent = acks === 'all', lingerMs = 0, deliveryTimeoutMs = 120_000 } = options;
   if (idempotent && acks !== 'all') throw invalidArgument('An idempotent producer needs acks to be all.');
-  if (deliveryTimeoutMs <= lingerMs) throw invalidArgument('deliveryTimeoutMs must be greater than lingerMs.');
+  if (deliveryTimeoutMs <= lingerMs)
+    throw invalidArgument('deliveryTimeoutMs must be greater than lingerMs.');
   return {
     acks: acks === 'all' ? -1 : acks,
     isIdempotent: idempotent,

@@ -2,7 +2,7 @@ import { sleep } from '@lograft/host';
 import { codecOf, CODECS, ErrorCode } from '@lograft/protocol';
 import { expect, test } from 'vitest';
 import { bootstrapServers, FakeCluster, numbers } from '../fake-cluster.fixture.ts';
-import { Producer, type ProducerOptions } from '../index.ts';
+import { type ClientHost, Producer, type ProducerOptions, serializers } from '../index.ts';
 
 async function setUp(options: Partial<ProducerOptions> = {}, seed = 1) {
   const cluster = await FakeCluster.start(seed);
@@ -93,6 +93,8 @@ test('the batch after one that timed out is not taken for its duplicate', async 
   );
   await expect(world.run(send('doubtful'))).rejects.toMatchObject({
     code: 'NOT_ENOUGH_REPLICAS_AFTER_APPEND',
+    isOutcomeUnknown: true,
+    isRetriable: false,
     message: expect.stringContaining('Could not deliver to partition 0 of topic "t" within 1000 ms'),
   });
   delete cluster.scripts.Produce;
@@ -175,14 +177,102 @@ test('a batch lingers until its time is up or it is flushed', async () => {
   expect(log.headers()).toMatchObject([{ recordCount: 2 }, { recordCount: 1 }]);
 });
 
-test('a full buffer refuses records, and ready() waits for room', async () => {
-  const { world, log, producer, send } = await setUp({ maxBufferedBytes: 10_000 });
-  const large = 'v'.repeat(5000);
-  const sends = [send(large), send(large)];
-  await expect(send('refused')).rejects.toMatchObject({ code: 'BUFFER_FULL' });
-  await world.run(producer.ready());
-  await world.run(Promise.all([...sends, send('accepted')]));
-  expect(log.values()).toEqual([large, large, 'accepted']);
+test('on a full buffer sends wait, ready() holds back, and only too many waiting sends are refused', async () => {
+  const { cluster, world, log, producer, send } = await setUp({
+    maxBufferedBytes: 10_000,
+    maxWaitingSends: 2,
+  });
+  cluster.scripts.Produce = refuseWith(ErrorCode.NOT_ENOUGH_REPLICAS);
+  const large = 'v'.repeat(10_000);
+  const sends = [send(large), send('waits'), send('waits too')];
+  await expect(send('refused')).rejects.toMatchObject({ code: 'BUFFER_FULL', isRetriable: true });
+  let isReady = false;
+  const ready = producer.ready().then(() => (isReady = true));
+  await world.advance(1000);
+  expect(isReady).toBe(false);
+  delete cluster.scripts.Produce;
+  await world.run(Promise.all([ready, ...sends]));
+  await world.run(Promise.all([send(large), send('a'), send('b')]));
+  expect(log.values()).toEqual([large, 'waits', 'waits too', large, 'a', 'b']);
+});
+
+test('a full buffer does not linger', async () => {
+  const { world, send } = await setUp({ maxBufferedBytes: 1000, lingerMs: 60_000 });
+  const first = send('small');
+  await world.advance(500);
+  expect(await world.run(Promise.all([first, send('v'.repeat(1000))]), 100)).toHaveLength(2);
+});
+
+test('sendMany sends nothing if a record is invalid, and otherwise says what became of each', async () => {
+  const { world, log, producer } = await setUp();
+  const good = { topic: 't', value: 'good' };
+  await expect(producer.sendMany([good, { topic: 't', value: 7 as never }])).rejects.toThrow(/value must be/);
+  expect(await producer.sendMany([])).toEqual([]);
+  expect(await world.run(producer.sendMany([good, good]))).toMatchObject([{ offset: 0 }, { offset: 1 }]);
+  await expect(world.run(producer.sendMany([{ ...good, partition: 9 }, good]))).rejects.toMatchObject({
+    code: 'UNKNOWN_PARTITION',
+    message: expect.stringContaining('(1 of 2 records failed).'),
+    isRetriable: false,
+    results: [{ code: 'UNKNOWN_PARTITION' }, { offset: 2 }],
+  });
+  expect(log.values()).toHaveLength(3);
+});
+
+test('serializers see every key and value but null, and one that throws fails its record alone', async () => {
+  const { cluster, world, log } = await setUp();
+  const producer = new Producer(cluster.host, {
+    bootstrapServers,
+    keySerializer: { serialize: (id: number, topic) => `${topic}-${id}` },
+    valueSerializer: serializers.json(),
+  });
+  await expect(producer.send({ topic: 't', value: 1n })).rejects.toMatchObject({
+    code: 'SERIALIZATION_FAILED',
+    cause: expect.any(TypeError),
+  });
+  await world.run(
+    producer.sendMany([
+      { topic: 't', key: 0, value: { a: 1 } },
+      { topic: 't', value: null },
+    ]),
+  );
+  expect(log.records()).toMatchObject([
+    { key: Buffer.from('t-0'), value: Buffer.from('{"a":1}') },
+    { key: null, value: null },
+  ]);
+});
+
+test('new partitions are noticed once the metadata is old', async () => {
+  const { cluster, world, producer } = await setUp({ metadataMaxAgeMs: 1000 });
+  const sendKeys = () =>
+    world.run(producer.sendMany(numbers(20).map((key) => ({ topic: 't', key, value: '' }))));
+  await sendKeys();
+  const [added] = cluster.topic('other', 2);
+  cluster.topics.get('t')!.push(added);
+  await sendKeys();
+  expect(added.endOffset).toBe(0);
+  await world.advance(1000);
+  await sendKeys();
+  await world.advance(50);
+  await sendKeys();
+  expect(added.endOffset).toBeGreaterThan(0);
+});
+
+test('a bug fails the sends that wait, and later ones, with its cause', async () => {
+  const { cluster, world } = await setUp();
+  const bug = new Error('no thread');
+  let onFailure = (_error: unknown) => {};
+  const host: ClientHost = {
+    ...cluster.host,
+    work: { run: () => Promise.reject(bug) },
+    fail: (error) => onFailure(error),
+    attach: (listener) => ((onFailure = listener), () => {}),
+  };
+  const producer = new Producer(host, { bootstrapServers, compression: 'gzip' });
+  const send = () => producer.send({ topic: 't', value: Buffer.alloc(100_000) });
+  await expect(world.run(send())).rejects.toMatchObject({ code: 'INTERNAL_ERROR', cause: bug });
+  await expect(send()).rejects.toMatchObject({ code: 'INTERNAL_ERROR' });
+  await world.run(producer.close());
+  await cluster.expectNothingLeftOpen();
 });
 
 test('closing with discard fails what is outstanding at once', async () => {
@@ -191,7 +281,9 @@ test('closing with discard fails what is outstanding at once', async () => {
   const results = Promise.allSettled([send('in flight'), send('queued'), send('unplaced', 'never')]);
   await world.advance(200);
   await world.run(producer.close({ discard: true }), 1);
-  expect(await results).toMatchObject(numbers(3).map(() => ({ reason: { code: 'CLIENT_CLOSED' } })));
+  expect(await results).toMatchObject(
+    [true, false, false].map((isOutcomeUnknown) => ({ reason: { code: 'CLIENT_CLOSED', isOutcomeUnknown } })),
+  );
   await cluster.expectNothingLeftOpen();
 });
 
@@ -201,6 +293,10 @@ test('bad options and records are refused by name', async () => {
   expect(create({ acks: 1, idempotent: true })).toThrow(/needs acks/);
   expect(create({ compression: 'brotli' })).toThrow(/compression must be one of/);
   expect(create({ bootstrapServers: 'b1' })).toThrow(/host:port/);
+  expect(create({ lingerMS: 5 })).toThrow('Producer has no option "lingerMS"; did you mean lingerMs?');
+  await expect(producer.send({ topic: 't', messages: [] } as never)).rejects.toThrow(/needs a value/);
+  const headers = new Map([['lost', 'silently']]) as never;
+  await expect(producer.send({ topic: 't', value: '', headers })).rejects.toThrow(/headers must be/);
   await expect(producer.send({ topic: 't', value: 7 as never })).rejects.toThrow(/value must be/);
   await expect(producer.send({ topic: 't', value: '', timestamp: 1.5 })).rejects.toThrow(/timestamp/);
 });

@@ -85,7 +85,12 @@ export class Producer<Key = Data, Value = Data> {
     return this.close();
   }
 
-  private open(heldBytes: number, count: number | undefined, resolve: Call['resolve'], reject: Call['reject']): Call {
+  private open(
+    heldBytes: number,
+    count: number | undefined,
+    resolve: Call['resolve'],
+    reject: Call['reject'],
+  ): Call {
     if (this.closeReason !== undefined) throw this.closeReason;
     const { outstanding } = this.sender;
     const call = outstanding.open(heldBytes, count, resolve, reject);

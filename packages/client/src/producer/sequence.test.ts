@@ -8,17 +8,20 @@ const identities = {
 
 test('a sequence wraps to 0 after 2^31 - 1', async () => {
   const sequence = new Sequence(identities);
-  sequence.advance(2 ** 31 - 1);
-  sequence.advance(3);
-  expect(await sequence.next()).toMatchObject({ baseSequence: 2 });
+  await sequence.prepare();
+  sequence.take(2 ** 31 - 1);
+  sequence.take(3);
+  expect(sequence.take(1)).toMatchObject({ baseSequence: 2 });
 });
 
 test('when the epochs run out, the producer takes a new id', async () => {
   const sequence = new Sequence(identities);
-  await sequence.next();
-  sequence.advance(5);
+  await sequence.prepare();
+  sequence.take(5);
   sequence.restart();
-  expect(await sequence.next()).toEqual({ producerId: 1n, producerEpoch: 32_767, baseSequence: 0 });
+  expect(sequence.take(1)).toEqual({ producerId: 1n, producerEpoch: 32_767, baseSequence: 0 });
   sequence.restart();
-  expect(await sequence.next()).toEqual({ producerId: 2n, producerEpoch: 0, baseSequence: 0 });
+  expect(sequence.isReady).toBe(false);
+  await sequence.prepare();
+  expect(sequence.take(1)).toEqual({ producerId: 2n, producerEpoch: 0, baseSequence: 0 });
 });

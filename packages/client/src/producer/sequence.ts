@@ -36,7 +36,9 @@ export class Sequence {
 
   async prepare(): Promise<void> {
     if (this.next !== undefined) return;
-    const identity = await (this.isIdentitySpent ? this.identities.newIdentity() : this.identities.identity());
+    const identity = await (this.isIdentitySpent
+      ? this.identities.newIdentity()
+      : this.identities.identity());
     this.next ??= { ...identity, baseSequence: 0 };
   }
 
