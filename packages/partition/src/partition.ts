@@ -41,6 +41,24 @@ export interface EpochEnd {
   readonly endOffset: number;
 }
 
+/** What an idempotent producer last wrote to a partition. */
+export interface ActiveProducer {
+  readonly producerId: bigint;
+  readonly producerEpoch: number;
+  readonly lastSequence: number;
+  readonly lastTimestamp: number;
+}
+
+/** One broker's copy of a partition, leader or not. */
+export interface LocalLog {
+  readonly topic: string;
+  readonly topicId: string;
+  readonly index: number;
+  readonly sizeBytes: number;
+  /** How far its end is behind the newest high watermark that this broker has heard of. */
+  readonly offsetLag: number;
+}
+
 /**
  * This broker's lead of one partition, for one leader epoch. Once that is over, every call is refused and
  * every wait fails, so nothing begun under one epoch can be completed by another's records.
@@ -53,6 +71,8 @@ export interface Partition {
   /** How far the leader's own copy counts: to its end, or under `flush.messages` as far as it is synced. */
   readonly storedMark: Watermark;
   readonly highWatermark: Watermark;
+  /** The records below it are durably deleted from every replica that is live, or that could be elected cleanly. */
+  readonly lowWatermark: Watermark;
   /** With `mustCommit`, refuses before appending if the batch could not be committed as things stand. */
   append(batch: AdmittedBatch, mustCommit: boolean): Promise<Appended | Refusal>;
   /** Whole committed batches, from the one that holds the offset. */
@@ -61,6 +81,12 @@ export interface Partition {
   findOffset(timestamp: number): Promise<FoundOffset | Refusal>;
   /** The greatest epoch up to the one given, and where it ends. Both are -1 for an epoch yet to come. */
   endOfEpoch(epoch: number): EpochEnd;
+  /**
+   * Moves the leader's own start up to the offset, or for -1 to the high watermark, whatever the cleanup policy.
+   * Gives the offset that `lowWatermark` must reach before anyone is told.
+   */
+  deleteRecordsBefore(offset: number): Promise<{ readonly ok: true; readonly offset: number } | Refusal>;
+  producers(): ActiveProducer[];
 }
 
 /** The partitions that one broker holds. */
@@ -69,6 +95,7 @@ export interface Partitions {
   led(topicId: string, index: number): Partition | undefined | Promise<Partition | undefined>;
   /** The end of this broker's own copy, leader or not. */
   localEndOffset(topicId: string, index: number): number | undefined;
+  localLogs(): LocalLog[];
 }
 
 /** Where a reader's log parts from this one, judged by the epoch of the last batch that it has. */

@@ -125,13 +125,23 @@ describe('a snapshot', () => {
     const log = new Log();
     const id = 2n ** 63n - 1n;
     for (const sequence of [0, 1]) log.send(sequence, { id, epoch: 3 });
-    const snapshot = log.producers.snapshot();
+    const snapshot = log.producers.snapshot(log.endOffset);
     log.send(2, { id, epoch: 3 });
     log.send(0);
 
     log.producers.restore(snapshot);
     expect([0, 1, 2].map((sequence) => log.send(sequence, { id, epoch: 3 }))).toEqual([0, 1, 'appended']);
     expect([log.send(0, { id, epoch: 2 }), log.send(0)]).toEqual(['INVALID_PRODUCER_EPOCH', 'appended']);
+  });
+
+  test('below an offset leaves out the batches that reach it, and producers with no others', () => {
+    const log = new Log();
+    for (const sequence of [0, 2]) log.send(sequence, { count: 2 });
+    log.send(0, { id: 8n });
+    log.producers.restore(log.producers.snapshot(3));
+    expect(log.producers.describe()).toEqual([
+      { producerId: 7n, producerEpoch: 0, lastSequence: 1, lastTimestamp: 1234 },
+    ]);
   });
 
   test('that is absent leaves nothing', () => {
@@ -152,7 +162,7 @@ describe('a producer is forgotten', () => {
     expect(log.send(0, { id: 2n })).toBe(1);
 
     log.machine.jumpWallClock(1);
-    log.producers.restore(log.producers.snapshot());
+    log.producers.restore(log.producers.snapshot(log.endOffset));
     log.producers.expire(1000);
     expect([log.send(0, { id: 1n }), log.send(0, { id: 2n })]).toEqual([0, 'appended']);
   });

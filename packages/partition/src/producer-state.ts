@@ -12,7 +12,7 @@ import {
   structs,
 } from '@lograft/protocol';
 import type { DerivedState } from '@lograft/storage';
-import type { Appended } from './partition.ts';
+import type { ActiveProducer, Appended } from './partition.ts';
 
 /** An idempotent producer has at most this many batches in flight to one partition. */
 const REMEMBERED_BATCHES = 5;
@@ -26,7 +26,13 @@ const producerFields = {
   /** By this broker's clock: a producer may well give its records old timestamps. */
   lastWriteWallMs: int64,
   /** Oldest first. */
-  batches: structs({ baseSequence: int32, baseOffset: int64, endOffset: int64, logAppendTimeMs: int64 }),
+  batches: structs({
+    baseSequence: int32,
+    baseOffset: int64,
+    endOffset: int64,
+    logAppendTimeMs: int64,
+    maxTimestamp: int64,
+  }),
 };
 const snapshotSchema = new Schema({ producers: structs(producerFields) });
 
@@ -39,7 +45,8 @@ export function appendedAs(header: BatchHeader): Appended {
 
 /**
  * What each idempotent producer last wrote to one partition. It follows from the log's batches, so every
- * replica has it, and a retry is recognised after a restart or a failover as well.
+ * replica has it, and a retry is recognised after a restart or a failover as well. It outlives those batches: a log
+ * keeps a snapshot of what it has deleted, and hands it to a follower that starts from there.
  */
 export class ProducerState implements DerivedState {
   /** In order of last write. */
@@ -79,16 +86,35 @@ export class ProducerState implements DerivedState {
   }
 
   apply(header: BatchHeader): void {
-    const { producerId: id, producerEpoch: epoch, baseSequence } = header;
+    const { producerId: id, producerEpoch: epoch, baseSequence, maxTimestamp } = header;
     if (id < 0n) return;
     const previous = this.producers.get(id);
     const batches = previous?.epoch === epoch ? previous.batches : [];
     const { baseOffset, endOffset, logAppendTimeMs } = appendedAs(header);
-    if (batches.push({ baseSequence, baseOffset, endOffset, logAppendTimeMs }) > REMEMBERED_BATCHES)
+    if (
+      batches.push({ baseSequence, baseOffset, endOffset, logAppendTimeMs, maxTimestamp }) >
+      REMEMBERED_BATCHES
+    )
       batches.shift();
     this.producers.delete(id);
     this.producers.set(id, { id, epoch, lastWriteWallMs: this.clock.wallMs(), batches });
     if (this.producers.size > MAX_PRODUCERS) this.forgetWhile(() => this.producers.size > MAX_PRODUCERS);
+  }
+
+  /** Whether a retry of the batch would be recognised. Compaction keeps such headers, for replicas yet to copy them. */
+  remembers({ producerId, baseOffset }: BatchHeader): boolean {
+    return this.producers.get(producerId)?.batches.some((batch) => batch.baseOffset === baseOffset) ?? false;
+  }
+
+  describe(): ActiveProducer[] {
+    return [...this.producers.values()].flatMap(({ id, epoch, batches }) =>
+      batches.slice(-1).map(({ baseSequence, baseOffset, endOffset, maxTimestamp }) => ({
+        producerId: id,
+        producerEpoch: epoch,
+        lastSequence: (baseSequence + endOffset - baseOffset - 1) % SEQUENCE_RANGE,
+        lastTimestamp: maxTimestamp,
+      })),
+    );
   }
 
   expire(maxIdleMs: number): void {
@@ -96,8 +122,15 @@ export class ProducerState implements DerivedState {
     this.forgetWhile((producer) => producer.lastWriteWallMs < oldestWallMs);
   }
 
-  snapshot(): Buffer {
-    return snapshotSchema.encode({ producers: [...this.producers.values()] });
+  /** A batch that later ones have pushed out is missing, but it was acknowledged, so no retry of it will come. */
+  snapshot(endOffset: number): Buffer {
+    const producers = [...this.producers.values()]
+      .map((producer) => ({
+        ...producer,
+        batches: producer.batches.filter((batch) => batch.endOffset <= endOffset),
+      }))
+      .filter(({ batches }) => batches.length > 0);
+    return snapshotSchema.encode({ producers });
   }
 
   restore(snapshot: Buffer | undefined): void {

@@ -14,7 +14,7 @@ export interface Target {
   readonly offset: number;
 }
 
-const TIMED_OUT = refusal('REQUEST_TIMED_OUT', 'The in-sync replicas did not all take the batch in time.');
+const TIMED_OUT = refusal('REQUEST_TIMED_OUT', 'The replicas did not all follow in time.');
 
 /** A waiting produce. Gives, for each target, undefined if it was reached and otherwise why it was not. */
 export function waitForAll(targets: readonly Target[], limits: WaitLimits): Promise<(Refusal | undefined)[]> {

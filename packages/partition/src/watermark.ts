@@ -5,7 +5,7 @@ interface Waiter {
   readonly settle: (failure: Refusal | undefined) => void;
 }
 
-/** The offset below which records are committed, and the produces and fetches that wait for it to move. */
+/** An offset that only rises, such as the one below which records are committed, and the requests that wait for it. */
 export class Watermark {
   /** In order of offset. Each belongs to a request in flight, and connections bound those. */
   private readonly waiters: Waiter[] = [];

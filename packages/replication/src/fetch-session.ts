@@ -1,23 +1,33 @@
 import type { Clock, Timer } from '@lograft/host';
 import { findDivergence } from '@lograft/partition';
-import { type Call, ProtocolError, type RequestOf, type ResponseInput } from '@lograft/protocol';
+import {
+  type Call,
+  ProtocolError,
+  readBatchHeader,
+  type RequestOf,
+  type ResponseInput,
+} from '@lograft/protocol';
+import { UNKNOWN_LOG } from './isr-tracker.ts';
 import type { Feed, Leader } from './leader.ts';
 import {
+  type Answer,
   isSamePosition,
   keyOf,
   type PartitionId,
   type Position,
   type ReplicaFetch,
+  type Report,
 } from './replica-fetch.ts';
 
 const READ_RETRY_MS = 500;
+const NO_SNAPSHOT = Buffer.alloc(0);
 
 type Request = RequestOf<typeof ReplicaFetch>;
 type Response = ResponseInput<typeof ReplicaFetch>;
 
 /** Where the follower stands in one partition. */
 interface Place extends Feed {
-  position: Position;
+  position: Report;
   /** Set while this broker leads the partition in the position's epoch. */
   leader: Leader | undefined;
   isAnswered: boolean;
@@ -33,10 +43,12 @@ export interface SessionContext {
 /** The leader's side of one follower's connection. `replica-fetch.ts` describes the exchange. */
 export class FetchSession {
   private readonly places = new Map<string, Place>();
-  /** Places that have batches or a divergence to be told of, oldest first. */
+  /** Places that have batches, a divergence or a restart to be told of, oldest first. */
   private readonly due = new Set<Place>();
   /** Places whose high watermark has moved. That alone is not worth waking a follower for. */
   private readonly committed = new Set<Place>();
+  /** One of those has a new start, which a DeleteRecords may be waiting on. */
+  private isUrgent = false;
   private waiting: { wake(isSuperseded: boolean): void; deadline: Timer } | undefined;
 
   constructor(
@@ -48,7 +60,7 @@ export class FetchSession {
     this.stopWaiting(true);
     for (const id of request.forgotten) this.forget(keyOf(id));
     for (const position of request.positions) this.move(position);
-    if (this.due.size === 0) {
+    if (this.due.size === 0 && !this.isUrgent) {
       const waited = this.wait(request.maxWaitMs);
       call.letNextStart();
       const isSuperseded = await waited;
@@ -68,18 +80,19 @@ export class FetchSession {
     for (const key of this.places.keys()) this.forget(key);
   }
 
-  private move(position: Position): void {
+  private move(position: Report): void {
     const key = keyOf(position);
     const known = this.places.get(key);
-    if (known !== undefined && isSamePosition(known.position, position)) return;
     const place = known ?? this.addPlace(key, position);
+    if (!isSamePosition(place.position, position)) {
+      place.isAnswered = false;
+      this.due.delete(place);
+    }
     place.position = position;
-    place.isAnswered = false;
-    this.due.delete(place);
     this.examine(place);
   }
 
-  private addPlace(key: string, position: Position): Place {
+  private addPlace(key: string, position: Report): Place {
     if (this.places.size >= this.context.maxPartitions) {
       throw new ProtocolError('a follower fetches more partitions than the cluster may have');
     }
@@ -90,13 +103,18 @@ export class FetchSession {
       isDiverged: false,
       onAppend: () => this.markDue(place),
       onCommit: () => this.committed.add(place),
+      onNewStart: () => {
+        this.committed.add(place);
+        this.isUrgent = true;
+        this.stopWaiting(false);
+      },
     };
     this.places.set(key, place);
     return place;
   }
 
   private examine(place: Place): void {
-    const { leaderEpoch, fetchOffset, lastFetchedEpoch } = place.position;
+    const { leaderEpoch, fetchOffset, lastFetchedEpoch, startOffset, cleanedOffset } = place.position;
     const current = this.context.leaderOf(place.position);
     const leader = current?.leaderEpoch === leaderEpoch ? current : undefined;
     if (leader !== place.leader) {
@@ -108,11 +126,12 @@ export class FetchSession {
     if (leader === undefined) return;
     place.isDiverged = findDivergence(leader, fetchOffset, lastFetchedEpoch) !== undefined;
     if (place.isDiverged) return this.markDue(place);
-    if (fetchOffset < leader.startOffset || fetchOffset > leader.endOffset) {
-      return leader.onFollowerOutOfRange(this.follower.brokerId, fetchOffset);
-    }
-    leader.onFollowerFetch(this.follower.brokerId, this.follower.brokerEpoch, fetchOffset);
-    if (fetchOffset < leader.endOffset) this.markDue(place);
+    const log = isOutside(leader, fetchOffset)
+      ? UNKNOWN_LOG
+      : { startOffset, endOffset: fetchOffset, cleanedOffset };
+    leader.onFollowerFetch(this.follower.brokerId, this.follower.brokerEpoch, log);
+    if (fetchOffset !== leader.endOffset) this.markDue(place);
+    else if (startOffset < leader.startOffset) this.committed.add(place);
   }
 
   private markDue(place: Place): void {
@@ -149,6 +168,7 @@ export class FetchSession {
   private async collect({ maxBytes, partitionMaxBytes }: Request, call: Call): Promise<Response['answers']> {
     const answers: Response['answers'][number][] = [];
     let remainingBytes = maxBytes;
+    this.isUrgent = false;
     for (const place of this.due) {
       if (remainingBytes <= 0) break;
       const { leader, position } = place;
@@ -165,24 +185,23 @@ export class FetchSession {
         continue;
       }
       const limitBytes = Math.min(partitionMaxBytes, remainingBytes);
-      const read = await leader.readUncommitted({
-        offset: position.fetchOffset,
-        maxBytes: limitBytes,
-        atLeastOne: true,
-      });
-      if (!read.ok) {
-        // The follower will say nothing more until it is answered.
-        this.context.clock.after(READ_RETRY_MS, () => {
-          if (place.position !== position) return;
-          place.isAnswered = false;
-          this.markDue(place);
-        });
+      const mustRestart = isOutside(leader, position.fetchOffset);
+      const offset = mustRestart ? leader.startOffset : position.fetchOffset;
+      const read = await leader.readUncommitted({ offset, maxBytes: limitBytes, atLeastOne: true });
+      // A read that met a deletion or a compaction is empty.
+      if (!read.ok || (read.batches.sizeBytes === 0 && !mustRestart)) {
+        this.retryLater(place, position);
         continue;
       }
+      const { chunks, sizeBytes } = read.batches;
       call.afterReply(() => read.batches.release());
-      remainingBytes -= read.batches.sizeBytes;
+      remainingBytes -= sizeBytes;
       this.committed.delete(place);
-      answers.push(answerTo(position, leader, read.batches.chunks));
+      const answer = answerTo(position, leader, chunks);
+      const restart = mustRestart ? restartAt(leader, offset, chunks) : undefined;
+      if (!mustRestart) answers.push(answer);
+      else if (restart !== undefined) answers.push({ ...answer, ...restart });
+      else this.retryLater(place, position);
     }
     for (const place of this.committed) {
       // A diverged follower must cut its log before it adopts a high watermark.
@@ -192,6 +211,35 @@ export class FetchSession {
     }
     return answers;
   }
+
+  /** The follower will say nothing more until it is answered. */
+  private retryLater(place: Place, position: Position): void {
+    this.context.clock.after(READ_RETRY_MS, () => {
+      if (!isSamePosition(place.position, position)) return;
+      place.isAnswered = false;
+      this.markDue(place);
+    });
+  }
+}
+
+function isOutside({ startOffset, endOffset }: Leader, offset: number): boolean {
+  return offset < startOffset || offset > endOffset;
+}
+
+/** A log begins with a whole batch, though its start may lie inside one. Undefined if the read is out of date. */
+function restartAt(
+  leader: Leader,
+  startOffset: number,
+  [first]: readonly Buffer[],
+): Pick<Answer, 'restartOffset' | 'epochs' | 'snapshot'> | undefined {
+  if (startOffset !== leader.startOffset || (first === undefined && startOffset < leader.endOffset))
+    return undefined;
+  const restartOffset = Math.min(
+    startOffset,
+    first === undefined ? Infinity : readBatchHeader(first).baseOffset,
+  );
+  const { epochs, snapshot } = leader.historyBelow(restartOffset);
+  return { restartOffset, epochs: epochs.slice(-1), snapshot };
 }
 
 function answerTo(
@@ -208,8 +256,14 @@ function answerTo(
     fetchOffset,
     lastFetchedEpoch,
     highWatermark,
+    startOffset: leader.startOffset,
+    gapsEndOffset: leader.gapsEndOffset,
+    cleanedByAllOffset: leader.cleanedByAllOffset,
     divergingEpoch: -1,
     divergingEndOffset: -1,
+    restartOffset: -1,
+    epochs: [],
+    snapshot: NO_SNAPSHOT,
     records,
   };
 }

@@ -15,7 +15,8 @@ function rig() {
     highWatermark: { offset: 10 },
     feeds: new Set(),
     endOfEpoch: () => ({ epoch: 0, endOffset: 10 }),
-    onFollowerFetch: (_id: number, _epoch: number, offset: number) => progress.push(offset),
+    onFollowerFetch: (_id: number, _epoch: number, log: { endOffset: number }) =>
+      progress.push(log.endOffset),
     readUncommitted: () => Promise.resolve({ ok: true, batches: { chunks: [], sizeBytes: 0, release() {} } }),
   };
   const { clock } = world.machine('a').start();
@@ -32,7 +33,17 @@ function rig() {
     fetchOffset: number,
     { leaderEpoch = 1, index = 0, ...sender }: Record<string, number> = {},
   ) {
-    const positions = [{ topicId: 'topic', index, leaderEpoch, fetchOffset, lastFetchedEpoch: 0 }];
+    const positions = [
+      {
+        topicId: 'topic',
+        index,
+        leaderEpoch,
+        fetchOffset,
+        lastFetchedEpoch: 0,
+        startOffset: 0,
+        cleanedOffset: 0,
+      },
+    ];
     const limits = { maxWaitMs: 100, maxBytes: 1000, partitionMaxBytes: 1000 };
     const request = {
       brokerId: 2,

@@ -1,7 +1,7 @@
 import { Condition, type Endpoint, messageOf } from '@lograft/host';
 import { type BufferPool, Connection, isConnectionError, type LeasedResponse } from '@lograft/protocol';
 import type { ReplicationHost } from './local-copy.ts';
-import { type Answer, keyOf, type PartitionId, type Position, ReplicaFetch } from './replica-fetch.ts';
+import { type Answer, keyOf, type PartitionId, ReplicaFetch, type Report } from './replica-fetch.ts';
 
 const FIRST_BACKOFF_MS = 10;
 /** Fewer in a row are usually a leader that has just died, which the controller reports. */
@@ -26,7 +26,7 @@ interface Fetching {
 /** Fetches all the partitions that one run of one other broker leads, over one connection. */
 export class Fetcher {
   private readonly followers = new Map<string, Fetching>();
-  private readonly moved = new Map<string, Position>();
+  private readonly moved = new Map<string, Report>();
   private readonly forgotten = new Map<string, PartitionId>();
   private readonly closing: Condition;
   private connection: Connection | undefined;
@@ -69,7 +69,7 @@ export class Fetcher {
     if (this.connection !== undefined) this.forgotten.set(key, id);
   }
 
-  report(position: Position): void {
+  report(position: Report): void {
     this.moved.set(keyOf(position), position);
     if (this.isReceiving || this.isSendScheduled) return;
     this.isSendScheduled = true;

@@ -1,22 +1,26 @@
 import type { Timer } from '@lograft/host';
-import {
-  BATCH_HEADER_BYTES,
-  batchCrc,
-  type BatchHeader,
-  ProtocolError,
-  readBatchHeader,
-} from '@lograft/protocol';
+import { BATCH_HEADER_BYTES, ProtocolError, readBatchHeader } from '@lograft/protocol';
+import { checkFetched } from './check-fetched.ts';
 import type { Fetcher } from './fetcher.ts';
-import { cut, isStorageError, type LocalCopy, needsSync, type ReplicationHost } from './local-copy.ts';
-import { type Answer, isSamePosition, type PartitionId, type Position } from './replica-fetch.ts';
+import {
+  cut,
+  isStorageError,
+  type LocalCopy,
+  needsSync,
+  type ReplicationHost,
+  restart,
+} from './local-copy.ts';
+import { type Answer, isSamePosition, type PartitionId, type Report } from './replica-fetch.ts';
 
 const RETRY_DELAY_MS = 1000;
 
 /** A partition that this broker follows, for one leader epoch. */
 export class Follower {
-  /** A cut that is under way. No other role may begin on this log before it is done. */
+  /** A cut or a restart that is under way. No other role may begin on this log before it is done. */
   truncation: Promise<void> | undefined;
   private retry: Timer | undefined;
+  private leaderStartOffset = 0;
+  private isMovingStart = false;
   private isFailing = false;
   private hasStopped = false;
 
@@ -43,13 +47,9 @@ export class Follower {
     // An answer to any other position was in flight across an election or a cut.
     if (this.hasStopped || this.truncation !== undefined || !isSamePosition(answer, this.position())) return;
     if (answer.divergingEndOffset >= 0) return this.truncate(answer);
+    if (answer.restartOffset >= 0) return this.restart(answer);
     if (this.findsOwnEpochTooHigh(answer.records)) return this.onDamage();
-    try {
-      await this.store(answer);
-    } catch (error) {
-      if (!isStorageError(error) && !(error instanceof ProtocolError)) throw error;
-      if (!this.hasStopped) this.retryLater(error);
-    }
+    await this.store(answer).catch((error: unknown) => this.retryLater(error));
   }
 
   stop(): void {
@@ -61,7 +61,10 @@ export class Follower {
   private async store(answer: Answer): Promise<void> {
     const { log } = this.copy;
     let bytes = answer.records;
-    let headers = this.verify(bytes);
+    const { headers: fetched, gapsEndOffset } = checkFetched(this.copy, answer);
+    if (gapsEndOffset > log.gapsEndOffset) await log.allowGapsBelow(answer.gapsEndOffset);
+    if (this.hasStopped) return;
+    let headers = fetched;
     for (let first = headers[0]; first !== undefined; first = headers[0]) {
       const writable = log.whenWritable(first);
       if (writable !== undefined) {
@@ -73,17 +76,47 @@ export class Follower {
       bytes = bytes.subarray(headers.slice(0, count).reduce((sum, header) => sum + header.sizeBytes, 0));
       headers = headers.slice(count);
     }
-    this.copy.highWatermark = Math.max(
-      this.copy.highWatermark,
-      Math.min(answer.highWatermark, log.endOffset),
-    );
+    this.adoptMarks(answer);
     if (answer.records.length === 0) return;
     this.isFailing = false;
     this.report();
   }
 
+  private adoptMarks({ highWatermark, cleanedByAllOffset, startOffset }: Answer): void {
+    const { copy } = this;
+    copy.heardHighWatermark = highWatermark;
+    copy.highWatermark = Math.max(copy.highWatermark, Math.min(highWatermark, copy.log.endOffset));
+    copy.cleanedByAllOffset = Math.max(
+      copy.cleanedByAllOffset,
+      Math.min(cleanedByAllOffset, copy.highWatermark),
+    );
+    this.leaderStartOffset = startOffset;
+    this.moveStart();
+  }
+
+  /** Follows the leader's start, while fetching goes on. */
+  private moveStart(): void {
+    const { log, highWatermark } = this.copy;
+    const offset = Math.min(this.leaderStartOffset, highWatermark);
+    if (offset <= log.startOffset || this.isMovingStart || this.hasStopped) return;
+    this.isMovingStart = true;
+    log
+      .advanceStartTo(offset)
+      .finally(() => (this.isMovingStart = false))
+      .then(
+        () => {
+          this.report();
+          if (this.truncation === undefined) this.moveStart();
+        },
+        (error: unknown) => this.retryLater(error),
+      )
+      .catch(this.host.fail);
+  }
+
   /** Only this partition waits. The leader answers a position once, so it is withdrawn and given anew. */
-  private retryLater(error: Error): void {
+  private retryLater(error: unknown): void {
+    if (!isStorageError(error) && !(error instanceof ProtocolError)) throw error;
+    if (this.hasStopped) return;
     const { name } = this.copy;
     if (!this.isFailing)
       this.host.logger.error({ partition: name }, `Cannot replicate ${name}: ${error.message}`);
@@ -95,7 +128,7 @@ export class Follower {
     });
   }
 
-  private position(): Position {
+  private position(): Report {
     const { log } = this.copy;
     const { topicId, index } = this.id;
     return {
@@ -104,6 +137,8 @@ export class Follower {
       leaderEpoch: this.leaderEpoch,
       fetchOffset: log.endOffset,
       lastFetchedEpoch: log.lastEpoch,
+      startOffset: log.startOffset,
+      cleanedOffset: log.cleanedOffset,
     };
   }
 
@@ -121,13 +156,27 @@ export class Follower {
 
     const done = cut(copy, offset)
       .finally(() => (this.truncation = undefined))
-      .then(() => {
-        if (copy.log.endOffset >= offset) return this.report();
-        copy.damage = { isCut: true };
-        this.onDamage();
-      });
+      .then(() => (copy.damage === undefined ? this.report() : this.onDamage()));
     this.truncation = done.catch(() => {});
     this.inBackground(done);
+  }
+
+  /** Deleting a whole log takes long, so the other partitions do not wait for it, and the answer is copied. */
+  private restart(lent: Answer): void {
+    const { copy } = this;
+    const answer = { ...lent, snapshot: Buffer.from(lent.snapshot), records: Buffer.from(lent.records) };
+    this.host.logger.info(
+      { partition: copy.name },
+      `Starting ${copy.name} anew at offset ${answer.startOffset}: its leader does not have offset ${copy.log.endOffset}`,
+    );
+    this.truncation = restart(copy, answer.restartOffset, answer)
+      .then(() => this.store(answer))
+      .finally(() => (this.truncation = undefined))
+      .then(
+        () => this.report(),
+        (error: unknown) => this.retryLater(error),
+      )
+      .catch(this.host.fail);
   }
 
   /** The leader's epochs never fall, so if its next batch is older than this log's last, that one's is damaged. */
@@ -137,33 +186,6 @@ export class Follower {
     if (next === undefined || next.leaderEpoch >= copy.log.lastEpoch) return false;
     copy.damage = { isCut: false, offset: copy.log.endOfEpoch(copy.log.lastEpoch - 1).endOffset };
     return true;
-  }
-
-  /** The CRC covers neither offsets nor epochs, so those are checked for order. */
-  private verify(bytes: Buffer): BatchHeader[] {
-    const headers: BatchHeader[] = [];
-    let { endOffset, lastEpoch } = this.copy.log;
-    for (let position = 0; position < bytes.length;) {
-      const header =
-        position + BATCH_HEADER_BYTES <= bytes.length ? readBatchHeader(bytes, position) : undefined;
-      const end = position + (header?.sizeBytes ?? 0);
-      const isSound =
-        header?.magic === 2 &&
-        header.sizeBytes >= BATCH_HEADER_BYTES &&
-        end <= bytes.length &&
-        header.baseOffset === endOffset &&
-        header.lastOffset >= header.baseOffset &&
-        header.leaderEpoch >= lastEpoch &&
-        header.leaderEpoch <= this.leaderEpoch &&
-        header.crc === batchCrc(bytes.subarray(position, end));
-      if (!isSound)
-        throw new ProtocolError(`the batch at offset ${endOffset} of ${this.copy.name} arrived damaged`);
-      headers.push(header);
-      endOffset = header.lastOffset + 1;
-      lastEpoch = header.leaderEpoch;
-      position = end;
-    }
-    return headers;
   }
 
   private inBackground(task: Promise<void>): void {

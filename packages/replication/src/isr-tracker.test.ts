@@ -25,6 +25,7 @@ class Leader {
     } as PartitionState;
     this.tracker = new IsrTracker(this.state, 2, epochStartOffset, {
       maxLagTicks: MAX_LAG_TICKS,
+      isLive: (id) => this.brokerEpochs.has(id),
       mayJoin: (id, epoch) => this.brokerEpochs.get(id) === epoch,
     });
   }
@@ -39,7 +40,12 @@ class Leader {
   }
 
   fetch(id: number, offset = this.endOffset, brokerEpoch = 0) {
-    this.tracker.onFetch(id, brokerEpoch, offset, this.endOffset);
+    this.tracker.onFetch(
+      id,
+      brokerEpoch,
+      { startOffset: 0, endOffset: offset, cleanedOffset: 0 },
+      this.endOffset,
+    );
     this.review();
   }
 
@@ -55,7 +61,7 @@ class Leader {
   }
 
   review() {
-    this.tracker.review(this.highWatermark);
+    this.tracker.review(this.highWatermark, 0);
     this.highWatermark = Math.max(this.highWatermark, this.tracker.committableOffset(this.endOffset));
   }
 }

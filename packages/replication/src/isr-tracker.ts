@@ -3,9 +3,20 @@ import type { PartitionState } from '@lograft/metadata';
 /** How recently a follower outside the ISR must have caught up for the high watermark to wait for it. */
 const JOINING_TICKS = 2;
 
+/** A follower's log, as it last told of it. */
+export interface FollowerLog {
+  readonly startOffset: number;
+  readonly endOffset: number;
+  readonly cleanedOffset: number;
+}
+
+/** Until a follower has fetched in this leader epoch, and while it is outside the leader's log. */
+export const UNKNOWN_LOG: FollowerLog = { startOffset: -1, endOffset: -1, cleanedOffset: 0 };
+
 interface Progress {
-  /** -1 until it has fetched in this leader epoch. */
+  startOffset: number;
   endOffset: number;
+  cleanedOffset: number;
   /** The run of the broker that reported `endOffset`. */
   brokerEpoch: number;
   /** The last tick at which the leader had nothing that the follower has not got by now. */
@@ -25,6 +36,7 @@ export interface IsrProposal {
 
 export interface IsrRules {
   readonly maxLagTicks: number;
+  isLive(brokerId: number): boolean;
   /** Whether this run of the broker is its current one, and not fenced. */
   mayJoin(brokerId: number, brokerEpoch: number): boolean;
 }
@@ -51,7 +63,7 @@ export class IsrTracker {
       if (id === state.leader) continue;
       const caughtUpTick = state.isr.includes(id) ? 0 : -Infinity;
       this.followers.set(id, {
-        endOffset: -1,
+        ...UNKNOWN_LOG,
         brokerEpoch: -1,
         caughtUpTick,
         goalOffset: epochStartOffset,
@@ -75,11 +87,14 @@ export class IsrTracker {
   }
 
   /** Only for a fetch that does not diverge: the follower's log is then a prefix of the leader's. */
-  onFetch(followerId: number, brokerEpoch: number, endOffset: number, leaderEndOffset: number): void {
+  onFetch(followerId: number, brokerEpoch: number, log: FollowerLog, leaderEndOffset: number): void {
+    const { startOffset, endOffset, cleanedOffset } = log;
     const follower = this.followers.get(followerId);
     if (follower === undefined || brokerEpoch < follower.brokerEpoch) return;
     follower.brokerEpoch = brokerEpoch;
+    follower.startOffset = startOffset;
     follower.endOffset = endOffset;
+    follower.cleanedOffset = cleanedOffset;
     if (endOffset < follower.goalOffset) return;
     follower.caughtUpTick =
       endOffset >= leaderEndOffset ? this.tickCount : Math.max(follower.caughtUpTick, follower.goalTick);
@@ -108,18 +123,43 @@ export class IsrTracker {
     return offset;
   }
 
-  /** Proposes a new ISR if one is called for and none is pending. Says whether it did. */
-  review(highWatermark: number): boolean {
+  /**
+   * The least start among the replicas that are live, as in Kafka, and among those that could be elected though
+   * they are not: one of those would serve the deleted records again.
+   */
+  deletedOffset(leaderOffset: number): number {
+    const { isr, eligible, lastKnownEligible } = this.state;
+    const electable = [...isr, ...eligible, ...lastKnownEligible, ...(this.pending?.isr ?? [])];
+    let offset = leaderOffset;
+    for (const [id, { startOffset }] of this.followers) {
+      if (electable.includes(id) || this.rules.isLive(id)) offset = Math.min(offset, startOffset);
+    }
+    return offset;
+  }
+
+  /** Over every assigned replica, however long it has been away. */
+  cleanedOffset(leaderOffset: number): number {
+    let offset = leaderOffset;
+    for (const { cleanedOffset } of this.followers.values()) offset = Math.min(offset, cleanedOffset);
+    return offset;
+  }
+
+  /**
+   * Proposes a new ISR if one is called for and none is pending. Says whether it did. A joiner must hold all that
+   * may have been committed, and nothing below `deletedOffset`, which may have been acknowledged as deleted.
+   */
+  review(highWatermark: number, deletedOffset: number): boolean {
     if (this.pending !== undefined) return false;
     const leavers: number[] = [];
     const joiners: { brokerId: number; brokerEpoch: number }[] = [];
     // A new leader's high watermark may be behind its predecessor's, but the start of its epoch cannot be.
     const joinOffset = Math.max(highWatermark, this.epochStartOffset);
-    for (const [brokerId, { endOffset, brokerEpoch, caughtUpTick }] of this.followers) {
+    for (const [brokerId, { startOffset, endOffset, brokerEpoch, caughtUpTick }] of this.followers) {
+      const isComplete = endOffset >= joinOffset && startOffset >= deletedOffset;
       const isLagging = this.tickCount - caughtUpTick > this.rules.maxLagTicks;
       if (this.state.isr.includes(brokerId)) {
         if (isLagging) leavers.push(brokerId);
-      } else if (!isLagging && endOffset >= joinOffset && this.rules.mayJoin(brokerId, brokerEpoch)) {
+      } else if (!isLagging && isComplete && this.rules.mayJoin(brokerId, brokerEpoch)) {
         joiners.push({ brokerId, brokerEpoch });
       }
     }

@@ -1,6 +1,7 @@
 import { DiskError, OperatorError } from '@lograft/host';
 import { Election, type PartitionState, type TopicConfig } from '@lograft/metadata';
 import {
+  type ActiveProducer,
   type AdmittedBatch,
   type Appended,
   appendedAs,
@@ -19,11 +20,14 @@ import {
   refusal,
   stampPosition,
 } from '@lograft/protocol';
-import { CorruptLogError, type LogSlice } from '@lograft/storage';
-import { type IsrProposal, type IsrRules, IsrTracker } from './isr-tracker.ts';
-import { isStorageError, type LocalCopy, needsSync, type ReplicationHost } from './local-copy.ts';
+import { CorruptLogError, type LogHistory, type LogSlice } from '@lograft/storage';
+import { type FollowerLog, type IsrProposal, type IsrRules, IsrTracker } from './isr-tracker.ts';
+import { isStorageError, type LocalCopy, needsSync, noteDamage, type ReplicationHost } from './local-copy.ts';
 
 const NOT_FOUND: FoundOffset = { ok: true, offset: -1, timestamp: -1, leaderEpoch: -1 };
+const OUT_OF_RANGE = refusal('OFFSET_OUT_OF_RANGE', 'The offset is outside the log.');
+/** What DeleteRecords takes for the high watermark. */
+const ALL_COMMITTED = -1;
 /** A bad sector shows as EIO, and a leader that cannot read would only drive its followers out of the ISR. */
 const MAX_FAILED_READS = 20;
 const TAIL_READER_TICKS = 20;
@@ -32,7 +36,9 @@ const STORAGE_WARNING_INTERVAL_MS = 10_000;
 /** A follower's place in a fetch session, which wants to hear when there is something to tell it. */
 export interface Feed {
   onAppend(): void;
+  /** News that can wait for the next answer. */
   onCommit(): void;
+  onNewStart(): void;
 }
 
 export interface LeaderContext {
@@ -49,9 +55,13 @@ export class Leader implements Partition {
   readonly leaderEpoch: number;
   readonly storedMark: Watermark;
   readonly highWatermark: Watermark;
+  readonly lowWatermark = new Watermark(0);
   readonly feeds = new Set<Feed>();
   private readonly epochStartOffset: number;
+  /** Earlier leaders may have acknowledged deletions up to here. */
+  private readonly inheritedStartOffset: number;
   private readonly isr: IsrTracker;
+  private announcedStartOffset: number;
   private hasResigned = false;
   private isSyncing = false;
   private failedReadCount = 0;
@@ -70,6 +80,8 @@ export class Leader implements Partition {
     this.storedMark = new Watermark(copy.log.syncedOffset);
     this.highWatermark = new Watermark(copy.highWatermark);
     this.epochStartOffset = copy.log.endOffset;
+    copy.heardHighWatermark = 0;
+    this.inheritedStartOffset = this.announcedStartOffset = copy.log.startOffset;
     this.isr = new IsrTracker(state, minInsyncReplicas, this.epochStartOffset, context.isrRules);
     if (state.election !== Election.CLEAN) {
       const risk =
@@ -94,6 +106,14 @@ export class Leader implements Partition {
 
   get endOffset(): number {
     return this.copy.log.endOffset;
+  }
+
+  get gapsEndOffset(): number {
+    return this.copy.log.gapsEndOffset;
+  }
+
+  get cleanedByAllOffset(): number {
+    return this.copy.cleanedByAllOffset;
   }
 
   get proposal(): IsrProposal | undefined {
@@ -162,19 +182,30 @@ export class Leader implements Partition {
     return end.epoch < 0 ? { epoch, endOffset: end.endOffset } : end;
   }
 
-  onFollowerFetch(brokerId: number, brokerEpoch: number, fetchOffset: number): void {
-    this.isr.onFetch(brokerId, brokerEpoch, fetchOffset, this.endOffset);
+  async deleteRecordsBefore(wanted: number): Promise<{ ok: true; offset: number } | Refusal> {
+    if (this.hasResigned) return NOT_LEADER;
+    const offset = wanted === ALL_COMMITTED ? this.highWatermark.offset : wanted;
+    if (offset < 0 || offset > this.highWatermark.offset) return OUT_OF_RANGE;
+    try {
+      await this.copy.log.advanceStartTo(offset);
+    } catch (error) {
+      return this.refuseFor(error);
+    }
     this.review();
+    return this.hasResigned ? NOT_LEADER : { ok: true, offset };
   }
 
-  /** It happens only if someone has deleted this log's first segments. */
-  onFollowerOutOfRange(brokerId: number, fetchOffset: number): void {
-    const { name } = this.copy;
-    const fault = `it needs offset ${fetchOffset}, and the log starts at ${this.startOffset}`;
-    this.context.host.logger.error(
-      { partition: name },
-      `Broker ${brokerId} cannot replicate ${name}: ${fault}`,
-    );
+  producers(): ActiveProducer[] {
+    return this.copy.producers.describe();
+  }
+
+  historyBelow(offset: number): LogHistory {
+    return this.copy.log.historyBelow(offset);
+  }
+
+  onFollowerFetch(brokerId: number, brokerEpoch: number, log: FollowerLog): void {
+    this.isr.onFetch(brokerId, brokerEpoch, log, this.endOffset);
+    this.review();
   }
 
   onCommittedState(state: PartitionState, minInsyncReplicas: number): void {
@@ -188,11 +219,13 @@ export class Leader implements Partition {
     this.review();
   }
 
-  /** Brings the ISR and the high watermark up to date with what is known. */
+  /** Brings the ISR and the watermarks up to date with what is known. */
   review(): void {
     if (this.hasResigned) return;
-    if (this.isr.review(this.highWatermark.offset)) this.context.onProposal(this);
+    const deletedOffset = Math.max(this.inheritedStartOffset, this.lowWatermark.offset);
+    if (this.isr.review(this.highWatermark.offset, deletedOffset)) this.context.onProposal(this);
     this.advance();
+    this.reviewRemovals();
   }
 
   resign(): void {
@@ -200,6 +233,7 @@ export class Leader implements Partition {
     this.feeds.clear();
     this.storedMark.close(NOT_LEADER);
     this.highWatermark.close(NOT_LEADER);
+    this.lowWatermark.close(NOT_LEADER);
   }
 
   private placeAtEnd(header: BatchHeader): BatchHeader {
@@ -235,9 +269,9 @@ export class Leader implements Partition {
     if (this.hasResigned) return NOT_LEADER;
     try {
       const batches = await this.copy.log.read({ offset, limitOffset, maxBytes, atLeastOne });
-      if (!this.hasResigned) return { ok: true, batches };
+      if (!this.hasResigned && offset >= this.startOffset) return { ok: true, batches };
       batches.release();
-      return NOT_LEADER;
+      return this.hasResigned ? NOT_LEADER : OUT_OF_RANGE;
     } catch (error) {
       if (error instanceof DiskError && error.code === 'EIO' && ++this.failedReadCount >= MAX_FAILED_READS) {
         this.context.host.fail(
@@ -259,6 +293,21 @@ export class Leader implements Partition {
     for (const feed of this.feeds) feed.onCommit();
   }
 
+  /** Follows what retention, DeleteRecords and compaction have done, here and on the followers. */
+  private reviewRemovals(): void {
+    const { copy, startOffset } = this;
+    if (this.lowWatermark.offset < startOffset)
+      this.lowWatermark.advanceTo(this.isr.deletedOffset(startOffset));
+    if (this.announcedStartOffset < startOffset) {
+      this.announcedStartOffset = startOffset;
+      for (const feed of this.feeds) feed.onNewStart();
+    }
+    const cleanedOffset = this.isr.cleanedOffset(copy.log.cleanedOffset);
+    if (cleanedOffset <= copy.cleanedByAllOffset) return;
+    copy.cleanedByAllOffset = cleanedOffset;
+    for (const feed of this.feeds) feed.onCommit();
+  }
+
   private async sync(): Promise<void> {
     this.isSyncing = true;
     try {
@@ -277,9 +326,7 @@ export class Leader implements Partition {
     if (!isStorageError(error)) throw error;
     if (this.hasResigned) return NOT_LEADER;
     if (error instanceof CorruptLogError) {
-      const known = this.copy.damage?.isCut === false ? this.copy.damage.offset : Infinity;
-      this.copy.damage = { isCut: false, offset: Math.min(known, error.offset) };
-      const { offset } = this.copy.damage;
+      const offset = noteDamage(this.copy, error);
       if (offset >= Math.max(this.highWatermark.offset, this.epochStartOffset))
         this.onUncommittedDamage(offset);
     }

@@ -1,4 +1,4 @@
-import { type PartitionState, resolveTopicConfig, type Settings, type TopicState } from '@lograft/metadata';
+import type { PartitionState, TopicConfig, TopicState } from '@lograft/metadata';
 import { ProducerState } from '@lograft/partition';
 import type { LogStore } from '@lograft/storage';
 import type { SavedMarks } from './high-watermark-file.ts';
@@ -7,7 +7,7 @@ import type { LocalCopy, ReplicationHost } from './local-copy.ts';
 interface Wanted {
   readonly topic: TopicState;
   readonly state: PartitionState;
-  readonly nodeSettings: Settings;
+  readonly config: TopicConfig;
   readonly saved: SavedMarks | undefined;
 }
 
@@ -15,10 +15,9 @@ interface Wanted {
 export async function openCopy(
   host: ReplicationHost,
   store: LogStore,
-  { topic, state, nodeSettings, saved }: Wanted,
+  { topic, state, config, saved }: Wanted,
 ): Promise<LocalCopy> {
   const name = `${topic.name}-${state.index}`;
-  const config = resolveTopicConfig(topic.settings, nodeSettings);
   const producers = new ProducerState(host.clock);
   const log = await store.openLog(
     { topic: topic.name, topicId: topic.id, partition: state.index },
@@ -27,5 +26,14 @@ export async function openCopy(
   );
   const highWatermark = Math.min(Math.max(saved?.highWatermark ?? 0, log.startOffset), log.endOffset);
   const isShort = log.wasOpenedShort || log.endOffset < (saved?.endOffset ?? 0);
-  return { name, config, log, producers, highWatermark, damage: isShort ? { isCut: true } : undefined };
+  return {
+    name,
+    config,
+    log,
+    producers,
+    highWatermark,
+    heardHighWatermark: 0,
+    cleanedByAllOffset: 0,
+    damage: isShort ? { isCut: true } : undefined,
+  };
 }

@@ -1,4 +1,4 @@
-import { NO_LEADER, type PartitionState } from '@lograft/metadata';
+import { NO_LEADER, type PartitionState, type TopicConfig } from '@lograft/metadata';
 import type { Fetcher } from './fetcher.ts';
 import { Follower } from './follower.ts';
 import { Leader, type LeaderContext } from './leader.ts';
@@ -16,6 +16,8 @@ export class Replica {
   /** Set while the log is being opened or cut, and so no role is played. */
   busy: Promise<void> | undefined;
   private role: Leader | Follower | undefined;
+  /** One that came while the log was opening. */
+  private newConfig: TopicConfig | undefined;
   private hasStopped = false;
 
   constructor(
@@ -24,7 +26,12 @@ export class Replica {
     private minInsyncReplicas: number,
     opening: Promise<LocalCopy>,
   ) {
-    this.waitFor(opening.then((copy) => void (this.copy = copy)));
+    this.waitFor(
+      opening.then((copy) => {
+        this.copy = copy;
+        if (this.newConfig !== undefined) this.reconfigure(this.newConfig);
+      }),
+    );
   }
 
   get leader(): Leader | undefined {
@@ -44,6 +51,19 @@ export class Replica {
     if (this.role?.leaderEpoch !== state.leaderEpoch) this.leaveRole();
     this.leader?.onCommittedState(state, minInsyncReplicas);
     this.takeRole();
+  }
+
+  reconfigure(config: TopicConfig): void {
+    this.newConfig = config;
+    if (this.copy === undefined || this.hasStopped) return;
+    this.copy.config = config;
+    this.copy.log.reconfigure(config);
+  }
+
+  /** Retention or compaction has changed the log, which the other replicas need to know. */
+  onCleanedUp(): void {
+    if (this.role instanceof Leader) this.role.review();
+    else this.role?.report();
   }
 
   stop(): void {

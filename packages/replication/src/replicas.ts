@@ -5,12 +5,15 @@ import {
   type Image,
   NO_LEADER,
   type PartitionState,
+  resolveTopicConfig,
   type Settings,
+  type TopicConfig,
   type TopicState,
 } from '@lograft/metadata';
-import type { Partition, Partitions } from '@lograft/partition';
+import type { LocalLog, Partition, Partitions } from '@lograft/partition';
 import type { BufferPool, Service } from '@lograft/protocol';
 import type { LogId, LogStore } from '@lograft/storage';
+import { Cleanup, type CleanupConfig } from './cleanup.ts';
 import { FetchSessions } from './fetch-sessions.ts';
 import { Fetcher, type FetcherConfig } from './fetcher.ts';
 import { HighWatermarkFile, type SavedMarks } from './high-watermark-file.ts';
@@ -22,7 +25,7 @@ import { keyOf } from './replica-fetch.ts';
 
 const MAX_TICK_MS = 250;
 
-interface ReplicationConfig extends FetcherConfig {
+interface ReplicationConfig extends FetcherConfig, CleanupConfig {
   readonly nodeId: number;
   readonly directory: string;
   readonly settings: Settings;
@@ -39,14 +42,21 @@ interface Surroundings {
   readonly sendProposals: SendProposals;
 }
 
+interface HeldTopic {
+  readonly name: string;
+  readonly config: TopicConfig;
+  readonly replicas: Map<number, Replica>;
+}
+
 /** All the replicas on one broker, kept in step with the metadata. */
 export class Replicas implements Partitions {
   /** By topic id, then by partition index. */
-  private readonly topics = new Map<string, { name: string; replicas: Map<number, Replica> }>();
+  private readonly topics = new Map<string, HeldTopic>();
   /** By the leader's id and broker epoch, so that a restarted leader is dialled afresh, at its new address. */
   private readonly fetchers = new Map<string, Fetcher>();
   private readonly sessions: FetchSessions;
   private readonly highWatermarkFile: HighWatermarkFile;
+  private readonly cleanup: Cleanup;
   private readonly context: ReplicaContext;
   private readonly tickMs: number;
   private savedMarks = new Map<string, SavedMarks>();
@@ -64,6 +74,7 @@ export class Replicas implements Partitions {
     const proposals = new IsrProposals(host, around.sendProposals);
     this.tickMs = Math.min(MAX_TICK_MS, config.replicaLagTimeMaxMs / 4);
     this.highWatermarkFile = new HighWatermarkFile(host, config.directory);
+    this.cleanup = new Cleanup(host, config, () => this.all());
     this.sessions = new FetchSessions(
       {
         clock: host.clock,
@@ -77,6 +88,7 @@ export class Replicas implements Partitions {
       brokerId: config.nodeId,
       isrRules: {
         maxLagTicks: Math.ceil(config.replicaLagTimeMaxMs / this.tickMs),
+        isLive: (id) => image.isLive(id),
         mayJoin: (id, epoch) => image.isLive(id) && image.brokers.get(id)?.epoch === epoch,
       },
       fetcherFrom: (leaderId) => this.fetcherFrom(leaderId),
@@ -105,6 +117,7 @@ export class Replicas implements Partitions {
     this.brokerEpoch = brokerEpoch;
     this.onMetadataChange(around.image.topics.keys());
     await Promise.all(this.all().flatMap(({ busy }) => busy ?? []));
+    this.cleanup.start();
     this.timers = [
       every(host.clock, this.tickMs, () => this.tick()),
       every(host.clock, config.highWatermarkCheckpointIntervalMs, () => {
@@ -140,6 +153,27 @@ export class Replicas implements Partitions {
     return this.find(topicId, index)?.copy?.log.endOffset;
   }
 
+  localLogs(): LocalLog[] {
+    return [...this.topics].flatMap(([topicId, { name, replicas }]) =>
+      [...replicas].flatMap(([index, { copy }]) => {
+        if (copy === undefined) return [];
+        const { sizeBytes, endOffset } = copy.log;
+        return {
+          topic: name,
+          topicId,
+          index,
+          sizeBytes,
+          offsetLag: Math.max(0, copy.heardHighWatermark - endOffset),
+        };
+      }),
+    );
+  }
+
+  /** Runs all the retention and compaction that is due by the wall clock, without waiting for their timers. */
+  cleanUp(): Promise<void> {
+    return this.cleanup.runDue();
+  }
+
   /** What the controller must hear of this broker's logs, for each heartbeat to carry. */
   reports(): LogReports {
     const reports: LogReports = { orphanedLogs: [], damagedLogs: [] };
@@ -168,6 +202,7 @@ export class Replicas implements Partitions {
     for (const timer of this.timers) timer.cancel();
     for (const replica of this.all()) replica.stop();
     for (const fetcher of this.fetchers.values()) fetcher.close();
+    await this.cleanup.stop();
     await Promise.all(this.all().flatMap(({ busy }) => busy ?? []));
     await this.saveHighWatermarks();
   }
@@ -187,13 +222,18 @@ export class Replicas implements Partitions {
   }
 
   private updateTopic(topic: TopicState): void {
-    const replicas = this.topics.get(topic.id)?.replicas ?? new Map<number, Replica>();
-    this.topics.set(topic.id, { name: topic.name, replicas });
+    const held = this.topics.get(topic.id);
+    const replicas = held?.replicas ?? new Map<number, Replica>();
+    const config = resolveTopicConfig(topic.settings, this.around.image.effectiveSettings(this.config));
+    this.topics.set(topic.id, { name: topic.name, config, replicas });
+    if (JSON.stringify(config) !== JSON.stringify(held?.config)) {
+      for (const replica of replicas.values()) replica.reconfigure(config);
+    }
     const open = (state: PartitionState): Promise<LocalCopy> =>
       openCopy(this.host, this.around.store, {
         topic,
         state,
-        nodeSettings: this.config.settings,
+        config,
         saved: this.savedMarks.get(keyOf(state)),
       });
     for (const state of topic.partitions) {

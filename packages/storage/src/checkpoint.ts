@@ -73,12 +73,13 @@ export async function readCheckpoint(home: SegmentHome, offset: number): Promise
 function encode({ segments, epochs, snapshot }: Checkpoint): Buffer {
   const numbers = [
     segments.length,
-    ...segments.flatMap(({ extent, offsetIndexCrc, timeIndexCrc }) => [
+    ...segments.flatMap(({ extent, offsetIndexCrc, timeIndexCrc, untimedWallMs }) => [
       extent.baseOffset,
       extent.indexIntervalBytes,
       ...EXTENT_FIELDS.map((field) => extent[field]),
       offsetIndexCrc,
       timeIndexCrc,
+      untimedWallMs,
     ]),
     epochs.length,
     ...epochs.flatMap(({ epoch, startOffset }) => [epoch, startOffset]),
@@ -103,7 +104,7 @@ function decode(path: string, offset: number, body: Buffer): Checkpoint {
   const segments = list(() => {
     const extent = emptyExtent(next(), next());
     for (const field of EXTENT_FIELDS) extent[field] = next();
-    return { extent, offsetIndexCrc: next(), timeIndexCrc: next() };
+    return { extent, offsetIndexCrc: next(), timeIndexCrc: next(), untimedWallMs: next() };
   });
   const epochs = list(() => ({ epoch: next(), startOffset: next() }));
   const checkpoint = { offset, segments, epochs, snapshot: body.subarray(position) };

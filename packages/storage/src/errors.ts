@@ -1,3 +1,9 @@
+import { DiskError } from '@lograft/host';
+
+export function isDiskFull(error: unknown): boolean {
+  return error instanceof DiskError && (error.code === 'ENOSPC' || error.code === 'EDQUOT');
+}
+
 /** The log was closed or removed. */
 export class LogClosedError extends Error {
   override readonly name = 'LogClosedError';

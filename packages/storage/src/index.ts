@@ -1,5 +1,6 @@
 export { CorruptLogError, LogClosedError } from './errors.ts';
 export { baseOffsetOf, inspectOffsetIndex, inspectSegment, inspectTimeIndex } from './inspect.ts';
+export type { LogHistory } from './log-bounds.ts';
 export { LogStore } from './log-store.ts';
 export { Log } from './log.ts';
 export { DamagedFileError, readSealedFile, readWholeFile, writeSealedFile } from './sealed-file.ts';

@@ -43,7 +43,17 @@ export class LeaderEpochs {
     };
   }
 
-  snapshot(): EpochStart[] {
-    return [...this.starts];
+  /**
+   * Keeps the epoch of the batch before the offset, so that a log with no batch left still knows its last epoch:
+   * elections and followers both go by it.
+   */
+  forgetBelow(offset: number): void {
+    const index = this.starts.findLastIndex(({ startOffset }) => startOffset < offset);
+    if (index > 0) this.starts.splice(0, index);
+  }
+
+  /** Those that begin below the offset. */
+  snapshot(endOffset: number): EpochStart[] {
+    return this.starts.filter(({ startOffset }) => startOffset < endOffset);
   }
 }

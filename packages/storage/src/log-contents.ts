@@ -4,15 +4,17 @@ import { bisect } from './bisect.ts';
 import type { Checkpoint } from './checkpoint.ts';
 import { NO_TIMESTAMP } from './extent.ts';
 import type { LeaderEpochs } from './leader-epochs.ts';
+import type { LogBounds, LogHistory } from './log-bounds.ts';
 import type { Segment } from './segment.ts';
 import type { DerivedState } from './types.ts';
 
 /**
- * What a log holds. It only grows: a truncation retires it and recovers another, so whoever has waited needs to
- * check `isRetired` and nothing else.
+ * What a log holds. It grows at its end and loses whole segments at its start. A truncation retires it and
+ * recovers another, so whoever has waited needs to check `isRetired`, and that its segment is not retired either.
  */
 export class LogContents {
-  readonly startOffset: number;
+  startOffset: number;
+  gapsEndOffset: number;
   endOffset: number;
   /** Where the last batch that was added begins, or -1. */
   lastBatchOffset = -1;
@@ -21,20 +23,35 @@ export class LogContents {
   isRetired = false;
 
   constructor(
-    readonly segments: Segment[],
+    /** Replaced when it shrinks, so that a walk over it stays true. */
+    public segments: Segment[],
     readonly epochs: LeaderEpochs,
     private readonly derived: DerivedState,
+    bounds: Pick<LogBounds, 'startOffset' | 'gapsEndOffset'>,
   ) {
     const [first] = segments;
     const last = segments.at(-1);
     invariant(first !== undefined && last !== undefined, 'a log has a segment');
     this.active = last;
-    this.startOffset = first.extent.baseOffset;
+    this.startOffset = Math.max(bounds.startOffset, first.extent.baseOffset);
+    this.gapsEndOffset = bounds.gapsEndOffset;
     this.endOffset = last.extent.endOffset;
-    this.maxTimestamp = segments.reduce(
-      (max, { extent }) => Math.max(max, extent.maxTimestamp),
-      NO_TIMESTAMP,
-    );
+    this.maxTimestamp = maxTimestampIn(segments);
+    epochs.forgetBelow(first.extent.baseOffset);
+  }
+
+  /** Where the first segment begins, which may be below the start. */
+  get baseOffset(): number {
+    return (this.segments[0] ?? this.active).extent.baseOffset;
+  }
+
+  get sizeBytes(): number {
+    return this.segments.reduce((sum, { extent }) => sum + extent.sizeBytes, 0);
+  }
+
+  /** Whether a batch may start here, after one that ended there. */
+  mayFollowAt(baseOffset: number, endOffset: number): boolean {
+    return baseOffset === endOffset || (baseOffset > endOffset && baseOffset <= this.gapsEndOffset);
   }
 
   /** Whether the fields that the CRC leaves out are in order. */
@@ -48,13 +65,39 @@ export class LogContents {
     this.endOffset = header.lastOffset + 1;
     this.maxTimestamp = Math.max(this.maxTimestamp, header.maxTimestamp);
     this.epochs.add(header);
-    this.derived.apply(header);
+    // A replay begins with the state at the start, which the batches before it are already part of.
+    if (header.lastOffset >= this.startOffset) this.derived.apply(header);
     return this.active.add(header);
   }
 
   roll(segment: Segment): void {
     this.segments.push(segment);
     this.active = segment;
+  }
+
+  /** How many segments lie wholly below the offset. The active one never does. */
+  countBelow(offset: number): number {
+    const { segments } = this;
+    return bisect(segments.length - 1, (index) => (segments[index + 1]?.extent.baseOffset ?? 0) > offset);
+  }
+
+  historyBelow(offset: number): LogHistory {
+    return { epochs: this.epochs.snapshot(offset), snapshot: this.derived.snapshot(offset) };
+  }
+
+  boundsAt(startOffset: number): LogBounds {
+    const { baseOffset } = (this.segments[this.countBelow(startOffset)] ?? this.active).extent;
+    return { baseOffset, startOffset, gapsEndOffset: this.gapsEndOffset, ...this.historyBelow(startOffset) };
+  }
+
+  /** Moves the start, and gives the segments that no longer count. */
+  adopt({ baseOffset, startOffset }: Pick<LogBounds, 'baseOffset' | 'startOffset'>): Segment[] {
+    const dropped = this.segments.slice(0, this.countBelow(baseOffset));
+    this.segments = this.segments.slice(dropped.length);
+    this.startOffset = startOffset;
+    this.maxTimestamp = maxTimestampIn(this.segments);
+    this.epochs.forgetBelow(baseOffset);
+    return dropped;
   }
 
   /** The segments that hold batches ending above the offset. */
@@ -73,8 +116,7 @@ export class LogContents {
     return {
       offset: this.endOffset,
       segments: this.segments.slice(0, count).map((segment) => segment.summarize()),
-      epochs: this.epochs.snapshot(),
-      snapshot: this.derived.snapshot(),
+      ...this.historyBelow(this.endOffset),
     };
   }
 
@@ -82,4 +124,8 @@ export class LogContents {
     this.isRetired = true;
     await Promise.all(this.segments.map((segment) => segment.retire()));
   }
+}
+
+function maxTimestampIn(segments: readonly Segment[]): number {
+  return segments.reduce((max, { extent }) => Math.max(max, extent.maxTimestamp), NO_TIMESTAMP);
 }

@@ -63,7 +63,7 @@ export class LogReader {
       if (!contents.isRetired) return read;
       read.release();
     } catch (error) {
-      if (!contents.isRetired) throw error;
+      if (!contents.isRetired && !segment.isRetired) throw error;
     }
     return NO_CHUNKS;
   }
@@ -72,20 +72,22 @@ export class LogReader {
     timestamp: number,
     limitOffset: number,
     findInBatch: FindInBatch,
+    fromOffset: number,
   ): Promise<TimestampMatch | undefined> {
     const endOffset = Math.min(limitOffset, this.contents.endOffset);
-    for (const segment of this.contents.segmentsFrom(this.contents.startOffset)) {
+    for (const segment of this.contents.segmentsFrom(fromOffset)) {
       if (segment.extent.baseOffset >= endOffset) break;
       if (segment.extent.maxTimestamp < timestamp) continue;
-      const entry = await segment.entryBelowTimestamp(timestamp);
+      const entry = await segment.entryBelowTimestamp(timestamp, fromOffset);
       for await (const { header, cursor } of this.walk(segment, entry, SCAN_WINDOW_BYTES)) {
         if (header.baseOffset >= endOffset) return undefined;
         // Checked before it is passed over, since the damage may be in the timestamp itself.
         if (!(await cursor.hasValidCrc(header))) {
           throw new CorruptLogError(segment.file.path, cursor.position, header.baseOffset, BAD_CRC);
         }
-        if (header.maxTimestamp < timestamp) continue;
-        const found = await findInBatch(await cursor.bytes(header), timestamp).catch((error: unknown) => {
+        if (header.maxTimestamp < timestamp || header.lastOffset < fromOffset) continue;
+        const batch = await cursor.bytes(header);
+        const found = await findInBatch(batch, timestamp, fromOffset).catch((error: unknown) => {
           if (!(error instanceof RecordError)) throw error;
           throw new CorruptLogError(
             segment.file.path,
@@ -167,7 +169,7 @@ export class LogReader {
 
   private readAheadFrom(offset: number, { limitOffset, maxBytes }: ReadRange): void {
     const place = this.bookmarks.get(offset);
-    if (place === undefined || offset >= limitOffset || this.contents.isRetired) return;
+    if (place === undefined || offset >= limitOffset || place.segment.isRetired) return;
     // Near the end of the log, a read made now would miss what is appended before the reader is back.
     if (place.position + maxBytes > place.segment.extent.sizeBytes) return;
     this.home.readAhead.begin(place, Math.min(maxBytes, MAX_READ_BYTES), () =>

@@ -1,5 +1,5 @@
 // How much of one log is durable, and the work of making more of it so. Appends carry on throughout.
-import { type Clock, DiskError, type Timer } from '@lograft/host';
+import { DiskError, type Timer } from '@lograft/host';
 import { type Checkpoint, writeCheckpoint } from './checkpoint.ts';
 import { LogClosedError } from './errors.ts';
 import { grouped, Limiter } from './limiter.ts';
@@ -19,7 +19,6 @@ const MAX_REPLAY_BYTES = 64 * 1024 * 1024;
 const CHECKPOINT_DELAY_MS = 30_000;
 
 export interface SyncerHome extends LogSource {
-  readonly clock: Clock;
   readonly writeBack: WriteBack;
   /** Makes durable the name of the log's directory. */
   readonly syncParent: () => Promise<void>;
@@ -46,7 +45,7 @@ export class LogSyncer implements Syncable {
   ) {
     this.contents = recovered.contents;
     this.syncedOffset = recovered.checkpointOffset;
-    this.isAnchored = recovered.checkpointOffset > recovered.contents.startOffset;
+    this.isAnchored = recovered.checkpointOffset > recovered.contents.baseOffset;
     this.countReplayed(recovered);
   }
 
@@ -54,8 +53,13 @@ export class LogSyncer implements Syncable {
     this.bytesPastCheckpoint += sizeBytes;
     this.account(sizeBytes);
     this.checkpointSoon();
-    if (this.flushTimer === undefined && this.home.config.flushMs < Number.MAX_SAFE_INTEGER)
-      this.startTimer();
+    if (this.flushTimer === undefined) this.startTimer();
+  }
+
+  onFlushMsChanged(): void {
+    this.flushTimer?.cancel();
+    this.flushTimer = undefined;
+    if (this.unsyncedBytes > 0) this.startTimer();
   }
 
   rolled(): void {
@@ -88,15 +92,24 @@ export class LogSyncer implements Syncable {
     });
   }
 
+  /** Runs a task that changes the list of segments, while no sync or checkpoint is running. */
+  between<Result>(task: () => Result | Promise<Result>): Promise<Result> {
+    return this.lane.run(() => Promise.resolve(task()));
+  }
+
   /** Swaps the contents for others while no sync is running, and makes them durable. */
-  replace(recover: () => Promise<Recovered>): Promise<void> {
+  replace(recover: () => Promise<Recovered>): Promise<Recovered> {
     return this.lane.run(async () => {
       const recovered = await recover();
       this.contents = recovered.contents;
-      this.syncedOffset = Math.min(this.syncedOffset, recovered.contents.endOffset);
+      this.syncedOffset = Math.max(
+        recovered.checkpointOffset,
+        Math.min(this.syncedOffset, recovered.contents.endOffset),
+      );
       this.account(-this.unsyncedBytes);
       this.countReplayed(recovered);
       await this.sync();
+      return recovered;
     });
   }
 
@@ -125,6 +138,7 @@ export class LogSyncer implements Syncable {
   }
 
   private startTimer(): void {
+    if (this.home.config.flushMs === Number.MAX_SAFE_INTEGER) return;
     this.flushTimer = this.home.clock.after(this.home.config.flushMs, () => {
       this.flushTimer = undefined;
       if (this.unsyncedBytes > 0) this.home.writeBack.request(this);

@@ -1,22 +1,26 @@
 // One partition's log. Appending is synchronous; all that could make it wait is done beforehand, in `whenWritable`.
 import { invariant, type Random } from '@lograft/host';
 import type { BatchHeader, BufferPool } from '@lograft/protocol';
-import { LogClosedError } from './errors.ts';
+import { isDiskFull, LogClosedError } from './errors.ts';
 import type { EpochEnd } from './leader-epochs.ts';
 import { Limiter } from './limiter.ts';
+import { FIRST_BOUNDS, type LogHistory, writeRestart } from './log-bounds.ts';
 import type { LogContents } from './log-contents.ts';
 import { LogReader } from './log-reader.ts';
 import { LogSyncer, type SyncerHome } from './log-syncer.ts';
+import { LogTrimmer } from './log-trimmer.ts';
 import type { ReadAhead } from './read-ahead.ts';
 import { type Recovered, recoverLog } from './recovery.ts';
+import { retainedOffset, type RetentionLimits } from './retention.ts';
 import { isOutOfReach, nextBaseOffset, RollPolicy } from './roll-policy.ts';
 import { Segment } from './segment.ts';
 import type { SpaceReserve } from './space-reserve.ts';
 import { NO_CHUNKS, Tail, type TailCache } from './tail-cache.ts';
-import type { FindInBatch, LogSlice, ReadRange, TimestampMatch } from './types.ts';
+import type { FindInBatch, LogConfig, LogSlice, ReadRange, TimestampMatch } from './types.ts';
 import type { Reservation } from './write-back.ts';
 
 export interface LogHome extends SyncerHome {
+  config: LogConfig;
   readonly random: Random;
   readonly pool: BufferPool;
   readonly tailCache: TailCache;
@@ -32,7 +36,10 @@ export class Log {
   private rollPolicy: RollPolicy;
   private readonly tail: Tail;
   private readonly syncer: LogSyncer;
+  private readonly trimmer: LogTrimmer;
   private readonly lane = new Limiter(1);
+  /** For all that removes files. Taken after `lane`, never before. */
+  private readonly upkeep = new Limiter(1);
   /** The last of the tasks that keep appends out. */
   private obstacle: Promise<void> | undefined;
   private reservation: Reservation | undefined;
@@ -50,6 +57,7 @@ export class Log {
     this.rollPolicy = new RollPolicy(home, home.config);
     this.tail = new Tail(home.tailCache);
     this.syncer = new LogSyncer(home, recovered);
+    this.trimmer = new LogTrimmer(home, this.syncer);
   }
 
   get startOffset(): number {
@@ -58,6 +66,21 @@ export class Log {
 
   get endOffset(): number {
     return this.contents.endOffset;
+  }
+
+  /** Of its segments, without their indexes. */
+  get sizeBytes(): number {
+    return this.contents.sizeBytes;
+  }
+
+  /** No record below this has an older one of its key in the log. */
+  get cleanedOffset(): number {
+    return 0;
+  }
+
+  /** A batch that starts above this follows the one before it with no gap. */
+  get gapsEndOffset(): number {
+    return this.contents.gapsEndOffset;
   }
 
   /** What lies below this survives a power cut. */
@@ -70,7 +93,7 @@ export class Log {
     return this.contents.maxTimestamp;
   }
 
-  /** -1 if the log is empty. */
+  /** That of the last batch, though it be deleted. -1 if there never was one. */
   get lastEpoch(): number {
     return this.contents.epochs.lastEpoch;
   }
@@ -132,18 +155,19 @@ export class Log {
 
   /**
    * Whole batches, from the one that holds the offset. Damage ends the read, and is a `CorruptLogError` if it
-   * comes first. A read that meets a truncation or a removal is empty.
+   * comes first. A read that is below the start, or meets a truncation or a removal, is empty.
    */
   read(range: ReadRange): Promise<LogSlice> {
     const { contents } = this;
-    if (contents.isRetired || range.offset >= Math.min(range.limitOffset, contents.endOffset)) {
+    const endOffset = Math.min(range.limitOffset, contents.endOffset);
+    if (contents.isRetired || range.offset < contents.startOffset || range.offset >= endOffset) {
       return Promise.resolve(NO_CHUNKS);
     }
     const cached = this.tail.read(range);
     return cached === undefined ? this.reader.read(range) : Promise.resolve(cached);
   }
 
-  /** The first record at or after the time, if it is below the limit. A truncation starts the search afresh. */
+  /** The first record at or after the time, if it is below the limit. Whatever removes batches starts the search afresh. */
   async offsetForTimestamp(
     timestamp: number,
     limitOffset: number,
@@ -152,23 +176,70 @@ export class Log {
     for (;;) {
       this.throwIfClosed();
       const { contents, reader } = this;
+      const { startOffset, segments } = contents;
+      const isStale = (): boolean =>
+        contents.isRetired || contents.startOffset !== startOffset || segments[0]?.isRetired === true;
       try {
-        const match = await reader.offsetForTimestamp(timestamp, limitOffset, findInBatch);
-        if (!contents.isRetired) return match;
+        const match = await reader.offsetForTimestamp(timestamp, limitOffset, findInBatch, startOffset);
+        if (!isStale()) return match;
       } catch (error) {
-        if (!contents.isRetired) throw error;
+        if (!isStale()) throw error;
       }
-      await this.lane.run(() => Promise.resolve());
+      await this.upkeep.run(() => Promise.resolve());
     }
   }
 
-  /** Durably removes every batch that ends above the offset. The getters change only as it finishes. */
-  truncateTo(offset: number): Promise<void> {
-    if (offset >= this.endOffset) return Promise.resolve();
-    return this.exclusively(async () => {
-      this.throwIfClosed();
-      if (offset < this.endOffset) await this.cutBack(offset);
-    });
+  /**
+   * Durably removes every batch that ends above the offset. The getters change only as it finishes. Below the
+   * first segment, nothing tells where a batch begins, so the log then starts over from 0.
+   */
+  async truncateTo(offset: number): Promise<Pick<Recovered, 'hasLostBatches'>> {
+    const outcome = { hasLostBatches: false };
+    if (offset >= this.endOffset) return outcome;
+    await this.exclusively(() =>
+      this.withUpkeep(async () => {
+        if (offset < this.contents.baseOffset) await this.restart(0, FIRST_BOUNDS);
+        else if (offset < this.endOffset) outcome.hasLostBatches = await this.cutBack(offset);
+      }),
+    );
+    return outcome;
+  }
+
+  /** Durably empties the log. It goes on from the offset, as if it had held the batches that left this history. */
+  restartAt(offset: number, history: LogHistory): Promise<void> {
+    return this.exclusively(() => this.withUpkeep(() => this.restart(offset, history)));
+  }
+
+  /** For a log that is to restart at the offset, where one of this log's batches must begin. */
+  historyBelow(offset: number): LogHistory {
+    return this.contents.historyBelow(offset);
+  }
+
+  /** Where the log may start under the limits, but not above `limitOffset`. */
+  retainedOffset(limits: RetentionLimits, limitOffset: number): number {
+    return retainedOffset(this.contents, limits, limitOffset, this.home.clock.wallMs());
+  }
+
+  /** Durably moves the start up to the offset, or to the end, and deletes the segments below it. */
+  async advanceStartTo(offset: number): Promise<void> {
+    const isActiveSpent = (): boolean =>
+      offset >= this.endOffset && this.contents.active.extent.sizeBytes > 0;
+    if (isActiveSpent()) await this.rollIf(isActiveSpent);
+    await this.withUpkeep(() => this.trimmer.advanceStart(this.contents, offset));
+  }
+
+  /** Durably raises `gapsEndOffset`, which must come before any gap does. */
+  allowGapsBelow(offset: number): Promise<void> {
+    return this.withUpkeep(() => this.trimmer.allowGapsBelow(this.contents, offset));
+  }
+
+  /** The active segment keeps its index interval. */
+  reconfigure(config: LogConfig): void {
+    const { home } = this;
+    const { flushMs } = home.config;
+    home.config = config;
+    this.rollPolicy = new RollPolicy(home, config, this.rollPolicy.createdWallMs);
+    if (config.flushMs !== flushMs) this.syncer.onFlushMsChanged();
   }
 
   /** Resolves when all that was appended before the call is durable. */
@@ -180,6 +251,7 @@ export class Log {
   close(data: 'keep' | 'discard'): Promise<void> {
     this.isClosed = true;
     return this.exclusively(async () => {
+      await this.upkeep.run(() => Promise.resolve());
       try {
         await this.syncer.close(this.contents.isRetired ? 'discard' : data);
         if (data === 'keep' && !this.contents.isRetired) await this.cutFragment();
@@ -192,10 +264,14 @@ export class Log {
 
   /** Recovery would cut the log at a batch that is out of order, so none may get in. */
   private checkOrder(header: BatchHeader, previous?: BatchHeader): void {
+    const { contents } = this;
     const follows =
-      previous === undefined ||
-      (header.baseOffset > previous.lastOffset && header.leaderEpoch >= previous.leaderEpoch);
-    invariant(follows && this.contents.canFollow(header), 'offsets rise, and leader epochs never fall');
+      contents.mayFollowAt(
+        header.baseOffset,
+        previous === undefined ? this.endOffset : previous.lastOffset + 1,
+      ) &&
+      (previous === undefined || header.leaderEpoch >= previous.leaderEpoch);
+    invariant(follows && contents.canFollow(header), 'offsets rise, and leader epochs never fall');
   }
 
   private write(bytes: Buffer): void {
@@ -237,8 +313,9 @@ export class Log {
         this.throwIfClosed();
         await this.cutFragment();
         if (this.mustFlushBefore(header)) await this.flush();
-        if (this.isMisnamedFor(header)) await this.cutBack(this.endOffset);
-        if (this.rollPolicy.isDue(this.contents.active.extent, header)) await this.roll(header);
+        if (this.isMisnamedFor(header)) await this.withUpkeep(() => this.cutBack(this.endOffset));
+        if (this.rollPolicy.isDue(this.contents.active.extent, header))
+          await this.roll(nextBaseOffset(this.endOffset, header));
         await this.contents.active.file.acquire();
       } catch (error) {
         reservation.release();
@@ -254,10 +331,19 @@ export class Log {
     });
   }
 
-  private async roll(header: BatchHeader): Promise<void> {
+  /** Asks once appends are held back. */
+  private rollIf(isDue: () => boolean): Promise<void> {
+    return this.exclusively(async () => {
+      this.throwIfClosed();
+      if (!isDue()) return;
+      await this.cutFragment();
+      await this.roll(this.endOffset);
+    });
+  }
+
+  private async roll(baseOffset: number): Promise<void> {
     const { home } = this;
     await this.syncer.anchor();
-    const baseOffset = nextBaseOffset(this.endOffset, header);
     this.contents.roll(await Segment.create(home, baseOffset, home.config.indexIntervalBytes));
     this.rollPolicy = new RollPolicy(home, home.config);
     this.syncer.rolled();
@@ -270,9 +356,21 @@ export class Log {
     this.hasFragment = false;
   }
 
-  private async cutBack(offset: number): Promise<void> {
+  private async restart(offset: number, { epochs, snapshot }: LogHistory): Promise<void> {
+    await this.syncer.anchor();
+    const bounds = { baseOffset: offset, startOffset: offset, gapsEndOffset: 0, epochs, snapshot };
+    await writeRestart(this.home, bounds).catch((error: unknown) => {
+      // Any other failure may have come after the file took effect.
+      if (!isDiskFull(error)) this.home.disk.fail(error);
+      throw error;
+    });
+    await this.cutBack(offset);
+  }
+
+  /** Says whether it met damage, and so cut more. */
+  private async cutBack(offset: number): Promise<boolean> {
     try {
-      await this.syncer.replace(async () => {
+      const { hasLostBatches } = await this.syncer.replace(async () => {
         this.tail.clear();
         await this.contents.retire();
         const recovered = await recoverLog(this.home, offset);
@@ -281,6 +379,7 @@ export class Log {
         this.hasFragment = false;
         return recovered;
       });
+      return hasLostBatches;
     } catch (error) {
       // Half a truncation can be finished only by the recovery at the next start.
       this.home.disk.fail(error);
@@ -294,6 +393,13 @@ export class Log {
     });
     this.obstacle = done;
     return done;
+  }
+
+  private withUpkeep<Result>(task: () => Promise<Result>): Promise<Result> {
+    return this.upkeep.run(() => {
+      this.throwIfClosed();
+      return task();
+    });
   }
 
   private throwIfClosed(): void {

@@ -9,6 +9,7 @@ import {
   bytesOf,
   Digest,
   findInBatch,
+  historyOf,
   NEVER,
   readAll,
   Rig,
@@ -36,6 +37,18 @@ const step = fc.record({
       arbitrary: fc.record({ kind: fc.constant('truncate' as const), back: fc.nat(8), into: fc.nat(1) }),
     },
     {
+      weight: 2,
+      arbitrary: fc.record({ kind: fc.constant('trim' as const), back: fc.nat(12), into: fc.nat(3) }),
+    },
+    {
+      weight: 1,
+      arbitrary: fc.record({
+        kind: fc.constant('restart' as const),
+        back: fc.integer({ min: -4, max: 4 }),
+        shapes: fc.array(shape, { minLength: 4, maxLength: 4 }),
+      }),
+    },
+    {
       weight: 3,
       arbitrary: fc.record({ kind: fc.constantFrom('flush' as const, 'idle' as const, 'reopen' as const) }),
     },
@@ -61,13 +74,18 @@ const settings = fc.record({
   tailCacheBytes: fc.constantFrom(0, 4000, 100_000),
 });
 
+type Shape = typeof shape extends fc.Arbitrary<infer Value> ? Value : never;
 type Step = typeof step extends fc.Arbitrary<infer Value> ? Value : never;
 
 const endOf = (batches: readonly Batch[]) => (batches.at(-1)?.header.lastOffset ?? -1) + 1;
 
 class Model {
-  /** The most that the log may hold. */
+  /** The most that the log may hold, after all that it has deleted. */
   batches: Batch[] = [];
+  /** The least and the most that the start may be. They differ only while it is being moved. */
+  starts: [number, number] = [0, 0];
+  /** What the log holds instead if a restart that is under way has taken effect. */
+  private restarted: Batch[] | undefined;
   /** The offsets below which batches must outlive a kill, and a power cut. */
   writtenOffset = 0;
   syncedOffset = 0;
@@ -81,11 +99,32 @@ class Model {
     switch (action.kind) {
       case 'truncate': {
         const offset = (this.batches.at(-1 - action.back)?.header.baseOffset ?? 0) + action.into;
-        const kept = this.batches.filter(({ header }) => header.lastOffset < offset);
+        const isBelowLog = offset < log['contents'].baseOffset;
+        const kept = isBelowLog ? [] : this.batches.filter(({ header }) => header.lastOffset < offset);
+        this.starts[0] = Math.min(this.starts[0], endOf(kept));
         this.writtenOffset = endOf(kept);
         this.syncedOffset = Math.min(this.syncedOffset, endOf(kept));
         await log.truncateTo(offset);
         if (machine.running) this.batches = kept;
+        break;
+      }
+      case 'trim': {
+        const wanted = (this.batches.at(-1 - action.back)?.header.baseOffset ?? 0) + action.into;
+        const offset = Math.max(log.startOffset, Math.min(wanted, log.endOffset));
+        this.starts[1] = offset;
+        await log.advanceStartTo(wanted);
+        this.starts[0] = offset;
+        expect(this.rig.offsets('.log')[1] ?? Infinity).toBeGreaterThan(offset);
+        break;
+      }
+      case 'restart': {
+        // It is given the history of another log, which is shorter or longer.
+        const kept = this.batches.slice(0, action.back > 0 ? -action.back : Infinity);
+        for (const each of action.shapes.slice(0, Math.max(0, -action.back))) this.extend(kept, each);
+        const offset = endOf(kept);
+        this.restarted = kept;
+        await log.restartAt(offset, historyOf(kept));
+        this.adoptRestart(kept);
         break;
       }
       case 'flush':
@@ -96,16 +135,7 @@ class Model {
       case 'idle':
         break;
       default: {
-        const added = action.shapes.map(({ gap, epochStep, ...rest }) => {
-          this.epoch += epochStep;
-          const batch = batchAt(endOf(this.batches) + gap, {
-            ...rest,
-            epoch: this.epoch,
-            fill: `${this.serial++},`,
-          });
-          this.batches.push(batch);
-          return batch;
-        });
+        const added = action.shapes.map((each) => this.extend(this.batches, each));
         await (action.kind === 'run' ? appendRuns(log, added) : append(log, added, action.kind === 'cached'));
         this.writtenOffset = endOf(this.batches);
       }
@@ -120,7 +150,8 @@ class Model {
     for (const { isPowerCut, afterEvents } of crashes) {
       await this.runFor(work, afterEvents);
       // Whatever the log has claimed to be durable must be.
-      if (action.kind !== 'truncate') this.syncedOffset = Math.max(this.syncedOffset, rig.log.syncedOffset);
+      if (action.kind !== 'truncate' && action.kind !== 'restart')
+        this.syncedOffset = Math.max(this.syncedOffset, rig.log.syncedOffset);
       if (isPowerCut) {
         rig.machine.powerCut();
         this.writtenOffset = this.syncedOffset;
@@ -130,11 +161,32 @@ class Model {
     await rig.run(work);
     if (action.kind === 'reopen' && crashes.length === 0) await rig.restart('power cut');
 
+    const { restarted } = this;
+    this.restarted = undefined;
+    const { baseOffset, sizeBytes } = rig.log['contents'];
+    if (restarted && sizeBytes === 0 && baseOffset === endOf(restarted)) this.adoptRestart(restarted);
+    expect(rig.log.startOffset).toBeGreaterThanOrEqual(this.starts[0]);
+    expect(rig.log.startOffset).toBeLessThanOrEqual(Math.min(this.starts[1], rig.log.endOffset));
+    this.starts = [rig.log.startOffset, rig.log.startOffset];
+
     const survivors = this.batches.filter(({ header }) => header.lastOffset < rig.log.endOffset);
     expect(rig.log.endOffset).toBeGreaterThanOrEqual(this.writtenOffset);
     this.batches = survivors;
     this.writtenOffset = endOf(survivors);
     await rig.run(this.compare());
+  }
+
+  private extend(batches: Batch[], { gap, epochStep, ...rest }: Shape) {
+    this.epoch += epochStep;
+    const batch = batchAt(endOf(batches) + gap, { ...rest, epoch: this.epoch, fill: `${this.serial++},` });
+    batches.push(batch);
+    return batch;
+  }
+
+  private adoptRestart(batches: Batch[]) {
+    this.batches = batches;
+    this.writtenOffset = this.syncedOffset = endOf(batches);
+    this.starts = [endOf(batches), endOf(batches)];
   }
 
   /** Stops early if the disk falls quiet. */
@@ -143,6 +195,8 @@ class Model {
     const target = calls.length + events;
     let failure: { error: unknown } | undefined;
     work.catch((error: unknown) => (failure = { error }));
+    // What needs no disk is done before the crash, not after it.
+    await new Promise((resolve) => setImmediate(resolve));
     for (let quietMs = 0; calls.length < target && quietMs < 12;) {
       const before = calls.length;
       await world.advance(1);
@@ -154,24 +208,26 @@ class Model {
   private async compare() {
     const { log, digest, world } = this.rig;
     const { batches } = this;
-    expect([log.startOffset, log.endOffset]).toEqual([0, endOf(batches)]);
+    const from = (offset: number) => batches.filter(({ header }) => header.lastOffset >= offset);
+    const [served, stored] = [from(log.startOffset), from(log['contents'].baseOffset)];
+    expect([log.endOffset, log.sizeBytes]).toEqual([endOf(batches), bytesOf(stored).length]);
     expect(log.syncedOffset).toBeLessThanOrEqual(log.endOffset);
-    expect((await readAll(log, 200 + world.random.below(3000))).equals(bytesOf(batches))).toBe(true);
+    expect((await readAll(log, 200 + world.random.below(3000))).equals(bytesOf(served))).toBe(true);
     expect(digest.value).toBe(Digest.of(batches));
-    expect(log.maxTimestamp).toBe(Math.max(-1, ...batches.map(({ header }) => header.maxTimestamp)));
+    expect(log.maxTimestamp).toBe(Math.max(-1, ...stored.map(({ header }) => header.maxTimestamp)));
     expect(log.lastEpoch).toBe(batches.at(-1)?.header.leaderEpoch ?? -1);
-    expect(batches.map(({ header }) => log.epochAt(header.lastOffset))).toEqual(
-      batches.map(({ header }) => header.leaderEpoch),
+    expect(served.map(({ header }) => log.epochAt(header.lastOffset))).toEqual(
+      served.map(({ header }) => header.leaderEpoch),
     );
     const timestamp = 1000 + world.random.below(1000);
     expect(await log.offsetForTimestamp(timestamp, NEVER, findInBatch)).toEqual(
-      scanForTimestamp(batches, timestamp),
+      scanForTimestamp(batches, timestamp, NEVER, log.startOffset),
     );
   }
 }
 
 test(
-  'a log is a prefix of what was appended, and keeps all that was flushed',
+  'a log is a stretch of what was appended, keeps all that was flushed, and remembers what it deleted',
   { timeout: 600_000 },
   async () => {
     const steps = fc.array(step, { minLength: 1, maxLength: 30, size: 'max' });

@@ -6,6 +6,7 @@ import { type Checkpoint, readCheckpoint } from './checkpoint.ts';
 import { CorruptLogError } from './errors.ts';
 import { offsetsNamed, pathAt } from './file-names.ts';
 import { LeaderEpochs } from './leader-epochs.ts';
+import { FIRST_BOUNDS, type LogBounds, recoverBounds, writeBounds } from './log-bounds.ts';
 import { LogContents } from './log-contents.ts';
 import { nextBaseOffset } from './roll-policy.ts';
 import { Segment, type SegmentHome } from './segment.ts';
@@ -34,7 +35,7 @@ type Stop = 'end' | 'limit' | 'damage' | 'doubt';
 export async function createLog(source: LogSource): Promise<Recovered> {
   const segment = await Segment.create(source, 0, source.config.indexIntervalBytes);
   source.derived.restore(undefined);
-  const contents = new LogContents([segment], new LeaderEpochs([]), source.derived);
+  const contents = new LogContents([segment], new LeaderEpochs([]), source.derived, FIRST_BOUNDS);
   return { contents, checkpointOffset: 0, replayedBytes: 0, hasLostBatches: false };
 }
 
@@ -44,13 +45,15 @@ export async function recoverLog(
   limitOffset = Infinity,
   isOpening = limitOffset === Infinity,
 ): Promise<Recovered> {
-  const names = await source.disk.list(source.directory);
-  const baseOffsets = offsetsNamed(names, '.log');
-  const checkpoint = await chooseCheckpoint(source, names, limitOffset);
-  const contents = restore(source, checkpoint, baseOffsets[0] ?? 0);
+  const { bounds, names } = await recoverBounds(source);
+  const baseOffsets = offsetsNamed(names, '.log').filter((offset) => offset >= bounds.baseOffset);
+  // A full disk, or an operator, may have deleted more segments than the bounds know of.
+  const baseOffset = baseOffsets[0] ?? bounds.baseOffset;
+  const checkpoint = await chooseCheckpoint(source, names, baseOffset, limitOffset);
+  const contents = restore(source, checkpoint, { ...bounds, baseOffset });
   try {
     const checkpointOffset = contents.endOffset;
-    const checkpointBytes = sizeOf(contents);
+    const checkpointBytes = contents.sizeBytes;
     const firstReplayed = { segment: contents.active, position: contents.active.extent.sizeBytes };
     const stop = await replay(source, contents, baseOffsets, limitOffset);
     if (stop === 'doubt') {
@@ -66,15 +69,25 @@ export async function recoverLog(
     // A checkpoint that outlived the cut would vouch for batches that had been replaced.
     const outdated = offsetsNamed(names, '.checkpoint').filter((offset) => offset > checkpointOffset);
     for (const offset of outdated) await source.disk.remove(pathAt(source.directory, offset, '.checkpoint'));
-    if (outdated.length > 0 || stop !== 'end') await source.disk.syncDirectory(source.directory);
+    // Bounds that a killed process had only renamed must be durable before their start is believed.
+    if (outdated.length > 0 || stop !== 'end' || bounds !== FIRST_BOUNDS)
+      await source.disk.syncDirectory(source.directory);
     for (const segment of contents.segments) await alignIndexes(source, segment);
     if (stop !== 'end') await cut(source, contents.active, baseOffsets);
+    const isBelowStart = contents.endOffset < contents.startOffset;
+    if (isBelowStart) await lowerStart(source, contents);
     if (isOpening) await rewriteFrom(contents, firstReplayed);
     await removeLeftovers(source, names, contents);
     for (const segment of contents.segments) await segment.writeIndexes();
     const hasLostBatches =
-      stop === 'damage' || (stop === 'end' && outdated.some((offset) => offset > contents.endOffset));
-    return { contents, checkpointOffset, replayedBytes: sizeOf(contents) - checkpointBytes, hasLostBatches };
+      stop === 'damage' ||
+      (stop === 'end' && (isBelowStart || outdated.some((offset) => offset > contents.endOffset)));
+    return {
+      contents,
+      checkpointOffset,
+      replayedBytes: contents.sizeBytes - checkpointBytes,
+      hasLostBatches,
+    };
   } catch (error) {
     await contents.retire();
     throw error;
@@ -84,12 +97,15 @@ export async function recoverLog(
 async function chooseCheckpoint(
   source: LogSource,
   names: readonly string[],
+  baseOffset: number,
   limitOffset: number,
 ): Promise<Checkpoint | undefined> {
   for (const offset of offsetsNamed(names, '.checkpoint').toReversed()) {
-    const checkpoint = offset <= limitOffset ? await readCheckpoint(source, offset) : undefined;
+    if (offset < baseOffset || offset > limitOffset) continue;
+    const checkpoint = await readCheckpoint(source, offset);
     const extent = checkpoint?.segments.at(-1)?.extent;
     if (extent === undefined) continue;
+    if (offset === baseOffset) return checkpoint;
     const path = pathAt(source.directory, extent.baseOffset, '.log');
     if (((await source.disk.size(path)) ?? 0) >= extent.sizeBytes) return checkpoint;
     source.logger.error({ path, syncedOffset: offset }, 'A segment has lost bytes that had been synced');
@@ -97,14 +113,25 @@ async function chooseCheckpoint(
   return undefined;
 }
 
-function restore(source: LogSource, checkpoint: Checkpoint | undefined, startOffset: number): LogContents {
-  const segments = checkpoint?.segments
-    .filter(({ extent }) => extent.baseOffset >= startOffset)
-    .map((summary) => new Segment(source, summary)) ?? [
-    Segment.blank(source, startOffset, source.config.indexIntervalBytes),
-  ];
-  source.derived.restore(checkpoint?.snapshot);
-  return new LogContents(segments, new LeaderEpochs([...(checkpoint?.epochs ?? [])]), source.derived);
+function restore(source: LogSource, checkpoint: Checkpoint | undefined, bounds: LogBounds): LogContents {
+  const { baseOffset, startOffset } = bounds;
+  const segments = (checkpoint?.segments ?? [])
+    .filter(({ extent }) => extent.baseOffset >= baseOffset)
+    .map((summary) => new Segment(source, summary));
+  if (segments.length === 0)
+    segments.push(Segment.blank(source, baseOffset, source.config.indexIntervalBytes));
+  const { snapshot } = checkpoint !== undefined && checkpoint.offset >= startOffset ? checkpoint : bounds;
+  source.derived.restore(snapshot.length > 0 ? snapshot : undefined);
+  const epochs = checkpoint?.epochs ?? bounds.epochs.filter((epoch) => epoch.startOffset < baseOffset);
+  return new LogContents(segments, new LeaderEpochs([...epochs]), source.derived, bounds);
+}
+
+/** For a log that was cut below its start. What it still holds stays deleted, and what comes next will not be. */
+async function lowerStart(source: LogSource, contents: LogContents): Promise<void> {
+  const bounds = { ...contents.boundsAt(contents.endOffset), baseOffset: contents.baseOffset };
+  await writeBounds(source, bounds);
+  source.derived.restore(bounds.snapshot);
+  contents.startOffset = bounds.startOffset;
 }
 
 async function replay(
@@ -140,8 +167,7 @@ async function replayActive(source: LogSource, contents: LogContents, limitOffse
     if (contents.endOffset >= limitOffset) return 'limit';
     const header = await cursor.header();
     // No CRC covers the base offset, so a damaged one would pass for a gap, and the log for a longer one.
-    if (header === undefined || (header.baseOffset > contents.endOffset && !source.config.compact))
-      return 'damage';
+    if (header === undefined || !contents.mayFollowAt(header.baseOffset, contents.endOffset)) return 'damage';
     if (disputesLastEpoch(contents, header) && (await cursor.hasValidCrc(header))) return 'doubt';
     if (!contents.canFollow(header)) return 'damage';
     if (header.lastOffset >= limitOffset) return 'limit';
@@ -217,12 +243,15 @@ async function rewriteFrom(
   }
 }
 
-/** Indexes that have no segment, and checkpoints that were never finished. */
+/** Segments below the bounds, indexes that have no segment, and checkpoints that were never finished. */
 async function removeLeftovers(
   source: LogSource,
   names: readonly string[],
   contents: LogContents,
 ): Promise<void> {
+  for (const offset of offsetsNamed(names, '.log')) {
+    if (offset < contents.baseOffset) await source.disk.remove(pathAt(source.directory, offset, '.log'));
+  }
   const kept = new Set(contents.segments.map(({ extent }) => extent.baseOffset));
   for (const suffix of ['.index', '.timeindex', '.checkpoint.tmp'] as const) {
     for (const offset of offsetsNamed(names, suffix)) {
@@ -230,8 +259,4 @@ async function removeLeftovers(
       await source.disk.remove(pathAt(source.directory, offset, suffix));
     }
   }
-}
-
-function sizeOf(contents: LogContents): number {
-  return contents.segments.reduce((sum, { extent }) => sum + extent.sizeBytes, 0);
 }

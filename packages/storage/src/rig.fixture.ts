@@ -9,6 +9,7 @@ import {
   stampPosition,
 } from '@lograft/protocol';
 import type { BatchHeader } from '@lograft/protocol';
+import { LeaderEpochs } from './leader-epochs.ts';
 import type { LogStoreOptions } from './log-store.ts';
 import { LogStore } from './log-store.ts';
 import type { Log } from './log.ts';
@@ -46,8 +47,12 @@ export const bytesOf = (batches: readonly Batch[]) => Buffer.concat(batches.map(
 
 /** Differs if any batch is missed, repeated or out of order. */
 export class Digest implements DerivedState {
-  value = 0;
   applied = 0;
+  private entries: [lastOffset: number, crc: number][] = [];
+
+  get value() {
+    return crc32c(JSON.stringify(this.entries));
+  }
 
   static of(batches: readonly Batch[]) {
     const digest = new Digest();
@@ -55,18 +60,28 @@ export class Digest implements DerivedState {
     return digest.value;
   }
 
-  apply({ baseOffset, crc }: BatchHeader) {
-    this.value = crc32c(`${baseOffset} ${crc}`, this.value);
+  apply({ lastOffset, crc }: BatchHeader) {
+    this.entries.push([lastOffset, crc]);
     this.applied += 1;
   }
 
-  snapshot() {
-    return Buffer.from(String(this.value));
+  snapshot(endOffset: number) {
+    return Buffer.from(JSON.stringify(this.entries.filter(([lastOffset]) => lastOffset < endOffset)));
   }
 
   restore(snapshot?: Buffer) {
-    this.value = Number(snapshot?.toString() ?? 0);
+    this.entries = JSON.parse(snapshot?.toString() ?? '[]') as Digest['entries'];
   }
+}
+
+/** What a log that had held these batches would remember of them. */
+export function historyOf(batches: readonly Batch[]) {
+  const [digest, epochs] = [new Digest(), new LeaderEpochs([])];
+  for (const { header } of batches) {
+    digest.apply(header);
+    epochs.add(header);
+  }
+  return { epochs: epochs.snapshot(NEVER).slice(-1), snapshot: digest.snapshot(NEVER) };
 }
 
 /** Counts what is on loan, and spoils what comes back so that a late use shows. */
@@ -83,7 +98,16 @@ class CountingPool extends BufferPool {
   }
 }
 
+async function allowGaps(log: Log, batches: readonly Batch[]) {
+  const lastAfterGap = batches.findLast(
+    ({ header }, index) =>
+      header.baseOffset > (batches[index - 1]?.header.lastOffset ?? log.endOffset - 1) + 1,
+  );
+  if (lastAfterGap !== undefined) await log.allowGapsBelow(lastAfterGap.header.baseOffset);
+}
+
 export async function append(log: Log, batches: readonly Batch[], cacheTail = false) {
+  await allowGaps(log, batches);
   for (const { bytes, header } of batches) {
     for (let wait = log.whenWritable(header); wait !== undefined; wait = log.whenWritable(header)) await wait;
     const lent = Buffer.from(bytes);
@@ -94,6 +118,7 @@ export async function append(log: Log, batches: readonly Batch[], cacheTail = fa
 
 /** Gives the length of each run. */
 export async function appendRuns(log: Log, batches: readonly Batch[]) {
+  await allowGaps(log, batches);
   const counts = [];
   for (let rest = batches; rest.length > 0;) {
     const headers = rest.map(({ header }) => header);
@@ -128,14 +153,23 @@ export async function readAll(log: Log, maxBytes = NEVER) {
   return Buffer.concat(parts);
 }
 
-export function findInBatch(batch: Buffer, timestamp: number) {
-  return Promise.resolve([...readRecords(batch)].find((record) => record.timestamp >= timestamp));
+export function findInBatch(batch: Buffer, timestamp: number, fromOffset: number) {
+  const records = [...readRecords(batch)];
+  return Promise.resolve(
+    records.find((record) => record.timestamp >= timestamp && record.offset >= fromOffset),
+  );
 }
 
-export function scanForTimestamp(batches: readonly Batch[], timestamp: number, limitOffset = NEVER) {
+export function scanForTimestamp(
+  batches: readonly Batch[],
+  timestamp: number,
+  limitOffset = NEVER,
+  fromOffset = 0,
+) {
   for (const { bytes, header } of batches) {
     for (const record of readRecords(bytes)) {
-      if (record.timestamp < timestamp || record.offset >= limitOffset) continue;
+      if (record.timestamp < timestamp || record.offset >= limitOffset || record.offset < fromOffset)
+        continue;
       return { offset: record.offset, timestamp: record.timestamp, leaderEpoch: header.leaderEpoch };
     }
   }
@@ -174,7 +208,6 @@ export class Rig {
       indexIntervalBytes: 150,
       segmentIndexBytes: NEVER,
       flushMs: NEVER,
-      compact: true,
       ...settings,
     };
     const takeFailure = this.drive.takeFailure.bind(this.drive);

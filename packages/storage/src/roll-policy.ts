@@ -19,16 +19,15 @@ export function nextBaseOffset(endOffset: number, header: BatchHeader): number {
 
 /** When one active segment is finished. */
 export class RollPolicy {
-  private readonly createdWallMs: number;
   private readonly maxAgeMs: number;
 
   constructor(
     private readonly host: Pick<Host, 'clock' | 'random'>,
     private readonly config: LogConfig,
+    readonly createdWallMs = host.clock.wallMs(),
   ) {
     const jitterBoundMs = Math.min(config.segmentJitterMs, config.segmentMs, 2 ** 32);
     this.maxAgeMs = config.segmentMs - (jitterBoundMs > 0 ? host.random.below(jitterBoundMs) : 0);
-    this.createdWallMs = host.clock.wallMs();
   }
 
   isDue(extent: Extent, header: BatchHeader): boolean {

@@ -1,5 +1,5 @@
 // A `.log` file and its two indexes. An index is only a shortcut: one that fails its checksum is rebuilt from the log.
-import { DiskError, type Logger } from '@lograft/host';
+import { type Clock, DiskError, type Logger } from '@lograft/host';
 import type { BatchHeader } from '@lograft/protocol';
 import { BatchCursor, SCAN_WINDOW_BYTES } from './batch-cursor.ts';
 import { CorruptLogError, LogClosedError } from './errors.ts';
@@ -20,6 +20,7 @@ import { isOutOfReach } from './roll-policy.ts';
 
 export interface SegmentHome {
   readonly directory: string;
+  readonly clock: Clock;
   readonly disk: LogDisk;
   readonly indexes: IndexUpkeep;
   readonly logger: Logger;
@@ -30,15 +31,18 @@ export interface SegmentSummary {
   readonly extent: Extent;
   readonly offsetIndexCrc: number;
   readonly timeIndexCrc: number;
+  readonly untimedWallMs: number;
 }
 
 export class Segment {
   readonly extent: Extent;
   readonly file: SharedFile;
+  /** When a batch with no timestamp was last added, or -1. Kafka goes by the file's modification time. */
+  untimedWallMs: number;
+  isRetired = false;
   private readonly offsetIndex: IndexFile<OffsetIndexEntry>;
   private readonly timeIndex: IndexFile<TimeIndexEntry>;
   private readonly indexLane = new Limiter(1);
-  private isRetired = false;
 
   constructor(
     private readonly home: SegmentHome,
@@ -49,6 +53,7 @@ export class Segment {
     const indexOf = <Entry>(layout: EntryLayout<Entry>, settled: IndexPrefix): IndexFile<Entry> =>
       new IndexFile(disk, pathAt(directory, baseOffset, layout.suffix), layout, baseOffset, settled);
     this.extent = summary.extent;
+    this.untimedWallMs = summary.untimedWallMs;
     this.file = new SharedFile(disk, pathAt(directory, baseOffset, '.log'));
     this.offsetIndex = indexOf(offsetEntries, offsetPrefix(summary));
     this.timeIndex = indexOf(timeEntries, timePrefix(summary));
@@ -57,7 +62,7 @@ export class Segment {
   /** A segment of which nothing is known yet. Touches no file. */
   static blank(home: SegmentHome, baseOffset: number, indexIntervalBytes: number): Segment {
     const extent = emptyExtent(baseOffset, indexIntervalBytes);
-    return new Segment(home, { extent, offsetIndexCrc: 0, timeIndexCrc: 0 });
+    return new Segment(home, { extent, offsetIndexCrc: 0, timeIndexCrc: 0, untimedWallMs: NO_TIMESTAMP });
   }
 
   /** The log file comes last, so that a failure leaves no segment behind. */
@@ -83,6 +88,7 @@ export class Segment {
   /** Takes note of a batch that is in the file. True if it earned an index entry. */
   add(header: BatchHeader): boolean {
     const { extent } = this;
+    if (header.maxTimestamp < 0) this.untimedWallMs = this.home.clock.wallMs();
     const earned = extend(extent, header);
     if (earned === 'none') return false;
     this.offsetIndex.add({ offset: header.lastOffset, position: extent.lastIndexedPosition });
@@ -105,6 +111,7 @@ export class Segment {
       extent: { ...this.extent },
       offsetIndexCrc: this.offsetIndex.crc(),
       timeIndexCrc: this.timeIndex.crc(),
+      untimedWallMs: this.untimedWallMs,
     };
   }
 
@@ -114,13 +121,13 @@ export class Segment {
     return before;
   }
 
-  /** The last indexed batch up to which every timestamp is below the one given. */
-  async entryBelowTimestamp(timestamp: number): Promise<OffsetIndexEntry | undefined> {
-    if (timestamp <= NO_TIMESTAMP) return undefined;
+  /** The last indexed batch up to which every record is below either the time or the offset. */
+  async entryBelowTimestamp(timestamp: number, offset: number): Promise<OffsetIndexEntry | undefined> {
+    if (timestamp <= NO_TIMESTAMP) return this.entryBelowOffset(offset);
     const { endOffset } = this.extent;
     const { after } = await this.search(this.timeIndex, (entry) => entry.timestamp >= timestamp);
     // Each offset entry put the greatest timestamp so far in the time index, and those before `after` fall short.
-    return this.entryBelowOffset(after?.offset ?? endOffset);
+    return this.entryBelowOffset(Math.max(offset, after?.offset ?? endOffset));
   }
 
   /** Makes the index files hold the settled entries and no more. */
@@ -155,6 +162,11 @@ export class Segment {
     await this.indexLane.run(() => Promise.resolve());
     indexes.cache.delete(this.offsetIndex.settled);
     indexes.cache.delete(this.timeIndex.settled);
+  }
+
+  /** Once retired. */
+  async remove(): Promise<void> {
+    for (const { path } of [this.file, this.offsetIndex, this.timeIndex]) await this.home.disk.remove(path);
   }
 
   private async search<Entry>(

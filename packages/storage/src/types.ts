@@ -8,8 +8,6 @@ export interface LogConfig {
   readonly indexIntervalBytes: number;
   readonly segmentIndexBytes: number;
   readonly flushMs: number;
-  /** Only a compacted log may skip offsets. */
-  readonly compact: boolean;
 }
 
 export interface LogId {
@@ -21,8 +19,8 @@ export interface LogId {
 /** State that is a pure function of the batches in a log, which checkpoints and rebuilds it for its owner. */
 export interface DerivedState {
   apply(header: BatchHeader): void;
-  /** The bytes become the log's. */
-  snapshot(): Buffer;
+  /** Of the batches that lie wholly below the offset. The bytes become the log's. */
+  snapshot(endOffset: number): Buffer;
   /** Without a snapshot, goes back to the state of an empty log. */
   restore(snapshot: Buffer | undefined): void;
 }
@@ -45,8 +43,12 @@ export interface TimestampMatch extends TimedOffset {
   readonly leaderEpoch: number;
 }
 
-/** Finds the first record at or after the time. The batch is lent until the promise settles. */
-export type FindInBatch = (batch: Buffer, timestamp: number) => Promise<TimedOffset | undefined>;
+/** Finds the first record at or after both the time and the offset. The batch is lent until the promise settles. */
+export type FindInBatch = (
+  batch: Buffer,
+  timestamp: number,
+  fromOffset: number,
+) => Promise<TimedOffset | undefined>;
 
 /** Whole batches that were read. */
 export interface LogSlice extends LeasedChunks {
