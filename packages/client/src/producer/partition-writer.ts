@@ -71,8 +71,12 @@ export class PartitionWriter implements BatchSource {
     const batch = this.nextDue();
     if (batch?.needsSealing) this.seal(batch);
     if (!batch?.isSealed) return undefined;
-    if (!this.isRouted() || this.leader !== brokerId) return void this.advance();
-    return { ...this.place, source: this, batch, bytes: this.queue.send(batch) };
+    if (this.isRouted() && this.leader === brokerId) {
+      const { topic, partition } = this.place;
+      return { topic, partition, source: this, batch, bytes: this.queue.send(batch) };
+    }
+    this.advance();
+    return undefined;
   }
 
   onOutcome(batch: Batch, outcome: Stored | ClientError): void {

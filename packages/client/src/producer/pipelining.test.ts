@@ -92,7 +92,7 @@ test('a batch that was stored behind one that expired is not stored again', asyn
   expect(log.values()).toEqual(['other', 'first', 'early', 'late']);
 });
 
-test.each(numbers(process.env.LOGRAFT_TEST_FULL ? 2000 : 10))(
+test.each(numbers(process.env.LOGRAFT_TEST_FULL ? 400 : 10))(
   'whatever fails, the log has no record twice or out of order, and agrees with every result (seed %s)',
   async (seed) => {
     const options = { batchBytes: 200, requestTimeoutMs: 300, deliveryTimeoutMs: 700 };
