@@ -3,10 +3,14 @@ import type { Host } from '@lograft/host';
 import {
   type Api,
   buildBatch,
+  ConfigOperation,
   Connection,
+  CreatePartitions,
+  DeleteRecords,
   type ErrorName,
   errorName,
   Fetch,
+  IncrementalAlterConfigs,
   InitProducerId,
   isConnectionError,
   ListOffsets,
@@ -16,11 +20,12 @@ import {
   type ResponseOf,
 } from '@lograft/protocol';
 import type { ClusterNode } from './cluster-node.ts';
-import { batchesIn, recordsIn } from './stored-log.ts';
+import { batchesIn, recordOf, recordsIn } from './stored-log.ts';
 
 export const CLIENT_PORT = 9092;
 /** How much longer than the broker the client waits. */
 const GRACE_MS = 1000;
+const TOPIC_RESOURCE = 2;
 
 export interface ProduceOptions extends NonNullable<Parameters<typeof buildBatch>[1]> {
   readonly partition?: number;
@@ -69,7 +74,7 @@ export class RawClient {
     const { partition: index = 0, acks = 'all', timeoutMs = 5000 } = options;
     const timestamp = this.host.clock.wallMs();
     const records = buildBatch(
-      values.map((value) => ({ key: null, value: Buffer.from(value), timestamp })),
+      values.map((value) => ({ ...recordOf(value), timestamp })),
       options,
     );
     const topicData = [{ name, partitionData: [{ index, records }] }];
@@ -88,7 +93,14 @@ export class RawClient {
     const batches = [...batchesIn(answer?.records ?? Buffer.of())];
     const records = recordsIn(batches).filter((record) => record.offset >= offset);
     const values = records.map(({ value }) => value);
-    return { error: errorIn(answer), highWatermark: answer?.highWatermark ?? -1, records, values };
+    const nextOffset = (batches.at(-1)?.header.lastOffset ?? offset - 1) + 1;
+    return {
+      error: errorIn(answer),
+      highWatermark: answer?.highWatermark ?? -1,
+      records,
+      values,
+      nextOffset,
+    };
   }
 
   async latestOffset(broker: ClusterNode, name: string, { partition = 0, currentLeaderEpoch = -1 } = {}) {
@@ -96,6 +108,37 @@ export class RawClient {
     const request = { replicaId: -1, topics: [{ name, partitions }] };
     const answer = (await this.ask(broker, ListOffsets, 7, request, GRACE_MS))?.topics[0]?.partitions[0];
     return { error: errorIn(answer), offset: answer?.offset ?? -1 };
+  }
+
+  async deleteRecords(
+    broker: ClusterNode,
+    name: string,
+    offset: number,
+    { partition = 0, timeoutMs = 5000 } = {},
+  ) {
+    const request = { topics: [{ name, partitions: [{ partitionIndex: partition, offset }] }], timeoutMs };
+    const answer = (await this.ask(broker, DeleteRecords, 2, request, timeoutMs + GRACE_MS))?.topics[0]
+      ?.partitions[0];
+    return { error: errorIn(answer), lowWatermark: answer?.lowWatermark ?? -1 };
+  }
+
+  async alterTopic(
+    broker: ClusterNode,
+    resourceName: string,
+    settings: Record<string, string | number | boolean>,
+  ) {
+    const configs = Object.entries(settings).map(([name, value]) => ({
+      name,
+      configOperation: ConfigOperation.SET,
+      value: String(value),
+    }));
+    const resources = [{ resourceType: TOPIC_RESOURCE, resourceName, configs }];
+    return errorIn((await this.ask(broker, IncrementalAlterConfigs, 1, { resources }))?.responses[0]);
+  }
+
+  async addPartitions(broker: ClusterNode, name: string, count: number) {
+    const request = { topics: [{ name, count, assignments: null }], timeoutMs: 3000 };
+    return errorIn((await this.ask(broker, CreatePartitions, 3, request))?.results[0]);
   }
 
   /** Undefined if the broker could not give one. */

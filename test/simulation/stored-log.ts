@@ -1,6 +1,12 @@
 // A replica's log as its files hold it, read behind the back of any process.
 import type { Machine } from '@lograft/faults';
-import { BATCH_HEADER_BYTES, type BatchHeader, readBatchHeader, readRecords } from '@lograft/protocol';
+import {
+  BATCH_HEADER_BYTES,
+  type BatchHeader,
+  type NewRecord,
+  readBatchHeader,
+  readRecords,
+} from '@lograft/protocol';
 
 export interface Batch {
   readonly header: BatchHeader;
@@ -33,8 +39,19 @@ export function storedBatches({ disk }: Machine, directory: string): StoredBatch
     });
 }
 
+/** The record that a text stands for. `k=...` has the key `k`, and `k!...` is a tombstone for it. */
+export function recordOf(text: string): Omit<NewRecord, 'timestamp'> {
+  const [, name, kind] = /^(\w+)([=!])/.exec(text) ?? [];
+  const [key, value] = [name === undefined ? null : Buffer.from(name), Buffer.from(text)];
+  return kind === '!' ? { key, value: null, headers: [{ key: 'text', value }] } : { key, value };
+}
+
+export function textOf({ value, headers }: NewRecord): string {
+  return String(value ?? headers?.[0]?.value);
+}
+
 export function recordsIn(batches: Iterable<Batch>): { offset: number; value: string }[] {
   return [...batches].flatMap(({ bytes }) =>
-    Array.from(readRecords(bytes), ({ offset, value }) => ({ offset, value: String(value) })),
+    Array.from(readRecords(bytes), (record) => ({ offset: record.offset, value: textOf(record) })),
   );
 }

@@ -2,6 +2,8 @@ import { acknowledgedRecordsSurvive } from './acknowledged-records-survive.ts';
 import { candidatesAreComplete } from './candidates-are-complete.ts';
 import { committedMetadataNeverChanges } from './committed-metadata-never-changes.ts';
 import { consumersSeeOnlyCommitted } from './consumers-see-only-committed.ts';
+import { deletedKeysStayDeleted } from './deleted-keys-stay-deleted.ts';
+import { deletedRecordsNeverReturn } from './deleted-records-never-return.ts';
 import { electableVotersAreComplete } from './electable-voters-are-complete.ts';
 import { enoughReplicasAreRemembered } from './enough-replicas-are-remembered.ts';
 import { historyIsSound } from './history-is-sound.ts';
@@ -9,8 +11,10 @@ import { imagesAgree } from './images-agree.ts';
 import { latestOffsetNeverGoesBack } from './latest-offset-never-goes-back.ts';
 import { logsRecoverWhatTheyHeld } from './logs-recover-what-they-held.ts';
 import { lossIsReported } from './loss-is-reported.ts';
+import { newestValuesSurvive } from './newest-values-survive.ts';
 import { noDuplicatesOrReordering } from './no-duplicates-or-reordering.ts';
 import { nodesFailOnlyForTheirDisks } from './nodes-fail-only-for-their-disks.ts';
+import { nothingIsDeletedEarly } from './nothing-is-deleted-early.ts';
 import { oneRaftLeaderPerTerm } from './one-raft-leader-per-term.ts';
 import { progressAfterHealing } from './progress-after-healing.ts';
 import { replicasAgree } from './replicas-agree.ts';
@@ -26,6 +30,10 @@ export const invariants = [
   enoughReplicasAreRemembered,
   replicasAgree,
   logsRecoverWhatTheyHeld,
+  nothingIsDeletedEarly,
+  deletedRecordsNeverReturn,
+  newestValuesSurvive,
+  deletedKeysStayDeleted,
   consumersSeeOnlyCommitted,
   latestOffsetNeverGoesBack,
   noDuplicatesOrReordering,

@@ -1,4 +1,5 @@
-import type { CopyRecord, LoggedRecord } from '../simulator/partition-record.ts';
+import type { CopyRecord } from '../simulator/copy-record.ts';
+import { agree, GONE, type LoggedRecord } from '../simulator/partition-record.ts';
 import type { Invariant } from '../simulator/watcher.ts';
 
 /** Unsynced records may go, but only from the end, and none that were cut may return. */
@@ -11,13 +12,16 @@ export const logsRecoverWhatTheyHeld: Invariant = {
       onRecovery(copy, before) {
         const { partition, node, records, endOffset } = copy;
         const log = `${partition.name} on broker ${node.id}`;
-        const changed = records.findIndex((record, offset) => record !== (before.records[offset] ?? record));
+        const changed = records.findIndex(
+          (record, offset) => !agree(record, before.records[offset] ?? record),
+        );
         if (changed >= 0) return `${log} came back with another record at ${changed}`;
         if (copy.run === before.run) cutOff.set(copy, before.records[endOffset]);
         // A committed record may have been fetched again, by a write that failed part of the way through.
         const next = records[before.endOffset];
         if (
           next !== undefined &&
+          next !== GONE &&
           next === cutOff.get(before) &&
           next !== partition.committed[before.endOffset]
         )

@@ -9,7 +9,7 @@ export const noDuplicatesOrReordering: Invariant = {
     const lastNumbers = new Map<string, number>();
     return {
       onCommit(partition, fromOffset) {
-        if (!partition.isPromised) return;
+        if (!partition.isPromised || partition.isInternal) return;
         for (const { value } of partition.committed.slice(fromOffset)) {
           const { delivery, producer, number } = parseValue(value);
           if (delivery === 'retried') continue;

@@ -1,4 +1,5 @@
-import { CopyRecord } from '../simulator/partition-record.ts';
+import { CopyRecord } from '../simulator/copy-record.ts';
+import { agree } from '../simulator/partition-record.ts';
 import type { Invariant } from '../simulator/watcher.ts';
 
 /** Holds even after a loss. Every file is read afresh, in case one has changed behind its log. */
@@ -12,7 +13,7 @@ export const replicasConverge: Invariant = {
         for (const { node, run, contents } of partition.copies.values()) {
           const copy = new CopyRecord(partition, node, run, contents);
           copy.readNewBatches();
-          const offset = wanted.findIndex((record, index) => record !== copy.records[index]);
+          const offset = wanted.findIndex((record, index) => !agree(record, copy.records[index]));
           if (offset >= 0) return `brokers ${leader} and ${node.id} differ at ${offset} of ${partition.name}`;
         }
       }

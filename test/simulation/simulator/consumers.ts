@@ -1,5 +1,4 @@
 import { Consumer } from '@lograft/client';
-import type { PartitionRecord } from './partition-record.ts';
 import type { Actor } from './workload.ts';
 
 /** Our own client, following every partition from its start. */
@@ -20,55 +19,5 @@ export async function consumeWithClient(actor: Actor): Promise<void> {
       value: String(value),
     });
     if (actor.dice.oneIn(10)) await actor.pause(100);
-  }
-}
-
-/** Reads here and there, from any replica: old segments, the very end, and leaders that have been deposed. */
-export async function readAtRandom(actor: Actor): Promise<void> {
-  const { dice, workload } = actor;
-  for (let pass = 1; !workload.isOver; pass++) {
-    const { name, topic, state, committed } = dice.pick(workload.partitions);
-    const broker = workload.cluster.node(
-      dice.oneIn(3) || state.leader < 0 ? dice.pick(state.replicas) : state.leader,
-    );
-    const offset = dice.oneIn(2) ? committed.length : dice.between(0, committed.length);
-    const options = { partition: state.index, offset, maxBytes: dice.pick([1, 2000, 10_000]) };
-    const { records } = await actor.raw.fetch(broker, topic, options);
-    for (const record of records)
-      actor.noteRead({ partition: name, consumer: `${actor.name} ${pass}`, ...record });
-    await actor.pause(400);
-  }
-}
-
-/** Asks most often around an election, when a leader knows least. */
-export async function pollLatestOffset(actor: Actor): Promise<void> {
-  const { workload } = actor;
-  const partition = actor.dice.pick(workload.partitions);
-  while (!workload.isOver) {
-    const { index, leaderEpoch } = partition.state;
-    const options = { partition: index, currentLeaderEpoch: leaderEpoch };
-    const { error, offset } = await actor.raw.latestOffset(
-      actor.leaderOf(partition),
-      partition.topic,
-      options,
-    );
-    if (error === 'NONE') workload.observer.tell('onLatestOffset', partition, offset);
-    await actor.pause(error === 'NONE' || partition.state.leader < 0 ? 300 : 50);
-  }
-}
-
-/** From the start to a high watermark, retrying whatever fails. */
-export async function readToEnd(actor: Actor, partition: PartitionRecord): Promise<void> {
-  const { name, topic, state } = partition;
-  for (let offset = 0; ;) {
-    const answer = await actor.raw.fetch(actor.leaderOf(partition), topic, {
-      partition: state.index,
-      offset,
-    });
-    for (const record of answer.records) actor.noteRead({ partition: name, consumer: actor.name, ...record });
-    offset += answer.records.length;
-    const { endOffset } = partition.copies.get(partition.state.leader) ?? { endOffset: Infinity };
-    if (answer.error === 'NONE' && offset >= endOffset) return;
-    if (answer.records.length === 0) await actor.pause(100);
   }
 }

@@ -5,6 +5,7 @@ import type { Fault, Scene } from './faults.ts';
 
 /** Where a Raft log keeps the random marker that begins each of its frames. */
 const RAFT_MARKER = { start: 6, end: 14 };
+const BASE_OFFSET_BYTES = 8;
 
 export const damageFaults = {
   /** Only a committed batch, which the budget leaves whole on another broker. */
@@ -19,10 +20,12 @@ export const damageFaults = {
     if (batches.length === 0 || !budget.spend('partition data', [node])) return undefined;
     const { path, position, bytes } = dice.pick(dice.oneIn(3) ? batches.slice(-3) : batches);
     copy.isMediumHarmed = true;
+    // No checksum covers a base offset, and among gaps a wrong one may be in order.
+    const firstByte = partition.mayCompact ? BASE_OFFSET_BYTES : 0;
     return flip(
       node,
       path,
-      position + dice.between(0, (dice.oneIn(3) ? BATCH_HEADER_BYTES : bytes.length) - 1),
+      position + dice.between(firstByte, (dice.oneIn(3) ? BATCH_HEADER_BYTES : bytes.length) - 1),
       scene,
     );
   },

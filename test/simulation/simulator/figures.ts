@@ -9,6 +9,8 @@ const LOGGED_PATHS = {
   'damaged log repaired': /^Cutting the damaged log/,
   'damaged Raft log replaced': /will fetch the cluster's metadata again/,
   'index rebuilt': /^Rebuilding an index/,
+  'segments expired': /^Retention has deleted/,
+  "follower restarted at its leader's start": /^Starting \S+ anew/,
   'change of voters': /^The voters changed/,
 };
 const OBSERVED_PATHS = [
@@ -16,6 +18,10 @@ const OBSERVED_PATHS = [
   'election from the eligible replicas',
   'election after all crashed',
   'unclean election',
+  'DeleteRecords acknowledged',
+  'log start inside a batch',
+  'records compacted away',
+  'last tombstone of a key removed',
 ] as const;
 
 export const RARE_PATHS = [...Object.keys(LOGGED_PATHS), ...OBSERVED_PATHS];
@@ -40,6 +46,16 @@ export class Figures {
           lastIndex > (snapshotIndexes.get(raft) ?? Infinity) && raft.log['base'].index === lastIndex;
         if (isInstalled) this.observed.push('snapshot install');
         snapshotIndexes.set(raft, lastIndex);
+      },
+      onDeletion: () => void this.observed.push('DeleteRecords acknowledged'),
+      onNewStart: ({ partition, startOffset }) => {
+        if (partition.committed[startOffset]?.opensBatch === false)
+          this.observed.push('log start inside a batch');
+      },
+      onGaps: ({ partition: { committed, newest } }, offsets) => {
+        this.observed.push('records compacted away');
+        if (offsets.some((offset) => newest.get(committed[offset]?.key ?? '') === offset))
+          this.observed.push('last tombstone of a key removed');
       },
       onState: ({ state }, before) => {
         if (state.leader < 0 || state.leader === before.leader) return;

@@ -3,6 +3,9 @@ import type { ClusterNode } from '../cluster-node.ts';
 import type { Cluster } from '../cluster.ts';
 import type { Watcher } from './watcher.ts';
 
+/** These come only where there is a topic that is cleaned. */
+export const CLEANUP_MOMENTS = ['a new log start', 'a deletion of records', 'a compaction'] as const;
+
 export const MOMENTS = [
   'a Raft election',
   'a new Raft leader',
@@ -20,7 +23,7 @@ export const MOMENTS = [
   'a reopened log',
 ] as const;
 
-export type Moment = (typeof MOMENTS)[number];
+export type Moment = (typeof MOMENTS | typeof CLEANUP_MOMENTS)[number];
 
 /** `onMoment` gets the nodes that play a part, the chief one first. */
 export function watchForMoments(
@@ -61,6 +64,11 @@ export function watchForMoments(
     onCopy({ partition, node, endOffset, highWatermark }) {
       if (partition.state.leader === node.id && endOffset > highWatermark)
         onMoment('uncommitted records', [node]);
+    },
+    onNewStart: ({ node }) => onMoment('a new log start', [node]),
+    onGaps: ({ node }) => onMoment('a compaction', [node]),
+    onDeletion({ state }) {
+      if (state.leader >= 0) onMoment('a deletion of records', nodesOf([state.leader, ...state.isr]));
     },
     onCommit({ state }) {
       if (state.leader >= 0) onMoment('a commit', nodesOf([state.leader, ...state.isr]));

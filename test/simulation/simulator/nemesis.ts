@@ -6,7 +6,7 @@ import { damageFaults } from './damage-faults.ts';
 import { Dice } from './dice.ts';
 import { diskFaults } from './disk-faults.ts';
 import { type Fault, networkFaults, processFaults, type Scene } from './faults.ts';
-import { type Moment, MOMENTS, watchForMoments } from './moments.ts';
+import { CLEANUP_MOMENTS, type Moment, MOMENTS, watchForMoments } from './moments.ts';
 import type { Observer } from './observer.ts';
 import type { Plan } from './plan.ts';
 import { Supervisor } from './supervisor.ts';
@@ -59,6 +59,7 @@ export class Nemesis {
     if (plan.isFlushed || plan.stakes === 'faults beyond the promises') this.mix.push('power cut on several');
     if (dice.oneIn(5)) this.mix.push('flip a bit in a segment', 'flip a bit in a segment');
     this.moments = [dice.pick(FRAUGHT), ...Array.from({ length: 3 }, () => dice.pick(MOMENTS))];
+    if (plan.cleanedTopic !== undefined) this.moments.push(...CLEANUP_MOMENTS);
     observer.add(
       'nemesis',
       watchForMoments(cluster, plan.minInsyncReplicas, (moment, nodes) => this.onMoment(moment, nodes)),

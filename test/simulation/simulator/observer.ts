@@ -1,9 +1,10 @@
 // Looks inside whichever node an event has woken, and tells the watchers what has changed.
-import { type Image, NO_LEADER, type PartitionState } from '@lograft/metadata';
+import { type Image, NO_LEADER, type PartitionState, resolveTopicConfig } from '@lograft/metadata';
 import type { Replica } from '../../../packages/replication/src/replica.ts';
 import type { ClusterNode, Run } from '../cluster-node.ts';
 import type { Cluster } from '../cluster.ts';
-import { CopyRecord, PartitionRecord } from './partition-record.ts';
+import { CopyRecord } from './copy-record.ts';
+import { PartitionRecord } from './partition-record.ts';
 import { type Verdict, Violation, type Watched, type Watcher } from './watcher.ts';
 
 /** What was last seen of one run of a node. */
@@ -37,6 +38,8 @@ export class Observer implements Watched {
   readonly partitions: PartitionRecord[] = [];
   private readonly watchers = new Map<keyof Watcher, { name: string; watcher: Watcher }[]>();
   private readonly sightings: Sighting[];
+  /** The latest time that any node's clock has shown. */
+  latestWallMs = 0;
   private newestIndex = 0;
   private violation: Violation | undefined;
 
@@ -77,6 +80,7 @@ export class Observer implements Watched {
     const seen = this.sightings[index]!;
     if (seen.wakeCount === node.machine.wakeCount) return;
     seen.wakeCount = node.machine.wakeCount;
+    this.latestWallMs = Math.max(this.latestWallMs, run.host.clock.wallMs());
     this.lookAtRaft(node, seen);
     for (const { replicas } of run.node['broker']?.['replicas']['topics'].values() ?? []) {
       for (const replica of replicas.values()) this.lookAtReplica(node, seen, replica);
@@ -106,9 +110,13 @@ export class Observer implements Watched {
     for (const partition of this.partitions) partition.isDeleted = !image.topics.has(partition.state.topicId);
     for (const topic of image.topics.values()) {
       for (const state of topic.partitions) {
-        const partition = this.partitionOf(state);
-        if (partition === undefined) this.partitions.push(new PartitionRecord(topic.name, state));
-        else if (partition.state.partitionEpoch !== state.partitionEpoch) {
+        const partition = this.partitionOf(state) ?? new PartitionRecord(topic.name, state);
+        if (!this.partitions.includes(partition)) this.partitions.push(partition);
+        if (partition.settings !== topic.settings) {
+          partition.settings = topic.settings;
+          partition.allow(resolveTopicConfig(topic.settings, this.cluster.nodes[0]!.config.settings));
+        }
+        if (partition.state.partitionEpoch !== state.partitionEpoch) {
           const before = partition.state;
           partition.state = state;
           for (const [id, copy] of partition.copies) copy.isAwaitingDistrust &&= isTrusted(state, id);
@@ -157,9 +165,11 @@ export class Observer implements Watched {
     const copy =
       before?.contents === contents ? before : new CopyRecord(partition, node, node.run!, contents);
     copy.syncedOffset = log.syncedOffset;
-    if (copy === before && copy.endOffset === log.endOffset && copy.highWatermark === highWatermark) return;
+    // A cut below the first segment empties the log by one write, before its contents are retired.
+    if (contents.baseOffset > replica.copy.highWatermark) copy.syncedOffset = 0;
+    if (copy === before && copy.isUpToDate && copy.highWatermark === highWatermark) return;
     copy.highWatermark = highWatermark;
-    copy.readNewBatches();
+    const gaps = copy.readNewBatches();
     partition.copies.set(node.id, copy);
     if (before !== undefined && copy !== before) {
       copy.isMediumHarmed = node.isDamaged(partition.name, '.log');
@@ -167,9 +177,14 @@ export class Observer implements Watched {
       this.tell('onRecovery', copy, before);
     }
 
+    const { highestStartOffset } = partition;
+    partition.highestStartOffset = Math.max(highestStartOffset, copy.startOffset);
+    if (copy.startOffset > highestStartOffset) this.tell('onNewStart', copy, highestStartOffset);
+    if (gaps.length > 0) this.tell('onGaps', copy, gaps);
+
     const fromOffset = partition.committed.length;
     const commits = highWatermark > fromOffset && copy.committedEndOffset === fromOffset;
-    if (commits) partition.committed.push(...copy.records.slice(fromOffset, highWatermark));
+    if (commits) partition.commit(copy.records.slice(fromOffset, highWatermark));
     this.tell('onCopy', copy);
     if (commits) this.tell('onCommit', partition, fromOffset);
   }

@@ -1,26 +1,51 @@
 // The simulator's own account of a partition: what each replica holds, and what has ever been committed.
-import type { PartitionState } from '@lograft/metadata';
-import { batchCrc } from '@lograft/protocol';
-import type { LogContents } from '../../../packages/storage/src/log-contents.ts';
-import type { ClusterNode, Run } from '../cluster-node.ts';
-import { type Batch, batchesIn, recordsIn } from '../stored-log.ts';
+import type { PartitionState, Settings, TopicConfig } from '@lograft/metadata';
+import { batchCrc, type BatchHeader, readRecords } from '@lograft/protocol';
+import { type Batch, textOf } from '../stored-log.ts';
+import type { CopyRecord } from './copy-record.ts';
 
-/** Copies of one batch share these objects, so logs are compared by identity. */
+/** Copies of one record share this object, so logs are compared by identity. */
 export interface LoggedRecord {
   readonly value: string;
+  readonly key?: string | undefined;
+  readonly isTombstone?: boolean;
+  readonly timestamp: number;
   readonly leaderEpoch: number;
   readonly opensBatch: boolean;
 }
 
+/** Stands where a log has no record any more. Invariants of their own judge whether that was allowed. */
+export const GONE: LoggedRecord = { value: '(gone)', timestamp: -1, leaderEpoch: -1, opensBatch: false };
+
+export function agree(one: LoggedRecord | undefined, other: LoggedRecord | undefined): boolean {
+  return one === other || (one === GONE && other !== undefined) || (other === GONE && one !== undefined);
+}
+
+interface KnownBatch extends Batch {
+  readonly records: LoggedRecord[];
+}
+
 export class PartitionRecord {
   readonly name: string;
+  readonly isInternal: boolean;
   /** By offset: all that has been below any replica's high watermark. */
   readonly committed: LoggedRecord[] = [];
+  /** By key, the offset of its last committed record. */
+  readonly newest = new Map<string, number>();
   readonly copies = new Map<number, CopyRecord>();
   /** Set once a run that risks loss has elected a replica that was not known to be complete. */
   mayHaveLost = false;
   isDeleted = false;
-  private readonly batchesByOffset: { bytes: Buffer; records: LoggedRecord[] }[][] = [];
+  settings: Settings | undefined;
+  /** The most that the settings have ever allowed, since a replica may hear of a change late. */
+  mayCompact = false;
+  retentionMs = Infinity;
+  retentionBytes = Infinity;
+  /** The greatest offsets that DeleteRecords has been given, and has answered with. */
+  requestedStartOffset = 0;
+  deletedOffset = 0;
+  highestStartOffset = 0;
+  private readonly batchesByOffset: KnownBatch[][] = [];
 
   /** `state` is the newest that any node has applied. */
   constructor(
@@ -28,81 +53,69 @@ export class PartitionRecord {
     public state: PartitionState,
   ) {
     this.name = `${topic}-${state.index}`;
+    this.isInternal = topic.startsWith('__');
   }
 
   get isPromised(): boolean {
     return !this.mayHaveLost && !this.isDeleted;
   }
 
-  /** Undefined if the batch fails its checksum. */
-  recordsOf(batch: Batch): LoggedRecord[] | undefined {
-    const { baseOffset, leaderEpoch, crc } = batch.header;
+  allow({ compact, deletes, retentionMs, retentionBytes }: TopicConfig): void {
+    this.mayCompact ||= compact;
+    if (!deletes) return;
+    this.retentionMs = Math.min(this.retentionMs, retentionMs);
+    this.retentionBytes = Math.min(this.retentionBytes, retentionBytes);
+  }
+
+  commit(records: readonly LoggedRecord[]): void {
+    for (const record of records) {
+      if (record.key !== undefined) this.newest.set(record.key, this.committed.length);
+      this.committed.push(record);
+    }
+  }
+
+  /** Whether compaction may take the committed record here: a later one has its key, or it is a tombstone. */
+  isObsolete(offset: number): boolean {
+    const { key, isTombstone = false } = this.committed[offset] ?? {};
+    return this.mayCompact && key !== undefined && (isTombstone || this.newest.get(key)! > offset);
+  }
+
+  /** The most that any log can have held from this offset on. */
+  sizeBytesFrom(offset: number): number {
+    const sizes = this.batchesByOffset
+      .slice(offset)
+      .map((rivals) => Math.max(0, ...rivals.map(({ bytes }) => bytes.length)));
+    return sizes.reduce((sum, sizeBytes) => sum + sizeBytes, 0);
+  }
+
+  /** One for each of the batch's offsets. Undefined if it fails its checksum. */
+  recordsOf({ header, bytes }: Batch): LoggedRecord[] | undefined {
+    const { baseOffset, lastOffset, leaderEpoch, crc } = header;
     const rivals = (this.batchesByOffset[baseOffset] ??= []);
-    const known = rivals.find(({ bytes }) => bytes.equals(batch.bytes));
-    if (known !== undefined || crc !== batchCrc(batch.bytes)) return known?.records;
-    const records = recordsIn([batch]).map(({ value }, index) => ({
-      value,
-      leaderEpoch,
-      opensBatch: index === 0,
-    }));
-    rivals.push({ bytes: Buffer.from(batch.bytes), records });
+    const known = rivals.find((rival) => rival.bytes.equals(bytes));
+    if (known !== undefined || crc !== batchCrc(bytes)) return known?.records;
+    // What compaction leaves of a batch are the same records, if nothing about them has changed.
+    const original = this.mayCompact ? rivals.find((rival) => isSameBatch(rival.header, header)) : undefined;
+    const records = Array.from({ length: lastOffset - baseOffset + 1 }, () => GONE);
+    for (const record of readRecords(bytes)) {
+      const index = record.offset - baseOffset;
+      const logged = {
+        value: textOf(record),
+        key: record.key?.toString('latin1'),
+        isTombstone: record.value === null,
+        timestamp: record.timestamp,
+        leaderEpoch,
+        opensBatch: index === 0,
+      };
+      const former = original?.records[index];
+      records[index] = former && JSON.stringify(former) === JSON.stringify(logged) ? former : logged;
+    }
+    rivals.push({ header, bytes: Buffer.from(bytes), records });
     return records;
   }
 }
 
-/**
- * One replica's log from one recovery to the next, read from its files as it grows. It outlives its process,
- * and then tells what the replica held when it died. Flipped bits are read as they were written.
- */
-export class CopyRecord {
-  /** By offset. It stops short of `endOffset` only if the files do not hold what the log believes. */
-  readonly records: LoggedRecord[] = [];
-  endOffset = 0;
-  syncedOffset = 0;
-  highWatermark = 0;
-  /** Its disk was wiped or damaged. */
-  isMediumHarmed = false;
-  /** A cut met damage and went too far. The controller has yet to hear, and the replica must not lead meanwhile. */
-  isAwaitingDistrust = false;
-  private matchedOffset = 0;
-  private segmentIndex = 0;
-  private file: ReturnType<ClusterNode['file']>;
-  private position = 0;
-
-  constructor(
-    readonly partition: PartitionRecord,
-    readonly node: ClusterNode,
-    readonly run: Run,
-    readonly contents: LogContents,
-  ) {}
-
-  /** Where this copy stops being the committed log. */
-  get committedEndOffset(): number {
-    const { committed } = this.partition;
-    const limit = Math.min(committed.length, this.records.length);
-    while (this.matchedOffset < limit && this.records[this.matchedOffset] === committed[this.matchedOffset])
-      this.matchedOffset++;
-    return this.matchedOffset;
-  }
-
-  readNewBatches(): void {
-    const { segments, endOffset } = this.contents;
-    this.endOffset = endOffset;
-    while (this.records.length < endOffset) {
-      const segment = segments[this.segmentIndex];
-      this.file ??= segment && this.node.file(segment.file.path);
-      if (segment === undefined || this.file === undefined) return;
-      const { sizeBytes } = segment.extent;
-      for (const batch of batchesIn(this.file.undamagedBytes.subarray(this.position, sizeBytes))) {
-        const records = batch.header.baseOffset === this.records.length && this.partition.recordsOf(batch);
-        if (!records) return;
-        this.records.push(...records);
-        this.position += batch.bytes.length;
-      }
-      if (this.position < sizeBytes || this.records.length >= endOffset) return;
-      this.segmentIndex++;
-      this.position = 0;
-      this.file = undefined;
-    }
-  }
+function isSameBatch(one: BatchHeader, other: BatchHeader): boolean {
+  const fields = ['lastOffset', 'leaderEpoch', 'producerId', 'producerEpoch', 'baseSequence'] as const;
+  return fields.every((field) => one[field] === other[field]);
 }

@@ -14,7 +14,10 @@ export interface Plan {
   /** Only the first promises that nothing is lost. The others promise that a loss is reported. */
   readonly stakes: 'no loss' | 'faults beyond the promises' | 'unclean elections';
   readonly shape: ClusterShape;
+  /** These keep every record. */
   readonly topics: readonly TopicPlan[];
+  /** Its records have keys, and retention, DeleteRecords or compaction removes them. */
+  readonly cleanedTopic: TopicPlan | undefined;
   /** Created and deleted over and over, under one name. */
   readonly scratchTopic: TopicPlan | undefined;
   readonly minInsyncReplicas: number;
@@ -49,7 +52,7 @@ export function drawPlan(seed: number): Plan {
   const isFlushed = dice.oneIn(3);
   const minInsyncReplicas = dice.pick([1, 2, 2, 2, 2, 2, 2, shape.brokers > 3 ? 3 : 2]);
   const sessionTimeoutMs = dice.pick([800, 1500, 1500, 3000]);
-  const topic = (name: string): TopicPlan => ({
+  const topic = (name: string, settings: Settings = {}): TopicPlan => ({
     name,
     partitions: dice.between(1, 2),
     replicationFactor: dice.oneIn(4) ? dice.between(minInsyncReplicas, shape.brokers) : 3,
@@ -58,12 +61,17 @@ export function drawPlan(seed: number): Plan {
       'unclean.leader.election.enable': stakes === 'unclean elections',
       ...(isFlushed && { 'flush.messages': 1 }),
       ...logSettings(dice),
+      ...settings,
     },
   });
+  const hasCleanedTopic = dice.oneIn(2);
   return {
     stakes,
     shape: { ...shape, seed, settings: nodeSettings(dice, sessionTimeoutMs) },
-    topics: (dice.oneIn(3) ? ['orders', 'payments'] : ['orders']).map(topic),
+    topics: (!hasCleanedTopic && dice.oneIn(2) ? ['orders', 'payments'] : ['orders']).map((name) =>
+      topic(name),
+    ),
+    cleanedTopic: hasCleanedTopic ? topic('prices', cleanupSettings(dice)) : undefined,
     scratchTopic: dice.oneIn(3) ? topic('scratch') : undefined,
     minInsyncReplicas,
     isFlushed,
@@ -83,6 +91,21 @@ function logSettings(dice: Dice): Settings {
   };
 }
 
+/** Also drawn again, to change the topic while it runs. */
+export function cleanupSettings(dice: Dice): Settings {
+  return {
+    'cleanup.policy': dice.pick(['delete', 'delete', 'compact', 'compact', 'compact,delete']),
+    'internal.segment.bytes': dice.pick([2048, 2048, 4096]),
+    'segment.ms': dice.pick([200, 600, 5000]),
+    'retention.ms': dice.pick([-1, 50, 700, 2500]),
+    'retention.bytes': dice.pick([-1, -1, 0, 3000]),
+    'delete.retention.ms': dice.pick([0, 0, 500]),
+    'min.cleanable.dirty.ratio': dice.pick([0, 0.1, 0.5]),
+    'min.compaction.lag.ms': dice.pick([0, 0, 0, 400]),
+    'max.compaction.lag.ms': dice.pick([500, 1e9]),
+  };
+}
+
 function nodeSettings(dice: Dice, sessionTimeoutMs: number): Settings {
   const lagTimeMs = dice.pick([400, 1000, 1000, 2000, 30_000]);
   return {
@@ -98,6 +121,8 @@ function nodeSettings(dice: Dice, sessionTimeoutMs: number): Settings {
     'replica.socket.timeout.ms': dice.pick([1000, 3000]),
     'replica.high.watermark.checkpoint.interval.ms': dice.pick([700, 5000]),
     'log.disk.reserve.bytes': dice.pick([0, 0, 1000]),
+    'log.retention.check.interval.ms': dice.pick([300, 1000]),
+    'log.cleaner.backoff.ms': dice.pick([200, 700]),
     'log.max.open.files': dice.pick([8, 256]),
     'log.tail.cache.bytes': dice.pick([0, 32e6, 32e6]),
   };

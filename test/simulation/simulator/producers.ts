@@ -1,6 +1,7 @@
 import { ClientError, Producer } from '@lograft/client';
 import { CODECS } from '@lograft/protocol';
 import type { Send } from '../history.ts';
+import { recordOf } from '../stored-log.ts';
 import type { PartitionRecord } from './partition-record.ts';
 import type { Actor } from './workload.ts';
 
@@ -22,10 +23,12 @@ export async function produceWithClient(actor: Actor, acks: 'all' | 1 | 0): Prom
       const send = actor.newSend(partition, acks === 'all' ? 'idempotent' : 'retried', {
         mayBeLost: acks !== 'all',
       });
-      producer.send({ topic: partition.topic, partition: partition.state.index, value: send.value }).then(
-        ({ offset }) => actor.acknowledge(send, offset),
-        (error: unknown) => error instanceof ClientError || actor.host.fail(error),
-      );
+      producer
+        .send({ topic: partition.topic, partition: partition.state.index, ...recordOf(send.value) })
+        .then(
+          ({ offset }) => actor.acknowledge(send, offset),
+          (error: unknown) => error instanceof ClientError || actor.host.fail(error),
+        );
     }
     await actor.pause(acks === 'all' ? 200 : 400);
   }

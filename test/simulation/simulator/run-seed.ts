@@ -2,13 +2,15 @@
 import { messageOf } from '@lograft/host';
 import { Cluster } from '../cluster.ts';
 import { invariants } from '../invariants/index.ts';
-import { consumeWithClient, pollLatestOffset, readAtRandom, readToEnd } from './consumers.ts';
+import { alterTopic, deleteRecords } from './administrators.ts';
+import { consumeWithClient } from './consumers.ts';
 import { Dice } from './dice.ts';
 import { Figures } from './figures.ts';
 import { Nemesis } from './nemesis.ts';
 import { Observer } from './observer.ts';
 import { drawPlan } from './plan.ts';
 import { produceOnce, producePipelined, produceStubbornly, produceWithClient } from './producers.ts';
+import { pollLatestOffset, readAtRandom, readToEnd } from './readers.ts';
 import { churnTopic, createTopics } from './topics.ts';
 import { Violation } from './watcher.ts';
 import { Workload } from './workload.ts';
@@ -99,7 +101,7 @@ async function play(workload: Workload, nemesis: Nemesis): Promise<void> {
 
 function launchClients(workload: Workload): void {
   const dice = new Dice(workload.cluster.world.random, 'clients');
-  const { scratchTopic } = workload.plan;
+  const { scratchTopic, cleanedTopic } = workload.plan;
   workload.launch('producer', (actor) => produceWithClient(actor, 'all'));
   workload.launch('pipeliner', producePipelined);
   workload.launch('reader', readAtRandom);
@@ -108,6 +110,9 @@ function launchClients(workload: Workload): void {
   if (dice.oneIn(2)) workload.launch('consumer', consumeWithClient);
   if (dice.oneIn(3)) workload.launch('poller', pollLatestOffset);
   if (scratchTopic !== undefined) workload.launch('churner', (actor) => churnTopic(actor, scratchTopic));
+  if (cleanedTopic === undefined) return;
+  if (dice.oneIn(2)) workload.launch('deleter', (actor) => deleteRecords(actor, cleanedTopic));
+  if (dice.oneIn(3)) workload.launch('alterer', (actor) => alterTopic(actor, cleanedTopic));
 }
 
 function missingVoter({ controller, voters, nodes }: Cluster): string | undefined {

@@ -6,7 +6,8 @@ import type { Actor } from './workload.ts';
 
 export async function createTopics(actor: Actor): Promise<void> {
   const admin = new Admin(actor.host, actor.clientOptions);
-  for (const topic of actor.workload.plan.topics) await create(actor, admin, topic);
+  const { topics, cleanedTopic } = actor.workload.plan;
+  for (const topic of topics.concat(cleanedTopic ?? [])) await create(actor, admin, topic);
   await admin.close();
 }
 

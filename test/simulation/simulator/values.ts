@@ -12,7 +12,8 @@ export function formatValue(
   return `${delivery}:${producer}:${number}:${'.'.repeat(paddingBytes)}`;
 }
 
+/** What stands before the delivery is a key. */
 export function parseValue(value: string) {
-  const [delivery, producer, number] = value.split(':');
+  const [delivery, producer, number] = value.replace(/^\w+[=!]/, '').split(':');
   return { delivery: delivery as Delivery, producer, number: Number(number) };
 }

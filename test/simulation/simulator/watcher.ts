@@ -4,7 +4,8 @@ import type { Replica } from '../../../packages/replication/src/replica.ts';
 import type { ClusterNode } from '../cluster-node.ts';
 import type { Cluster } from '../cluster.ts';
 import type { History, Read, Send } from '../history.ts';
-import type { CopyRecord, PartitionRecord } from './partition-record.ts';
+import type { CopyRecord } from './copy-record.ts';
+import type { PartitionRecord } from './partition-record.ts';
 
 /** What is wrong, if anything. */
 export type Verdict = string | undefined | void;
@@ -20,6 +21,12 @@ export interface Watcher {
   onRecovery?(copy: CopyRecord, before: CopyRecord): Verdict;
   /** A log's contents or high watermark have changed. */
   onCopy?(copy: CopyRecord): Verdict;
+  /** A log's start has risen above every earlier one, from this offset. */
+  onNewStart?(copy: CopyRecord, fromOffset: number): Verdict;
+  /** A log has been seen to lack these offsets, above its start. */
+  onGaps?(copy: CopyRecord, offsets: readonly number[]): Verdict;
+  /** DeleteRecords has answered with a low watermark. */
+  onDeletion?(partition: PartitionRecord): Verdict;
   /** The records from this offset on have just been committed. */
   onCommit?(partition: PartitionRecord, fromOffset: number): Verdict;
   /** A replica's role, its ISR proposal or its truncation has changed. */
@@ -38,6 +45,7 @@ export interface Watched {
   readonly cluster: Cluster;
   /** Those of deleted topics too. */
   readonly partitions: readonly PartitionRecord[];
+  readonly latestWallMs: number;
 }
 
 export interface Invariant {

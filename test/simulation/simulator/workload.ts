@@ -25,9 +25,11 @@ export class Workload {
     this.cluster = observer.cluster;
   }
 
-  /** Those of the topics that are never deleted. */
+  /** Those of the clients' topics that are never deleted. */
   get partitions(): PartitionRecord[] {
-    return this.observer.partitions.filter(({ topic }) => topic !== this.plan.scratchTopic?.name);
+    return this.observer.partitions.filter(
+      ({ topic, isInternal }) => !isInternal && topic !== this.plan.scratchTopic?.name,
+    );
   }
 
   /** The names of the clients that have not finished. */
@@ -76,10 +78,11 @@ export class Actor {
   }
 
   /** Enters a new record in the history, with its outcome unknown. */
-  newSend({ name }: PartitionRecord, delivery: Delivery, { mayBeLost = false } = {}): Send {
+  newSend({ name, topic }: PartitionRecord, delivery: Delivery, { mayBeLost = false } = {}): Send {
     // A few are large enough to be torn across sectors.
     const paddingBytes = this.dice.oneIn(30) ? this.dice.between(300, 1500) : 0;
-    const value = formatValue(delivery, this.name, ++this.sentCount, paddingBytes);
+    const key = topic === this.workload.plan.cleanedTopic?.name ? this.drawKey() : '';
+    const value = key + formatValue(delivery, this.name, ++this.sentCount, paddingBytes);
     const mayRepeat = delivery === 'retried';
     const send: Send = {
       partition: name,
@@ -103,5 +106,11 @@ export class Actor {
   noteRead(read: Read): void {
     this.workload.reads.push(read);
     this.workload.observer.tell('onRead', read);
+  }
+
+  /** A few keys are written all the time. The rest are rare, so that a tombstone is often the last word on one. */
+  private drawKey(): string {
+    const { dice } = this;
+    return `k${dice.between(0, dice.pick([2, 40]))}${dice.oneIn(3) ? '!' : '='}`;
   }
 }
