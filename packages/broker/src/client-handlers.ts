@@ -9,6 +9,7 @@ import { describeTopicPartitions } from './apis/describe-topic-partitions.ts';
 import { electLeaders } from './apis/elect-leaders.ts';
 import { fetch } from './apis/fetch.ts';
 import { findCoordinator } from './apis/find-coordinator.ts';
+import { groupApis } from './apis/groups/index.ts';
 import { incrementalAlterConfigs } from './apis/incremental-alter-configs.ts';
 import { initProducerId } from './apis/init-producer-id.ts';
 import { listConfigResources } from './apis/list-config-resources.ts';
@@ -27,6 +28,7 @@ export function clientHandlers(context: BrokerContext): Handler[] {
     listOffsets,
     metadata,
     findCoordinator,
+    ...groupApis,
     createTopics,
     deleteTopics,
     initProducerId,

@@ -1,3 +1,4 @@
+import type { GroupCoordinator } from '@lograft/coordinator';
 import type { Host } from '@lograft/host';
 import type { Setting, Settings } from '@lograft/metadata';
 import type { Partitions } from '@lograft/partition';
@@ -27,4 +28,5 @@ export interface BrokerContext {
   readonly partitions: Partitions;
   /** Every setting that a node can have, but for the refused families, among which are all that could hold a secret. */
   readonly nodeSettings: readonly Setting[];
+  readonly groups: GroupCoordinator;
 }

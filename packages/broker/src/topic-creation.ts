@@ -27,17 +27,29 @@ export interface PlannedTopic {
   readonly assignment: number[][];
 }
 
+interface CreateOptions {
+  readonly caller: Caller;
+  readonly timeoutMs: number;
+  readonly validateOnly: boolean;
+  /** Lets the topics take reserved names. */
+  readonly isInternal?: boolean;
+}
+
 /** Three, or the size the cluster is meant to have: a broker that is down or late must not thin out new topics. */
-export function defaultReplicationFactor(image: Image, config: BrokerConfig): number {
+export function naturalReplicationFactor(image: Image, config: BrokerConfig): number {
   const votingBrokers = config.voters.filter(({ nodeId }) => !image.isDedicatedController(nodeId));
-  return config.defaultReplicationFactor ?? Math.min(3, Math.max(votingBrokers.length, image.brokers.size));
+  return Math.min(3, Math.max(votingBrokers.length, image.brokers.size));
+}
+
+export function defaultReplicationFactor(image: Image, config: BrokerConfig): number {
+  return config.defaultReplicationFactor ?? naturalReplicationFactor(image, config);
 }
 
 /** One outcome for each topic, in order. */
 export async function createTopics(
   context: Creating,
   wanted: readonly WantedTopic[],
-  { caller, timeoutMs, validateOnly }: { caller: Caller; timeoutMs: number; validateOnly: boolean },
+  { caller, timeoutMs, validateOnly, isInternal = false }: CreateOptions,
 ): Promise<(PlannedTopic | Refusal)[]> {
   const { host, config, controller } = context;
   const limit = checkRequestSize(
@@ -49,7 +61,7 @@ export async function createTopics(
   const synced = await controller.call(SyncMetadata, {}, timeoutMs);
   if (!synced.ok) return wanted.map(() => synced);
 
-  const plans = wanted.map((topic) => plan(context, topic));
+  const plans = wanted.map((topic) => plan(context, topic, isInternal));
   const sound = plans.filter((outcome) => outcome.ok);
   if (sound.length === 0) return plans;
   const topics = sound.map((topic) => ({ ...topic, settings: settingsList(topic.settings) }));
@@ -93,9 +105,9 @@ function partitionCountOf({ assignments, numPartitions }: WantedTopic, config: B
   return assignments.length || (numPartitions === -1 ? config.numPartitions : Math.max(0, numPartitions));
 }
 
-function plan(context: Creating, topic: WantedTopic): PlannedTopic | Refusal {
+function plan(context: Creating, topic: WantedTopic, isInternal: boolean): PlannedTopic | Refusal {
   const { name } = topic;
-  if (isReservedTopic(name))
+  if (isReservedTopic(name) && !isInternal)
     return refusal('INVALID_REQUEST', `The name ${name} is reserved for an internal topic.`);
   const badName = checkTopicName(name);
   if (badName !== undefined) return badName;

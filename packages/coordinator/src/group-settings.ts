@@ -1,5 +1,3 @@
-export type MigrationPolicy = 'bidirectional' | 'upgrade' | 'downgrade' | 'disabled';
-
 export interface GroupSettings {
   /** For each broker. */
   readonly maxGroups: number;
@@ -18,7 +16,7 @@ export interface GroupSettings {
     readonly maxSize: number;
     /** The first is the default. */
     readonly assignors: readonly string[];
-    readonly migrationPolicy: MigrationPolicy;
+    readonly migrationPolicy: 'bidirectional' | 'upgrade' | 'downgrade' | 'disabled';
   };
   readonly offsets: {
     readonly topicPartitions: number;

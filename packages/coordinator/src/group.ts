@@ -79,12 +79,6 @@ export interface OffsetClaim {
   readonly version: number;
 }
 
-/** A member as DescribeGroups shows it. */
-export interface ClassicMemberView extends MemberIdentity {
-  readonly metadata: Buffer;
-  readonly assignment: Buffer;
-}
-
 export interface LeavingMember {
   readonly memberId: string;
   readonly instanceId: string | null;
@@ -119,6 +113,7 @@ export interface Group {
   /** Deletes the group. The tombstone of its kind's first record type comes last. */
   tombstones(): StateRecord[];
   hasMember(memberId: string): boolean;
+  memberIds(): Iterable<string>;
   /** Every connection of this member has closed. A dynamic one is dropped. */
   disconnected(memberId: string): void;
   /** Called only on a group that is active, when topics were created, grown or deleted. */

@@ -7,6 +7,7 @@ import {
   Membership,
   peerHandler,
 } from '@lograft/broker';
+import { GroupCoordinator } from '@lograft/coordinator';
 import { Condition, type Endpoint, type Host, randomUuid } from '@lograft/host';
 import { AlterIsr, defaultMinInsync, type Registration } from '@lograft/metadata';
 import type { BufferPool } from '@lograft/protocol';
@@ -33,6 +34,7 @@ export interface NodeParts {
 export class BrokerRole {
   readonly handlers: readonly Handler[];
   private readonly replicas: Replicas;
+  private readonly groups: GroupCoordinator;
   private readonly membership: Membership;
   private readonly channels: readonly ControllerChannel[];
   private readonly readiness: Condition;
@@ -63,6 +65,8 @@ export class BrokerRole {
         await isr.call(AlterIsr, { brokerId: config.nodeId, proposals }, DECISION_TIMEOUT_MS);
       },
     });
+    const around = { nodeId: config.nodeId, image: cluster.image, partitions: this.replicas };
+    this.groups = new GroupCoordinator(host, around, config.groups);
     const context = {
       host,
       config,
@@ -70,6 +74,7 @@ export class BrokerRole {
       controller: admin,
       partitions: this.replicas,
       nodeSettings,
+      groups: this.groups,
     };
     this.handlers = [...clientHandlers(context), peerHandler(this.replicas.service)];
   }
@@ -100,6 +105,7 @@ export class BrokerRole {
   onMetadataChange(changedTopicIds: ReadonlySet<string>): void {
     this.membership.checkStillRegistered();
     this.replicas.onMetadataChange(changedTopicIds);
+    this.groups.onMetadataChange(changedTopicIds);
   }
 
   handOver(): Promise<void> {
@@ -110,6 +116,7 @@ export class BrokerRole {
     this.isClosed = true;
     this.readiness.close();
     this.membership.close();
+    this.groups.close();
     for (const channel of this.channels) channel.close();
     await this.openingLogs;
     await this.replicas.close();
@@ -127,6 +134,7 @@ export class BrokerRole {
     this.membership.checkStillRegistered();
     await this.replicas.start(brokerEpoch);
     this.brokerEpoch = brokerEpoch;
+    if (!this.isClosed) this.groups.start();
   }
 
   private canServeNewTopic(): boolean {

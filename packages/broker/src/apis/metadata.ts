@@ -50,6 +50,7 @@ export function metadata(context: Creating): Handler {
       errorCode: ErrorCode.NONE,
       name: topic.name,
       topicId: topic.id,
+      isInternal: isReservedTopic(topic.name),
       partitions: topic.partitions.map((state) => describePartition(image, state, call)),
       topicAuthorizedOperations: request.includeTopicAuthorizedOperations ? ALL_TOPIC_OPERATIONS : undefined,
     });

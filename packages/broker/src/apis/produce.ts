@@ -1,4 +1,4 @@
-import type { TopicState } from '@lograft/metadata';
+import { isReservedTopic, type TopicState } from '@lograft/metadata';
 import { admitBatch, type Appended, type Partition, type Target, waitForAll } from '@lograft/partition';
 import {
   type Call,
@@ -19,10 +19,21 @@ type Request = RequestOf<typeof Produce>;
 
 const ACKS_ALL = -1;
 const FIRST_ZSTD_VERSION = 7;
+/** Kafka names the log's start with every other refusal by a partition. */
+const ERRORS_WITHOUT_START = new Set([
+  'MESSAGE_TOO_LARGE',
+  'RECORD_LIST_TOO_LARGE',
+  'CORRUPT_MESSAGE',
+  'NOT_LEADER_OR_FOLLOWER',
+  'KAFKA_STORAGE_ERROR',
+  'UNSUPPORTED_COMPRESSION_TYPE',
+]);
 
 interface Write {
   readonly index: number;
-  outcome: { readonly ok: true; readonly partition: Partition; readonly appended: Appended } | Refusal;
+  outcome:
+    | { readonly ok: true; readonly partition: Partition; readonly appended: Appended }
+    | (Refusal & { readonly logStartOffset?: number });
 }
 
 interface TopicWrites {
@@ -66,13 +77,17 @@ async function append(
 ): Promise<Write['outcome']> {
   if (acks < ACKS_ALL || acks > 1)
     return refusal('INVALID_REQUIRED_ACKS', `acks is ${acks}, and must be 0, 1 or -1.`);
+  if (topic !== undefined && isReservedTopic(topic.name))
+    return refusal('INVALID_TOPIC_EXCEPTION', `Only brokers write to the internal topic ${topic.name}.`);
   const located = await locate(context, topic, index);
   if (!located.ok) return located;
   const { partition } = located;
   const batch = await admitBatch(context.host, records, partition.config, version >= FIRST_ZSTD_VERSION);
-  if (!batch.ok) return batch;
-  const appended = await partition.append(batch, acks === ACKS_ALL);
-  return appended.ok ? { ok: true, partition, appended } : appended;
+  const appended = batch.ok ? await partition.append(batch, acks === ACKS_ALL) : batch;
+  if (appended.ok) return { ok: true, partition, appended };
+  return ERRORS_WITHOUT_START.has(appended.error)
+    ? appended
+    : { ...appended, logStartOffset: partition.startOffset };
 }
 
 /** A retried batch waits too: its first copy may not be committed yet. */
@@ -127,6 +142,7 @@ function respond(topics: TopicWrites[], redirects: Redirects): ResponseInput<typ
         errorCode: ErrorCode[outcome.error],
         errorMessage: outcome.message,
         baseOffset: -1,
+        logStartOffset: outcome.logStartOffset,
         currentLeader,
       };
     }),

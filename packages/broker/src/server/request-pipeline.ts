@@ -1,5 +1,12 @@
 import type { Socket } from '@lograft/host';
-import { type Call, type Caller, type Lease, type RequestHeader, totalBytes } from '@lograft/protocol';
+import {
+  type Call,
+  type Caller,
+  type Lease,
+  readClientId,
+  type RequestHeader,
+  totalBytes,
+} from '@lograft/protocol';
 import type { Dispatcher } from './dispatcher.ts';
 
 const MAX_STARTED_REQUESTS = 256;
@@ -24,8 +31,13 @@ class Exchange implements Call {
   constructor(
     readonly version: number,
     readonly caller: Caller,
+    private readonly frame: Lease,
     readonly letNextStart: () => void,
   ) {}
+
+  get clientId(): string {
+    return readClientId(this.frame.bytes);
+  }
 
   afterReply(callback: () => void): void {
     this.cleanUps.push(callback);
@@ -107,7 +119,7 @@ export class RequestPipeline {
       this.isBlocked = false;
       this.release(frame);
     };
-    const exchange = new Exchange(header.version, this.owner, () => {
+    const exchange = new Exchange(header.version, this.owner, frame, () => {
       unblock();
       this.startWaiting();
     });

@@ -39,6 +39,7 @@ export interface ListenerContext {
 export class ServerConnection implements PipelineOwner, Spender {
   readonly listenerName: string;
   readonly principal = 'User:ANONYMOUS';
+  readonly address: string;
   private readonly frames: FrameReader;
   private readonly pipeline: RequestPipeline;
   private readonly closeCallbacks = new Set<() => void>();
@@ -60,6 +61,7 @@ export class ServerConnection implements PipelineOwner, Spender {
   ) {
     const { name, pool, limits, dispatcher } = listener;
     this.listenerName = name;
+    this.address = socket.peer.host;
     this.budget = listener.budget;
     this.frames = new FrameReader(pool, limits.maxRequestBytes, (frame) => this.onFrame(frame));
     this.pipeline = new RequestPipeline(this, socket, dispatcher, limits.maxQueuedResponseBytes);

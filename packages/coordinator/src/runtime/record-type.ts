@@ -1,5 +1,5 @@
 // The records of Kafka's coordinators. A key starts with the record's type, and a value with its version.
-import { type Fields, Reader, type ReadStruct, Schema, Writer } from '@lograft/protocol';
+import { type Fields, ProtocolError, Reader, type ReadStruct, Schema, Writer } from '@lograft/protocol';
 
 /** A null value is a tombstone. */
 export interface StateRecord<Key extends Fields = Fields, Value extends Fields = Fields> {
@@ -20,17 +20,17 @@ interface RecordTable<Key extends Fields, Value extends Fields> {
   /** The version in which values are written. Older ones can be read. */
   readonly version: number;
   readonly flexibleFrom: number;
+  /** For a value that needs an older version. */
+  versionFor?(value: ReadStruct<Value>): number;
 }
 
 export class RecordType<Key extends Fields = Fields, Value extends Fields = Fields> {
   readonly id: number;
-  private readonly version: number;
   private readonly key: Schema<Key>;
   private readonly value: Schema<Value>;
 
-  constructor(table: RecordTable<Key, Value>) {
+  constructor(private readonly table: RecordTable<Key, Value>) {
     this.id = table.id;
-    this.version = table.version;
     this.key = new Schema(table.key, Infinity);
     this.value = new Schema(table.value, table.flexibleFrom);
   }
@@ -44,10 +44,10 @@ export class RecordType<Key extends Fields = Fields, Value extends Fields = Fiel
   }
 
   encode({ key, value }: StateRecord): EncodedRecord {
-    return {
-      key: encodeAfter(this.id, this.key, key, 0),
-      value: value === null ? null : encodeAfter(this.version, this.value, value, this.version),
-    };
+    const encodedKey = encodeAfter(this.id, this.key, key, 0);
+    if (value === null) return { key: encodedKey, value };
+    const version = this.table.versionFor?.(value as ReadStruct<Value>) ?? this.table.version;
+    return { key: encodedKey, value: encodeAfter(version, this.value, value, version) };
   }
 
   /** Throws a ProtocolError if the bytes are no such record. The result's byte fields are views of `value`. */
@@ -55,8 +55,20 @@ export class RecordType<Key extends Fields = Fields, Value extends Fields = Fiel
     const fields = this.key.decode(key.subarray(2));
     if (value === null) return this.record(fields, null);
     const reader = new Reader(value);
-    return this.record(fields, this.value.read(reader, reader.int16()));
+    const version = reader.int16();
+    if (version < 0) throw new ProtocolError(`a record's value has version ${version}`);
+    // From the first flexible version on, later ones only add tagged fields.
+    const knownVersion = Math.min(version, Math.max(this.table.version, this.value.flexibleFrom));
+    return this.record(fields, this.value.read(reader, knownVersion));
   }
+}
+
+/** Undefined for a type that is not among those given. Throws a ProtocolError. The result keeps none of the bytes. */
+export function decodeRecord(
+  types: ReadonlyMap<number, RecordType>,
+  { key, value }: EncodedRecord,
+): StateRecord | undefined {
+  return types.get(new Reader(key).int16())?.decode({ key, value: value && Buffer.from(value) });
 }
 
 function encodeAfter(prefix: number, schema: Schema, fields: ReadStruct<Fields>, version: number): Buffer {

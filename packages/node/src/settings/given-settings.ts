@@ -9,6 +9,7 @@ import {
   topicSettings,
   valueOf,
 } from '@lograft/metadata/settings';
+import { groups } from './groups.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
 import { refusedPrefixes, refusedSettings } from './refused.ts';
 import { settingsWithoutEffect } from './without-effect.ts';
@@ -22,7 +23,7 @@ export interface SettingEntry {
 
 /** Every setting of a node that has a name of its own. */
 export const nodeSettings: readonly Setting[] = [
-  ...[identity, network, quorum, topics, replication, cleanup, limits].flatMap((group) =>
+  ...[identity, network, quorum, topics, replication, cleanup, groups, limits].flatMap((group) =>
     Object.values<Setting>(group),
   ),
   ...topicSettings.flatMap(({ twins }) => twins.map((twin) => twin.setting)),

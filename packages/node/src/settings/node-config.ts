@@ -1,9 +1,11 @@
 import { totalmem } from 'node:os';
 import { sep } from 'node:path';
+import type { GroupSettings } from '@lograft/coordinator';
 import type { Endpoint } from '@lograft/host';
 import { minInsyncReplicas, type Setting, type Settings } from '@lograft/metadata/settings';
 import type { Voter } from './addresses.ts';
 import { GivenSettings, type SettingEntry } from './given-settings.ts';
+import { groups, resolveGroupSettings } from './groups.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
 import { type ListenerConfig, resolveListeners, resolvePeerListener, type Roles } from './listeners.ts';
 import { resolveVoters } from './voters.ts';
@@ -65,6 +67,8 @@ export interface NodeConfig extends Roles {
   readonly diskReserveBytes: number;
   readonly maxUnsyncedBytes: number;
 
+  readonly groups: GroupSettings;
+
   readonly settings: Settings;
   /** The given settings that nothing reads, for one notice at start. */
   readonly withoutEffect: string[];
@@ -76,6 +80,8 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
   checkBelow(given, quorum.brokerHeartbeatIntervalMs, quorum.brokerSessionTimeoutMs);
   checkBelow(given, replication.fetchWaitMaxMs, replication.lagTimeMaxMs, { orEqual: true });
   checkBelow(given, replication.fetchWaitMaxMs, replication.socketTimeoutMs, { orEqual: true });
+  checkBelow(given, groups.minSessionTimeoutMs, groups.maxSessionTimeoutMs, { orEqual: true });
+  checkBelow(given, groups.consumerHeartbeatIntervalMs, groups.consumerSessionTimeoutMs);
   return {
     ...placeInCluster(given),
     rack: given.optional(identity.rack) || null,
@@ -126,6 +132,8 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
     tailCacheBytes: given.value(limits.tailCacheBytes),
     diskReserveBytes: given.value(limits.diskReserveBytes),
     maxUnsyncedBytes: given.optional(limits.maxUnsyncedBytes) ?? defaultMaxUnsyncedBytes(),
+
+    groups: resolveGroupSettings(given),
 
     settings: given.settings,
     withoutEffect: given.withoutEffect,

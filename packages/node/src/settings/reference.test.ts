@@ -1,5 +1,6 @@
 import { type Setting, topicSettings } from '@lograft/metadata/settings';
 import { expect, test } from 'vitest';
+import { groups } from './groups.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
 import { refusedPrefixes, refusedSettings } from './refused.ts';
 import { settingsWithoutEffect } from './without-effect.ts';
@@ -108,6 +109,10 @@ ${nodeTable(replication)}
 ### Retention and compaction
 
 ${nodeTable(cleanup)}
+
+### Groups
+
+${nodeTable(groups)}
 
 ### Limits
 

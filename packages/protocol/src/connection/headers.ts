@@ -23,6 +23,11 @@ export function readRequestHeader(frame: Buffer): RequestHeader {
   return requestHeader.parse(frame) as RequestHeader;
 }
 
+export function readClientId(frame: Buffer): string {
+  const reader = new Reader(frame, REQUEST_HEADER_BYTES);
+  return reader.string(Math.max(0, reader.int16()));
+}
+
 export function decodeRequest<A extends Api>(
   api: A,
   version: number,

@@ -4,6 +4,8 @@ import type { Api, RequestOf, ResponseInput } from '../schema/api.ts';
 export interface Caller {
   readonly listenerName: string;
   readonly principal: string;
+  /** The IP address that it comes from. */
+  readonly address: string;
   /** Calls back once the connection has closed, unless the returned function is called first. */
   onClose(callback: () => void): () => void;
 }
@@ -12,6 +14,8 @@ export interface Caller {
 export interface Call {
   readonly version: number;
   readonly caller: Caller;
+  /** Read from the request's frame when it is asked for, so only before `letNextStart`. */
+  readonly clientId: string;
   /**
    * Says that the request has taken effect and only its reply is outstanding, so the connection's next request
    * may start if it is of the same API. From here on the request's byte fields are no longer valid.

@@ -19,6 +19,10 @@ export const DescribeGroupHistory = defineApi({
       durationMs: int64,
       /** The generation, or the group epoch, that it led to. */
       generation: int32,
+      /** How many members that has. Both are -1 while it is under way. */
+      memberCount: int32.default(-1),
+      /** Only the first few causes are kept. */
+      omittedCauseCount: int32.default(0),
       causes: structs({
         kind: string,
         memberId: string,

@@ -1,0 +1,183 @@
+// What a JoinGroup does to a classic group.
+import type { Random } from '@lograft/host';
+import type { ErrorName, JoinGroup, RequestOf } from '@lograft/protocol';
+import type { CauseKind, Client, GroupContext, JoinReply } from '../group.ts';
+import { clip } from '../history.ts';
+import { type Generations, refuseJoin } from './generations.ts';
+import { type Member, NO_BYTES, type Protocols, sameProtocols, topicsIn } from './members.ts';
+import type { ClassicGroupValue } from './records.ts';
+
+/** A group is stored as one record. This bounds its members' metadata, and again their assignments. */
+export const MAX_GROUP_BYTES = 8 * 1024 * 1024;
+const MEMBER_OVERHEAD_BYTES = 128;
+const FIRST_ID_REQUIRED_VERSION = 4;
+const FIRST_SKIP_ASSIGNMENT_VERSION = 9;
+
+type Request = RequestOf<typeof JoinGroup>;
+
+/** One JoinGroup request. */
+export class Join {
+  private readonly protocols: Protocols;
+
+  constructor(
+    private readonly context: GroupContext,
+    private readonly group: Generations,
+    private readonly request: Request,
+    private readonly client: Client,
+    private readonly reply: (reply: JoinReply) => void,
+  ) {
+    this.protocols = new Map(request.protocols.map(({ name, metadata }) => [name, metadata]));
+  }
+
+  /** `stored` is the group as the log has it. */
+  run(stored: ClassicGroupValue | undefined): void {
+    const { group, request } = this;
+    const { memberId, groupInstanceId } = request;
+    const known = memberId === '' ? group.members.ofInstance(groupInstanceId) : group.members.get(memberId);
+    if (!this.hasRoom(known)) return this.refuse('GROUP_MAX_SIZE_REACHED', '');
+    if (!this.isCompatible()) return this.refuse('INCONSISTENT_GROUP_PROTOCOL');
+    if (memberId === '') return this.joinWithoutId(known, stored);
+    if (groupInstanceId === null && group.pendingIds.has(memberId)) return this.add(memberId);
+    const member = group.members.identify(memberId, groupInstanceId);
+    if (typeof member === 'string') this.refuse(member);
+    else this.rejoin(member);
+  }
+
+  private hasRoom(known: Member | undefined): boolean {
+    const { state, members } = this.group;
+    const others = members.all().filter((member) => member !== known);
+    const joining = { ...this.client, instanceId: this.request.groupInstanceId, protocols: this.protocols };
+    if (others.reduce((sum, member) => sum + sizeOf(member), sizeOf(joining)) > MAX_GROUP_BYTES) return false;
+    // Members that have not come back yet may never do so, and the limit may have been lowered since they came.
+    const rivals = state === 'PreparingRebalance' ? others.filter(({ answerJoin }) => answerJoin) : others;
+    const staysIn = known !== undefined && state !== 'PreparingRebalance';
+    return staysIn || rivals.length < this.context.settings.classic.maxSize;
+  }
+
+  private isCompatible(): boolean {
+    const { group, request } = this;
+    const isSameType = group.members.size === 0 || request.protocolType === group.protocolType;
+    return isSameType && request.protocolType !== '' && group.members.inCommon(this.protocols).length > 0;
+  }
+
+  private joinWithoutId(predecessor: Member | undefined, stored: ClassicGroupValue | undefined): void {
+    const { group, request, client } = this;
+    const instanceId = request.groupInstanceId;
+    const memberId = `${clip(instanceId ?? client.clientId)}-${javaUuid(this.context.random)}`;
+    if (instanceId === null) {
+      if (client.version < FIRST_ID_REQUIRED_VERSION) return this.add(memberId);
+      // A client that times out and asks again then leaves no second member behind.
+      group.addPendingId(memberId, request.sessionTimeoutMs);
+      return this.refuse('MEMBER_ID_REQUIRED', memberId);
+    }
+    // Otherwise a new coordinator would know the instance by its old id, and fence the new one for good.
+    if (stored?.members.some((member) => member.instanceId === instanceId))
+      group.store(withNewId(stored, instanceId, memberId));
+    if (predecessor === undefined) this.add(memberId);
+    else this.replace(predecessor, memberId);
+  }
+
+  private add(memberId: string): void {
+    const member = this.newMember(memberId);
+    if (this.group.members.size === 0) this.group.protocolType = this.request.protocolType;
+    this.group.add(member);
+    this.waitForRebalance(member, 'joined');
+  }
+
+  /** A static member has restarted. While the group is stable it gets its old partitions, with no rebalance. */
+  private replace(old: Member, memberId: string): void {
+    const { group } = this;
+    const oldLeaderId = group.leaderId;
+    const member = { ...this.newMember(memberId), assignment: old.assignment };
+    group.remove(old, 'FENCED_INSTANCE_ID');
+    group.members.add(member);
+    if (oldLeaderId === old.memberId) group.leaderId = memberId;
+    if (group.state !== 'Stable' || group.members.electProtocol() !== group.protocol)
+      return this.waitForRebalance(member, 'rejoined');
+
+    group.readSubscriptions();
+    group.renewSession(member);
+    group.store();
+    const reply = group.joinReply(member);
+    // An older client cannot be told to skip assigning, so it is not told that it leads.
+    if (this.client.version < FIRST_SKIP_ASSIGNMENT_VERSION)
+      this.reply({ ...reply, leader: oldLeaderId, members: [] });
+    else this.reply({ ...reply, skipAssignment: group.leaderId === memberId });
+  }
+
+  private rejoin(member: Member): void {
+    const { group, protocols } = this;
+    const isLeader = member.memberId === group.leaderId;
+    // It lost the last reply. But a leader that joins a stable group is asking for a rebalance.
+    const isRepeat = group.state === 'CompletingRebalance' || (group.state === 'Stable' && !isLeader);
+    if (isRepeat && sameProtocols(member.protocols, protocols)) {
+      group.renewSession(member);
+      return this.reply(group.joinReply(member));
+    }
+    const hasNewTopics = topicsOf(member.protocols) !== topicsOf(protocols);
+    Object.assign(member, this.terms());
+    member.answerJoin?.(refuseJoin('REBALANCE_IN_PROGRESS', member.memberId));
+    if (hasNewTopics) this.waitForRebalance(member, 'subscription-changed');
+    else this.waitForRebalance(member, group.state === 'PreparingRebalance' ? undefined : 'rejoined');
+  }
+
+  private waitForRebalance(member: Member, kind: CauseKind | undefined): void {
+    if (kind !== undefined) this.context.noteCause({ kind, member, reason: this.request.reason });
+    member.answerJoin = this.reply;
+    this.group.renewSession(member);
+    this.group.rebalance();
+  }
+
+  private newMember(memberId: string): Member {
+    const { clientId, clientHost } = this.client;
+    const instanceId = this.request.groupInstanceId;
+    return { memberId, instanceId, clientId, clientHost, assignment: NO_BYTES, ...this.terms() };
+  }
+
+  private terms(): Pick<Member, 'sessionTimeoutMs' | 'rebalanceTimeoutMs' | 'protocols'> {
+    const { sessionTimeoutMs, rebalanceTimeoutMs } = this.request;
+    return {
+      sessionTimeoutMs,
+      rebalanceTimeoutMs: rebalanceTimeoutMs < 0 ? sessionTimeoutMs : rebalanceTimeoutMs,
+      protocols: this.protocols,
+    };
+  }
+
+  private refuse(error: ErrorName, memberId = this.request.memberId): void {
+    this.reply(refuseJoin(error, memberId));
+  }
+}
+
+function sizeOf({
+  clientId,
+  instanceId,
+  protocols,
+}: Pick<Member, 'clientId' | 'instanceId' | 'protocols'>): number {
+  // One of the two is in the member's id as well.
+  let sizeBytes = MEMBER_OVERHEAD_BYTES + 2 * Buffer.byteLength(clientId + (instanceId ?? ''));
+  for (const [name, metadata] of protocols) sizeBytes += name.length + metadata.length;
+  return sizeBytes;
+}
+
+function topicsOf(protocols: Protocols): string | undefined {
+  const [metadata] = protocols.values();
+  return topicsIn(metadata)?.sort().join(' ');
+}
+
+function withNewId(stored: ClassicGroupValue, instanceId: string, memberId: string): ClassicGroupValue {
+  const isLeader = stored.members.some(
+    (each) => each.instanceId === instanceId && each.memberId === stored.leader,
+  );
+  return {
+    ...stored,
+    leader: isLeader ? memberId : stored.leader,
+    members: stored.members.map((each) => (each.instanceId === instanceId ? { ...each, memberId } : each)),
+  };
+}
+
+function javaUuid(random: Random): string {
+  return random
+    .bytes(16)
+    .toString('hex')
+    .replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+}

@@ -1,0 +1,151 @@
+// Committing, fetching and deleting one group's offsets.
+import type { Image } from '@lograft/metadata';
+import {
+  CONSUMER_PROTOCOL_TYPE,
+  ErrorCode,
+  type ErrorName,
+  type OffsetCommit,
+  type OffsetDelete,
+  type OffsetFetch,
+  type Refusal,
+  refusal,
+  type RequestOf,
+  type ResponseInput,
+  ZERO_UUID,
+} from '@lograft/protocol';
+import { type Groups, notFound } from '../groups.ts';
+import { type CommittedOffset, isOfDeletedTopic } from './committed-offsets.ts';
+
+type CommitRequest = RequestOf<typeof OffsetCommit>;
+type DeleteRequest = RequestOf<typeof OffsetDelete>;
+export type FetchedTopics = NonNullable<ResponseInput<typeof OffsetFetch>['topics']>;
+export type WantedOffsets = RequestOf<typeof OffsetFetch>['groups'][number];
+export type PartitionOutcomes = ResponseInput<typeof OffsetCommit>['topics'];
+
+/** A commit is one batch, and Kafka's limit for that is about the same. */
+const MAX_COMMIT_BYTES = 1024 * 1024;
+const RECORD_OVERHEAD_BYTES = 64;
+const FIRST_GROUP_NOT_FOUND_VERSION = 9;
+
+/** Judges each partition of a request, but for those that do not exist. */
+export function judgePartitions<Partition extends { readonly partitionIndex: number }>(
+  image: Pick<Image, 'topicNamed'>,
+  topics: readonly { readonly name: string; readonly partitions: readonly Partition[] }[],
+  judge: (topic: { id: string; name: string }, partition: Partition) => ErrorName,
+): PartitionOutcomes {
+  return topics.map(({ name, partitions }) => {
+    const topic = image.topicNamed(name);
+    const outcomes = partitions.map((partition) => {
+      const { partitionIndex } = partition;
+      const error = topic?.partitions[partitionIndex]
+        ? judge(topic, partition)
+        : 'UNKNOWN_TOPIC_OR_PARTITION';
+      return { partitionIndex, errorCode: ErrorCode[error] };
+    });
+    return { name, partitions: outcomes };
+  });
+}
+
+/** A refusal of the member, or of one partition as not the member's, refuses the whole commit. */
+export function commitOffsets(groups: Groups, request: CommitRequest, version: number): PartitionOutcomes {
+  const { image, settings, clock } = groups.around;
+  const commitTimestamp = clock.wallMs();
+  const expireTimestamp =
+    request.retentionTimeMs === -1
+      ? -1
+      : Math.min(Math.max(0, commitTimestamp + request.retentionTimeMs), Number.MAX_SAFE_INTEGER);
+  const check = checkCommitter(groups, request, version);
+  const refuseAll = (error: ErrorName): PartitionOutcomes =>
+    judgePartitions(image, request.topics, () => error);
+  if (typeof check === 'string') return refuseAll(check);
+
+  const accepted: [topic: string, partition: number, CommittedOffset][] = [];
+  let fault: ErrorName | undefined;
+  let sizeBytes = 0;
+  const outcomes = judgePartitions(image, request.topics, (topic, partition) => {
+    const metadata = partition.committedMetadata ?? '';
+    if (metadata.length > settings.offsets.metadataMaxBytes) return 'OFFSET_METADATA_TOO_LARGE';
+    const error = check(topic.id, partition.partitionIndex);
+    if (error !== 'NONE') fault = error;
+    sizeBytes += RECORD_OVERHEAD_BYTES + request.groupId.length + topic.name.length + metadata.length;
+    const committed = { offset: partition.committedOffset, metadata, commitTimestamp, expireTimestamp };
+    // The only version of the record that has an expiry has neither of these.
+    const origin =
+      expireTimestamp === -1
+        ? { leaderEpoch: partition.committedLeaderEpoch, topicId: topic.id }
+        : { leaderEpoch: -1, topicId: ZERO_UUID };
+    accepted.push([topic.name, partition.partitionIndex, { ...committed, ...origin }]);
+    return 'NONE';
+  });
+  if (fault !== undefined) return refuseAll(fault);
+  if (sizeBytes > MAX_COMMIT_BYTES) return refuseAll('INVALID_COMMIT_OFFSET_SIZE');
+  if (accepted.length === 0) return outcomes;
+
+  const entry = groups.find(request.groupId) ?? groups.createClassic(request.groupId);
+  for (const commit of accepted) groups.emit(entry.offsets.record(...commit));
+  return outcomes;
+}
+
+function checkCommitter(
+  groups: Groups,
+  { groupId, memberId, groupInstanceId: instanceId, generationIdOrMemberEpoch: epoch }: CommitRequest,
+  version: number,
+): ErrorName | ((topicId: string, partition: number) => ErrorName) {
+  const group = groups.find(groupId)?.group;
+  if (group !== undefined) return group.checkCommit({ memberId, instanceId, epoch, version });
+  if (epoch >= 0)
+    return version >= FIRST_GROUP_NOT_FOUND_VERSION ? 'GROUP_ID_NOT_FOUND' : 'ILLEGAL_GENERATION';
+  return groups.checkNew(groupId)?.error ?? (() => 'NONE');
+}
+
+export function fetchOffsets(
+  groups: Groups,
+  wanted: WantedOffsets,
+  version: number,
+): FetchedTopics | Refusal {
+  const entry = groups.find(wanted.groupId);
+  const claim = { memberId: wanted.memberId ?? '', instanceId: null, epoch: wanted.memberEpoch, version };
+  const error = entry?.group.checkFetch(claim) ?? 'NONE';
+  if (error !== 'NONE') return refusal(error, 'The member may not fetch offsets.');
+
+  const find = (topic: string, partition: number): CommittedOffset | undefined => {
+    const committed = entry?.offsets.topics.get(topic)?.get(partition);
+    return committed && !isOfDeletedTopic(groups.around.image, topic, committed) ? committed : undefined;
+  };
+  const topics =
+    wanted.topics ??
+    [...(entry?.offsets.topics ?? [])].flatMap(([name, partitions]) => {
+      const partitionIndexes = [...partitions.keys()].filter((index) => find(name, index));
+      return partitionIndexes.length === 0
+        ? []
+        : { name, partitionIndexes: partitionIndexes.sort((a, b) => a - b) };
+    });
+  return topics.map(({ name, partitionIndexes }) => ({
+    name,
+    partitions: partitionIndexes.map((partitionIndex) => {
+      const { offset = -1, leaderEpoch = -1, metadata = '' } = find(name, partitionIndex) ?? {};
+      const errorCode = ErrorCode.NONE;
+      return {
+        partitionIndex,
+        committedOffset: offset,
+        committedLeaderEpoch: leaderEpoch,
+        metadata,
+        errorCode,
+      };
+    }),
+  }));
+}
+
+export function deleteOffsets(groups: Groups, request: DeleteRequest): PartitionOutcomes | Refusal {
+  const entry = groups.find(request.groupId);
+  if (entry === undefined) return notFound(request.groupId);
+  const { group, offsets } = entry;
+  if (!group.isEmpty && group.protocolType !== CONSUMER_PROTOCOL_TYPE)
+    return refusal('NON_EMPTY_GROUP', 'The group has members, and they are not consumers.');
+  return judgePartitions(groups.around.image, request.topics, ({ name }, { partitionIndex }) => {
+    if (group.isSubscribedTo(name)) return 'GROUP_SUBSCRIBED_TO_TOPIC';
+    if (offsets.topics.get(name)?.has(partitionIndex))
+      groups.emit(offsets.record(name, partitionIndex, null));
+    return 'NONE';
+  });
+}

@@ -1,0 +1,113 @@
+import type { Host, Timer } from '@lograft/host';
+import type { Partition } from '@lograft/partition';
+import { BatchBuilder, readBatchHeader, type Refusal, refusal } from '@lograft/protocol';
+import type { EncodedRecord } from './record-type.ts';
+
+/** A batch of this size takes no further decision. */
+const FULL_BATCH_BYTES = 512 * 1024;
+/** Followers could not fetch a batch of any size. Only a mass of tombstones, which may be split, comes near. */
+const MAX_BATCH_BYTES = 32 * 1024 * 1024;
+const MAX_UNCOMMITTED_BYTES = 32 * 1024 * 1024;
+
+export const NOT_COMMITTING = refusal(
+  'COORDINATOR_NOT_AVAILABLE',
+  "The coordinator's writes are not reaching enough replicas.",
+);
+
+type Settle = (failure: Refusal | undefined) => void;
+
+interface Batch {
+  readonly builder: BatchBuilder;
+  readonly waiters: Settle[];
+  readonly deadline: Timer;
+  isOverdue: boolean;
+}
+
+/** Appends a shard's records in order, those of one turn in one batch, and says when they are committed. */
+export class LogWriter {
+  /** Oldest first. The last `unwritten.length` of them are not in the log yet. */
+  private readonly uncommitted: Batch[] = [];
+  private readonly unwritten: Batch[] = [];
+  private isWriting = false;
+  private isClosed = false;
+
+  constructor(
+    private readonly host: Pick<Host, 'clock' | 'fail'>,
+    private readonly partition: Partition,
+    private readonly commitTimeoutMs: number,
+    /** Records that were already replayed will never be in the log. */
+    private readonly onLoss: (cause: Refusal) => void,
+  ) {}
+
+  /** Whether more writes would only pile up. */
+  get isStalled(): boolean {
+    const sizeBytes = this.uncommitted.reduce((sum, { builder }) => sum + builder.sizeBytes, 0);
+    return sizeBytes >= MAX_UNCOMMITTED_BYTES || this.uncommitted[0]?.isOverdue === true;
+  }
+
+  /** The records go into one batch, so a crash keeps all of them or none. */
+  write(records: readonly EncodedRecord[]): void {
+    if (records.length === 0) return;
+    const timestamp = this.host.clock.wallMs();
+    const last = this.unwritten.at(-1)?.builder;
+    let builder = last !== undefined && last.sizeBytes < FULL_BATCH_BYTES ? last : this.beginBatch();
+    for (const { key, value } of records) {
+      while (!builder.append({ key, value, timestamp }, MAX_BATCH_BYTES)) builder = this.beginBatch();
+    }
+    if (this.isWriting) return;
+    this.isWriting = true;
+    this.host.clock.endOfTurn(() => void this.appendAll().catch(this.host.fail));
+  }
+
+  /** Calls back, perhaps at once, when all that was written so far is committed or is overdue. Never after `close`. */
+  whenCommitted(settle: Settle): void {
+    const last = this.uncommitted.at(-1);
+    if (last === undefined) settle(undefined);
+    else if (last.isOverdue) settle(NOT_COMMITTING);
+    else last.waiters.push(settle);
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.unwritten.length = 0;
+    for (const { deadline } of this.uncommitted.splice(0)) deadline.cancel();
+  }
+
+  private beginBatch(): BatchBuilder {
+    const batch: Batch = {
+      builder: new BatchBuilder(),
+      waiters: [],
+      isOverdue: false,
+      deadline: this.host.clock.after(this.commitTimeoutMs, () => {
+        batch.isOverdue = true;
+        for (const settle of batch.waiters.splice(0)) settle(NOT_COMMITTING);
+      }),
+    };
+    this.uncommitted.push(batch);
+    this.unwritten.push(batch);
+    return batch.builder;
+  }
+
+  private async appendAll(): Promise<void> {
+    for (let batch = this.unwritten.shift(); batch !== undefined; batch = this.unwritten.shift()) {
+      const bytes = batch.builder.finish();
+      // Memory has these records already, so they go in even if they must wait for replicas to commit them.
+      const appended = await this.partition.append(
+        { ok: true, bytes, header: readBatchHeader(bytes) },
+        false,
+      );
+      if (this.isClosed) return;
+      if (!appended.ok) return this.onLoss(appended);
+      this.partition.highWatermark.whenReached(appended.endOffset, (failure) => {
+        if (failure === undefined) this.onOldestCommitted();
+      });
+    }
+    this.isWriting = false;
+  }
+
+  private onOldestCommitted(): void {
+    const batch = this.uncommitted.shift();
+    batch?.deadline.cancel();
+    for (const settle of batch?.waiters ?? []) settle(undefined);
+  }
+}

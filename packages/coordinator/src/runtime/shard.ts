@@ -1,0 +1,166 @@
+// Memory runs ahead of the log only by records that are on their way into it. If one cannot get there the shard
+// ends, and another is loaded. No reply leaves before all that it may have seen is committed.
+import type { Clock, Host, Timer } from '@lograft/host';
+import type { Partition } from '@lograft/partition';
+import { ProtocolError, type Refusal, refusal } from '@lograft/protocol';
+import { loadLog } from './load.ts';
+import { LogWriter } from './log-writer.ts';
+import { decodeRecord, type EncodedRecord, type RecordType, type StateRecord } from './record-type.ts';
+
+export const NOT_COORDINATOR = refusal('NOT_COORDINATOR', 'This broker is not the coordinator for that key.');
+
+/** A timeout is waited out in this many steps. A late step is still one step, so a stall accuses nobody. */
+const TIMEOUT_STEPS = 10;
+const MIN_STEP_MS = 100;
+
+/** What a state machine gets from its shard. */
+export interface ShardContext {
+  /** Only within a decision. Replays the record, and queues it for the log. */
+  emit(record: StateRecord): void;
+  /** Runs a decision that no request waits for. Does nothing once the shard has ended. */
+  decide(decision: () => void): void;
+  /** Runs a decision later. */
+  after(delayMs: number, decision: () => void): Timer;
+}
+
+export interface StateMachine {
+  replay(record: StateRecord): void;
+  /** The first decision, once the log has been replayed. */
+  activate(): void;
+  /** The last chance to emit records that belong with the decision. */
+  endDecision(): void;
+  /** Cancels every timer. */
+  close(): void;
+}
+
+export interface MachineKind<Machine extends StateMachine> {
+  readonly recordTypes: ReadonlyMap<number, RecordType>;
+  readonly commitTimeoutMs: number;
+  create(context: ShardContext): Machine;
+}
+
+export type ShardHost = Pick<Host, 'clock' | 'logger' | 'fail'>;
+
+/** The state in one partition of an internal topic, for as long as one lead of it lasts. */
+export class Shard<Machine extends StateMachine> implements ShardContext {
+  readonly machine: Machine;
+  /** Resolves when the shard has ended. */
+  readonly ended: Promise<void>;
+  private readonly writer: LogWriter;
+  private readonly unanswered = new Set<(failure: Refusal) => void>();
+  private readonly stopWatching: () => void = () => {};
+  private records: EncodedRecord[] = [];
+  private replies: ((failure: Refusal | undefined) => void)[] = [];
+  private announceEnd: () => void = () => {};
+  private phase: 'loading' | 'active' | 'ended' = 'loading';
+
+  constructor(
+    private readonly host: ShardHost,
+    private readonly name: string,
+    private readonly partition: Partition,
+    private readonly kind: MachineKind<Machine>,
+  ) {
+    this.ended = new Promise((resolve) => (this.announceEnd = resolve));
+    this.writer = new LogWriter(host, partition, kind.commitTimeoutMs, (cause) => this.endFor(cause));
+    this.machine = kind.create(this);
+    this.stopWatching = partition.highWatermark.whenReached(Infinity, () => this.end());
+  }
+
+  get isActive(): boolean {
+    return this.phase === 'active';
+  }
+
+  get isStalled(): boolean {
+    return this.writer.isStalled;
+  }
+
+  async load(): Promise<void> {
+    let unreadableCount = 0;
+    const failure = await loadLog(this.partition, (encoded, offset) => {
+      try {
+        const record = decodeRecord(this.kind.recordTypes, encoded);
+        if (record !== undefined) this.machine.replay(record);
+      } catch (error) {
+        if (!(error instanceof ProtocolError)) throw error;
+        if (unreadableCount++ > 0) return;
+        this.host.logger.error(
+          { partition: this.name, offset },
+          `Skipping unreadable records in ${this.name}, the first at offset ${offset}: ${error.message}`,
+        );
+      }
+    });
+    if (failure !== undefined) return this.endFor(failure);
+    if (this.phase === 'ended') return;
+    this.phase = 'active';
+    this.decide(() => this.machine.activate());
+  }
+
+  /** Runs a decision that calls `reply` once, itself or by leaving it to a later one. */
+  request<Reply>(decision: (reply: (reply: Reply) => void) => void): Promise<Reply | Refusal> {
+    if (!this.isActive) return Promise.resolve(NOT_COORDINATOR);
+    return new Promise((resolve) => {
+      this.unanswered.add(resolve);
+      this.decide(() => {
+        decision((reply) => {
+          this.replies.push((failure) => {
+            this.unanswered.delete(resolve);
+            resolve(failure ?? reply);
+          });
+        });
+      });
+    });
+  }
+
+  decide(decision: () => void): void {
+    if (!this.isActive) return;
+    try {
+      decision();
+      this.machine.endDecision();
+    } catch (error) {
+      // Half a decision has been replayed. Only a broken invariant gets here.
+      this.end();
+      return this.host.fail(error);
+    }
+    const { records, replies } = this;
+    this.records = [];
+    this.replies = [];
+    this.writer.write(records);
+    for (const reply of replies) this.writer.whenCommitted(reply);
+  }
+
+  emit(record: StateRecord): void {
+    this.records.push(record.type.encode(record));
+    this.machine.replay(record);
+  }
+
+  after(delayMs: number, decision: () => void): Timer {
+    return afterSteps(this.host.clock, delayMs, () => this.decide(decision));
+  }
+
+  end(): void {
+    if (this.phase === 'ended') return;
+    this.phase = 'ended';
+    this.stopWatching();
+    this.writer.close();
+    this.machine.close();
+    for (const refuse of this.unanswered) refuse(NOT_COORDINATOR);
+    this.unanswered.clear();
+    this.announceEnd();
+  }
+
+  private endFor(cause: Refusal): void {
+    if (this.phase !== 'ended')
+      this.host.logger.debug({ partition: this.name }, `Loading ${this.name} again: ${cause.message}`);
+    this.end();
+  }
+}
+
+function afterSteps(clock: Clock, delayMs: number, fire: () => void): Timer {
+  const stepMs = Math.max(MIN_STEP_MS, Math.ceil(delayMs / TIMEOUT_STEPS));
+  const wait = (leftMs: number): Timer =>
+    leftMs <= stepMs
+      ? clock.after(Math.max(0, leftMs), fire)
+      : clock.after(stepMs, () => (timer = wait(leftMs - stepMs)));
+  let timer = wait(delayMs);
+  return { cancel: () => timer.cancel() };
+}
