@@ -13,6 +13,8 @@ export type ClientErrorCode =
   | 'INVALID_ARGUMENT'
   | 'INVALID_RESPONSE'
   | 'LOG_TRUNCATED'
+  | 'NO_OFFSET'
+  | 'PARTITION_NOT_ASSIGNED'
   | 'SERIALIZATION_FAILED'
   | 'UNKNOWN_PARTITION';
 
@@ -37,6 +39,7 @@ const TRANSIENT: ReadonlySet<ClientErrorCode> = new Set([
   'OFFSET_NOT_AVAILABLE',
   'OFFSET_OUT_OF_RANGE',
   'OUT_OF_ORDER_SEQUENCE_NUMBER',
+  'REBALANCE_IN_PROGRESS',
   'REPLICA_NOT_AVAILABLE',
   'REQUEST_TIMED_OUT',
   'THROTTLING_QUOTA_EXCEEDED',
@@ -44,6 +47,7 @@ const TRANSIENT: ReadonlySet<ClientErrorCode> = new Set([
   'UNKNOWN_PRODUCER_ID',
   'UNKNOWN_TOPIC_ID',
   'UNKNOWN_TOPIC_OR_PARTITION',
+  'UNSTABLE_OFFSET_COMMIT',
 ] as const);
 
 /** Every failure that a caller sees. The code is stable, and the message is one sentence. */

@@ -229,6 +229,21 @@ export class FakeCluster {
         }),
       })),
     }),
+    OffsetForLeaderEpoch: (request, { brokerId }) => ({
+      topics: request.topics.map(({ topic, partitions }: Message) => ({
+        topic,
+        partitions: partitions.map(({ partition: index, leaderEpoch }: Message) => {
+          const { errorCode, partition } = this.led(topic, index, brokerId);
+          const last = partition?.headers().findLast((header) => header.leaderEpoch <= leaderEpoch);
+          return {
+            partition: index,
+            errorCode,
+            leaderEpoch: last?.leaderEpoch ?? leaderEpoch,
+            endOffset: (last?.lastOffset ?? -1) + 1,
+          };
+        }),
+      })),
+    }),
     Fetch: async (request, { brokerId }) => {
       const read = (topic: string, { partition: partitionIndex, fetchOffset }: Message) => {
         const { errorCode, partition } = this.led(topic, partitionIndex, brokerId);
@@ -266,6 +281,7 @@ const APIS: kafka.Api[] = [
   kafka.Produce,
   kafka.Fetch,
   kafka.ListOffsets,
+  kafka.OffsetForLeaderEpoch,
   kafka.CreateTopics,
   kafka.DeleteTopics,
   kafka.DescribeConfigs,

@@ -4,7 +4,7 @@ export type * from './admin/types.ts';
 export { ClientError, type ClientErrorCode } from './client-error.ts';
 export type { PartitionDescription, TopicDescription, TopicPartition } from './cluster/topic.ts';
 
-export type { ConsumedRecord, ConsumerOptions } from './consumer/consumer.ts';
+export type * from './consumer/types.ts';
 
 export type { ClientEvent } from './events.ts';
 export type { ClientOptions } from './options.ts';

@@ -2,7 +2,7 @@ import { ListOffsets, OffsetQuery, type ResponseOf } from '@lograft/protocol';
 import type { Broker } from './broker.ts';
 import { Answers, byTopic, type TopicPartition } from './topic.ts';
 
-const CONSUMER_REPLICA_ID = -1;
+export const CONSUMER_REPLICA_ID = -1;
 
 /** `latest` is the high watermark: the offset of the next record that a consumer will see. */
 export type LogEnd = 'earliest' | 'latest';
@@ -10,20 +10,26 @@ export type LogEnd = 'earliest' | 'latest';
 export type OffsetAnswers = Answers<ResponseOf<typeof ListOffsets>['topics'][number]['partitions'][number]>;
 
 /** A number is a time, for which the offset is -1 if no record is as new. */
-export async function listOffsets(
+export async function listOffsets<Place extends TopicPartition & { readonly currentLeaderEpoch?: number }>(
   broker: Broker,
-  partitions: readonly TopicPartition[],
-  at: LogEnd | number,
+  partitions: readonly Place[],
+  at: LogEnd | number | ((place: Place) => LogEnd | number),
   replicaId = CONSUMER_REPLICA_ID,
 ): Promise<OffsetAnswers> {
-  const timestamp =
-    typeof at === 'number' ? at : { earliest: OffsetQuery.EARLIEST, latest: OffsetQuery.LATEST }[at];
+  const timestampOf = (place: Place): number => {
+    const query = typeof at === 'function' ? at(place) : at;
+    return query === 'earliest' ? OffsetQuery.EARLIEST : query === 'latest' ? OffsetQuery.LATEST : query;
+  };
   const response = await broker.request(ListOffsets, {
     replicaId,
     timeoutMs: broker.promptTimeoutMs,
     topics: byTopic(partitions).map(([name, group]) => ({
       name,
-      partitions: group.map(({ partition }) => ({ partitionIndex: partition, timestamp })),
+      partitions: group.map((place) => ({
+        partitionIndex: place.partition,
+        currentLeaderEpoch: place.currentLeaderEpoch ?? -1,
+        timestamp: timestampOf(place),
+      })),
     })),
   });
   const answers: OffsetAnswers = new Answers();

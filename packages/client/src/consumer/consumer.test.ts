@@ -141,9 +141,10 @@ test('a partition without a leader holds up no other, and fails in the end', asy
   expect(values()).toEqual(['served']);
 });
 
-test('while the application is busy, one answer is fetched ahead and no more', async () => {
-  const { cluster, world, log, consumer } = await setUp();
-  for (const value of numbers(20)) log.append(batchOf([value]));
+test('while the application is busy, no more is fetched than prefetchBytes and one answer', async () => {
+  const sizeBytes = batchOf(['0']).length;
+  const { cluster, world, log, consumer } = await setUp({ prefetchBytes: 3 * sizeBytes });
+  for (let count = 0; count < 20; count++) log.append(batchOf(['0']));
   await world.run(consumer[Symbol.asyncIterator]().next());
   await world.advance(120_000);
   expect(cluster.requests('Fetch')).toHaveLength(2);
@@ -153,8 +154,8 @@ test('an assignment that makes no sense is refused', async () => {
   const { host } = await FakeCluster.start();
   const create = (options: object) => () => new Consumer(host, { bootstrapServers, ...options });
   const first = { topic: 't', partition: 0 };
-  expect(create({})).toThrow(/either topics or partitions/);
+  expect(() => create({})()[Symbol.asyncIterator]()).toThrow(/either topics or partitions/);
   expect(create({ partitions: [first, first] })).toThrow(/twice/);
   expect(create({ partitions: [{ ...first, offset: -1 }] })).toThrow(/offset must be/);
-  expect(create({ topics: ['t'], autoOffsetReset: 'none' })).toThrow(/needs an offset/);
+  expect(create({ partitions: [first], autoOffsetReset: 'none' })).toThrow(/needs an offset/);
 });

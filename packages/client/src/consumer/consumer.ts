@@ -1,138 +1,154 @@
-import type { RecordHeader } from '@lograft/protocol';
+import { closedError, invalidArgument } from '../client-error.ts';
 import { Cluster } from '../cluster/cluster.ts';
-import { partitionLabel, topicLabel, type TopicPartition } from '../cluster/topic.ts';
+import type { TopicPartition } from '../cluster/topic.ts';
+import { checkOptions } from '../option-rules.ts';
+import type { ClientHost } from '../options.ts';
+import type { AnyBatch, AnyRecord } from './backlog.ts';
+import { placeOf } from './claim.ts';
 import {
-  type ClientHost,
-  type ClientOptions,
-  clientSettings,
-  integer,
-  invalidArgument,
-  oneOf,
-} from '../options.ts';
-import type { OffsetReset } from './fetch-round.ts';
-import { explain, recordsOf } from './fetched-batches.ts';
-import { Fetcher } from './fetcher.ts';
+  batchRules,
+  checkPartitions,
+  type ConsumerSettings,
+  consumerSettings,
+  fetchRules,
+  positionsAfter,
+  runRules,
+  startOf,
+} from './consumer-options.ts';
+import { fetchOnce } from './fetch-once.ts';
+import { Loop, runHandlers } from './loops.ts';
+import { Session } from './session.ts';
+import type {
+  BatchOptions,
+  ConsumedBatch,
+  ConsumedRecord,
+  ConsumerOptions,
+  FetchOptions,
+  PartitionPosition,
+  RunOptions,
+} from './types.ts';
 
-interface Assigned extends TopicPartition {
-  readonly offset?: number | undefined;
-}
+const DEFAULT_BATCH_RECORDS = 10_000;
 
-export interface ConsumerOptions extends ClientOptions {
-  /** Reads every partition that these topics have at the start. */
-  readonly topics?: readonly string[] | undefined;
-  /** Reads these partitions instead, each from its offset if it has one. */
-  readonly partitions?: readonly Assigned[] | undefined;
-  /**
-   * Where to read from without an offset, or with one that the log does not hold. `latest` by default;
-   * with `none`, that is an error.
-   */
-  readonly autoOffsetReset?: OffsetReset | undefined;
-}
-
-/** Its bytes are the caller's to keep, but are views that hold the whole of their fetch in memory. */
-export interface ConsumedRecord extends TopicPartition {
-  readonly offset: number;
-  readonly timestamp: number;
-  readonly timestampType: 'CreateTime' | 'LogAppendTime';
-  readonly key: Buffer | null;
-  readonly value: Buffer | null;
-  readonly headers: readonly RecordHeader[];
-}
+type Consumed<Key, Value> = ConsumedRecord<Key, Value> | ConsumedBatch<Key, Value>;
 
 /**
- * Reads assigned partitions, each in order: `for await (const record of consumer)`. It connects when the loop
- * starts, and closes when the loop is left. It also reads the records of open and aborted transactions.
+ * Reads each partition in order, in one loop: over the consumer itself, over `batches`, or in `run`. It connects
+ * when that starts, and closes when it ends. It also reads the records of open and aborted transactions.
  */
-export class Consumer implements AsyncIterable<ConsumedRecord> {
+export class Consumer<Key = Buffer, Value = Buffer> implements AsyncIterable<ConsumedRecord<Key, Value>> {
+  private readonly settings: ConsumerSettings;
   private readonly cluster: Cluster;
-  private readonly fetcher: Fetcher;
+  private readonly session: Session;
   private hasStarted = false;
-  private isClosed = false;
 
-  constructor(
-    host: ClientHost,
-    private readonly options: ConsumerOptions,
-  ) {
-    const reset = oneOf('autoOffsetReset', options.autoOffsetReset ?? 'latest', [
-      'earliest',
-      'latest',
-      'none',
-    ] as const);
-    checkAssignment(options);
-    this.cluster = new Cluster(host, clientSettings(options));
-    this.fetcher = new Fetcher(this.cluster, reset);
+  constructor(host: ClientHost, options: ConsumerOptions<Key, Value>) {
+    this.settings = consumerSettings(options);
+    this.cluster = new Cluster(host, this.settings);
+    this.session = new Session(this.cluster, this.settings);
+    const { signal } = options;
+    // A loop sees that nothing more is handed out, and closes once the application is back for more.
+    const abort = (): void => (this.hasStarted ? this.session.assignment.stop() : void this.close());
+    if (signal?.aborted) abort();
+    signal?.addEventListener('abort', abort);
+    void this.cluster.closed.then(() => signal?.removeEventListener('abort', abort));
   }
 
-  async *[Symbol.asyncIterator](): AsyncGenerator<ConsumedRecord, void> {
-    if (this.hasStarted) throw invalidArgument('A consumer can be iterated only once.');
-    this.hasStarted = true;
-    try {
-      for (const assigned of await this.assignment()) this.fetcher.assign(assigned, assigned.offset);
-      for (
-        let batches = await this.fetcher.take();
-        batches !== undefined;
-        batches = await this.fetcher.take()
-      ) {
-        for (const batch of batches) {
-          const { topic, partition } = batch.place;
-          const timestampType = batch.header.hasLogAppendTime ? 'LogAppendTime' : 'CreateTime';
-          try {
-            for (const { offset, timestamp, key, value, headers } of await recordsOf(
-              this.cluster.host.work,
-              batch,
-            )) {
-              if (this.isClosed) return;
-              if (offset < batch.fromOffset) continue;
-              yield { topic, partition, offset, timestamp, timestampType, key, value, headers };
-            }
-          } catch (error) {
-            throw explain(error, batch);
-          }
-        }
-      }
-    } catch (error) {
-      if (!this.isClosed) throw error;
-    } finally {
-      await this.close();
+  /** A record is finished when the next is asked for. Leaving the loop commits all before the one in hand. */
+  [Symbol.asyncIterator](): AsyncIterator<ConsumedRecord<Key, Value>, undefined> {
+    const loop = new Loop<AnyRecord>(this.start(), {
+      atOnce: (hand) => hand.recordAtOnce(),
+      soon: (hand) => hand.record(),
+    });
+    return loop as Loop<ConsumedRecord<Key, Value>>;
+  }
+
+  /** Like the loop over records, for what has been fetched of one partition at a time. */
+  batches(options: BatchOptions = {}): AsyncIterable<ConsumedBatch<Key, Value>> {
+    checkOptions('batches', options, batchRules);
+    const { maxRecords = DEFAULT_BATCH_RECORDS, includeEmpty = false } = options;
+    return {
+      [Symbol.asyncIterator]: () =>
+        new Loop<AnyBatch>(this.start(), {
+          atOnce: () => undefined,
+          async soon(hand) {
+            let batch = await hand.batch(maxRecords);
+            while (batch?.records.length === 0 && !includeEmpty) batch = await hand.batch(maxRecords);
+            return batch;
+          },
+        }) as Loop<ConsumedBatch<Key, Value>>,
+    };
+  }
+
+  /**
+   * Handles several partitions at once, each in order, until the consumer is closed. If a handler throws, those
+   * in flight finish, all but its record is committed, and this rejects with its error.
+   */
+  async run(
+    handler: (record: ConsumedRecord<Key, Value>) => unknown,
+    options: RunOptions = {},
+  ): Promise<void> {
+    if (typeof handler !== 'function')
+      throw invalidArgument('run takes a function, which is called with each record.');
+    checkOptions('run', options, runRules);
+    await runHandlers(this.start(), handler as (record: AnyRecord) => unknown, options.concurrency ?? 1);
+  }
+
+  /** One fetch, from any partition. It does not wait for records, and has no effect on the loop or the group. */
+  async fetch(options: FetchOptions): Promise<ConsumedBatch<Key, Value>> {
+    checkOptions('fetch', options, fetchRules);
+    if (this.session.isClosed) throw closedError();
+    return (await fetchOnce(this.cluster, this.settings, options)) as ConsumedBatch<Key, Value>;
+  }
+
+  /** Commits up to and including these records or batches. Without any, all that is finished: not what is in hand. */
+  async commit(through?: Consumed<Key, Value> | readonly Consumed<Key, Value>[]): Promise<void> {
+    await this.session.commit(through === undefined ? undefined : positionsAfter([through].flat()));
+  }
+
+  /** The partition's next record comes from there, whatever has been fetched ahead. */
+  seek(position: PartitionPosition): void {
+    const start = startOf('seek', position);
+    if (start === undefined) throw invalidArgument('seek needs an offset or a timestamp.');
+    this.session.seek(position, start);
+  }
+
+  /** Hands out nothing of these partitions, or of any, until they are resumed. It lasts through rebalances. */
+  pause(partitions?: readonly TopicPartition[]): void {
+    if (partitions !== undefined) checkPartitions('pause', partitions);
+    this.session.assignment.setPaused(true, partitions);
+  }
+
+  resume(partitions?: readonly TopicPartition[]): void {
+    if (partitions !== undefined) checkPartitions('resume', partitions);
+    this.session.assignment.setPaused(false, partitions);
+  }
+
+  /** The partitions that the consumer has now. */
+  assignment(): TopicPartition[] {
+    return this.session.assignment.claims.map(placeOf);
+  }
+
+  /**
+   * Commits what is finished, leaves the group and ends the loop. It does not wait for what is in hand, so a
+   * handler may call it; to let handlers finish first, abort `signal`.
+   */
+  close(): Promise<void> {
+    return this.session.close();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  private start(): Session {
+    if (this.settings.topics === undefined && this.settings.partitions === undefined) {
+      throw invalidArgument('A consumer needs either topics or partitions to read.');
     }
-  }
-
-  /** Ends the loop, even one that is waiting for records. */
-  async close(): Promise<void> {
-    this.isClosed = true;
-    this.fetcher.stop();
-    this.cluster.close();
-  }
-
-  private async assignment(): Promise<readonly Assigned[]> {
-    const { cluster, options } = this;
-    const described = Array.from(new Set(options.topics), (topic) =>
-      cluster.retries.run(`find ${topicLabel(topic)}`, cluster.settings.timeoutMs, () =>
-        cluster.topic(topic),
-      ),
-    );
-    return (
-      options.partitions ??
-      (await Promise.all(described)).flatMap(({ name, partitions }) =>
-        partitions.map(({ partition }) => ({ topic: name, partition })),
-      )
-    );
-  }
-}
-
-function checkAssignment({ topics, partitions, autoOffsetReset }: ConsumerOptions): void {
-  if ((topics === undefined) === (partitions === undefined) || (topics ?? partitions)?.length === 0) {
-    throw invalidArgument('A consumer needs either topics or partitions to read.');
-  }
-  if (autoOffsetReset === 'none' && !partitions?.every(({ offset }) => offset !== undefined)) {
-    throw invalidArgument('With autoOffsetReset none, every partition needs an offset.');
-  }
-  const labels = new Set<string>();
-  for (const assigned of partitions ?? []) {
-    integer('partition', assigned.partition, 0);
-    integer('offset', assigned.offset ?? 0, 0, Number.MAX_SAFE_INTEGER);
-    const label = partitionLabel(assigned);
-    if (labels.has(label)) throw invalidArgument(`The assignment lists ${label} twice.`);
-    labels.add(label);
+    if (this.hasStarted)
+      throw invalidArgument('A consumer has one loop, and this one has been started before.');
+    this.hasStarted = true;
+    this.session.start();
+    return this.session;
   }
 }

@@ -1,99 +1,156 @@
-import { gaveUp, isRetriable } from '../client-error.ts';
+import { ClientError, gaveUp, isRetriable } from '../client-error.ts';
 import type { Cluster } from '../cluster/cluster.ts';
-import { partitionLabel, type TopicPartition } from '../cluster/topic.ts';
+import { partitionLabel } from '../cluster/topic.ts';
 import { Signal } from '../signal.ts';
-import { type Cursor, fetchRound, type OffsetReset } from './fetch-round.ts';
-import type { FetchedBatch } from './fetched-batches.ts';
+import type { ConsumerSettings } from './consumer-options.ts';
+import type { Cursor } from './cursor.ts';
+import { FetchRound, findLeader } from './fetch-round.ts';
+
+export interface Demand {
+  /** Nothing can be handed out now, whatever is held for partitions that are paused or in hand. */
+  readonly isStarved: () => boolean;
+  readonly onFetched: () => void;
+}
 
 /**
- * Reads assigned partitions from their leaders, with one long poll to each. A broker is asked again only when
- * its last answer has been taken, so at most one answer from each waits beside the one being consumed.
+ * Fills the cursors' backlogs, with one request in flight to each leader. The next is sent as soon as an answer
+ * is in, so brokers work while the application does, up to `prefetchBytes` ahead.
  */
 export class Fetcher {
+  private readonly cursors = new Set<Cursor>();
   private readonly cursorsByLeader = new Map<number, Set<Cursor>>();
-  private readonly fetched: FetchedBatch<Cursor>[][] = [];
   private readonly changed = new Signal();
-  private failure: { readonly error: unknown } | undefined;
   private isStopped = false;
 
   constructor(
     private readonly cluster: Cluster,
-    private readonly offsetReset: OffsetReset,
+    private readonly settings: ConsumerSettings,
+    private readonly demand: Demand,
   ) {}
 
-  assign({ topic, partition }: TopicPartition, offset: number | undefined): void {
-    this.watch(this.locate({ topic, partition, offset, trouble: undefined }));
+  /** Reads for the cursor until it is dropped or fails. */
+  add(cursor: Cursor): void {
+    this.cursors.add(cursor);
+    this.locate(cursor).catch(this.cluster.host.fail);
   }
 
-  /** Undefined once stopped. A failure is thrown after all that was fetched before it has been taken. */
-  async take(): Promise<FetchedBatch[] | undefined> {
-    await this.changed.until(() => this.fetched.length > 0 || this.isStopped);
-    const batches = this.fetched.shift();
-    if (batches === undefined && this.failure !== undefined) throw this.failure.error;
+  /** There may be room for more, or a cursor has been resumed or dropped. */
+  wake(): void {
     this.changed.notify();
-    return batches;
   }
 
   stop(): void {
     this.isStopped = true;
-    this.changed.notify();
-  }
-
-  private watch(task: Promise<void>): void {
-    task.catch((error: unknown) => {
-      if (!this.isStopped) this.failure = { error };
-      this.stop();
-    });
+    this.wake();
   }
 
   private async locate(cursor: Cursor): Promise<void> {
-    if (cursor.trouble !== undefined) await this.cluster.retries.backOff(cursor.trouble.failures++);
-    if (this.isStopped) return;
+    const { host, retries } = this.cluster;
+    if (cursor.trouble !== undefined) await retries.backOff(cursor.trouble.failures++);
+    if (this.isStopped || cursor.isDropped) return void this.cursors.delete(cursor);
     let leader: number;
     try {
-      leader = await this.cluster.leaderOf(cursor);
+      leader = await findLeader(this.cluster, cursor, this.settings);
     } catch (error) {
       return this.relocate(cursor, error);
     }
     const cursors = this.cursorsByLeader.get(leader) ?? new Set();
     cursors.add(cursor);
-    if (this.cursorsByLeader.has(leader)) return;
-    this.cursorsByLeader.set(leader, cursors);
     // By the end of the turn, the partitions that waited for the same metadata have joined.
-    this.cluster.host.clock.endOfTurn(() => this.watch(this.poll(leader, cursors)));
+    if (this.cursorsByLeader.has(leader)) return host.clock.endOfTurn(() => this.wake());
+    this.cursorsByLeader.set(leader, cursors);
+    host.clock.endOfTurn(() => void this.poll(leader, cursors).catch(host.fail));
   }
 
-  /** Throws if the error is for the application to see. */
   private relocate(cursor: Cursor, error: unknown): void {
-    if (!isRetriable(error)) throw error;
-    const { timeoutMs } = this.cluster.settings;
+    if (!(error instanceof ClientError)) throw error;
+    const { timeoutMs } = this.settings;
+    const action = `read ${partitionLabel(cursor)}`;
     const nowMs = this.cluster.host.clock.monotonicMs();
     cursor.trouble ??= { failures: 0, sinceMs: nowMs };
-    if (nowMs - cursor.trouble.sinceMs >= timeoutMs)
-      throw gaveUp(`read ${partitionLabel(cursor)}`, timeoutMs, error);
+    // A partition that has just been added may be news to the broker that we asked.
+    const mayPass = (error.code === 'UNKNOWN_PARTITION' && !this.settings.partitions) || isRetriable(error);
+    if (!mayPass || nowMs - cursor.trouble.sinceMs >= timeoutMs) {
+      cursor.backlog.failure ??= mayPass ? gaveUp(action, timeoutMs, error) : error;
+      this.cursors.delete(cursor);
+      return this.demand.onFetched();
+    }
+    this.cluster.publish({ type: 'retry', action, error });
     this.cluster.doubt(cursor.topic);
-    this.watch(this.locate(cursor));
+    this.locate(cursor).catch(this.cluster.host.fail);
   }
 
   private async poll(leader: number, cursors: Set<Cursor>): Promise<void> {
     const { clock } = this.cluster.host;
+    let servedAtMs = clock.monotonicMs();
     while (cursors.size > 0 && !this.isStopped) {
-      const { batches, failures } = await fetchRound(this.cluster, leader, [...cursors], this.offsetReset);
-      if (batches.length > 0) this.fetched.push(batches);
-      this.changed.notify();
+      let due: Cursor[] = [];
+      const idleSinceMs = clock.monotonicMs();
+      await this.changed.until(
+        () => (due = this.due(cursors)).length > 0 || cursors.size === 0 || this.isStopped,
+      );
+      if (due.length === 0 || this.isStopped) continue;
+      const nowMs = clock.monotonicMs();
+      for (const cursor of cursors) {
+        if (cursor.trouble === undefined) continue;
+        // A slow application is not the cluster's fault, and does not count against its deadline.
+        if (due.includes(cursor)) cursor.trouble.sinceMs += nowMs - idleSinceMs;
+        else cursor.trouble = undefined;
+      }
+
+      const round = new FetchRound(this.cluster, this.settings);
+      await round.run(leader, due, this.maxWaitMs(due, cursors, nowMs - servedAtMs));
       // Those that were served go last, or they could fill every answer and starve the rest.
-      for (const { place } of batches) if (cursors.delete(place)) cursors.add(place);
-      for (const [cursor, error] of failures) {
+      for (const cursor of round.served) if (cursors.delete(cursor)) cursors.add(cursor);
+      if (round.served.length > 0) {
+        servedAtMs = clock.monotonicMs();
+        this.releaseFrames();
+      }
+      for (const [cursor, error] of round.failures) {
         cursors.delete(cursor);
-        this.relocate(cursor, error);
+        if (this.isStopped || cursor.isDropped) this.cursors.delete(cursor);
+        else this.relocate(cursor, error);
       }
-      const heldUpMs = clock.monotonicMs();
-      await this.changed.until(() => this.isStopped || !this.fetched.includes(batches));
-      // A slow application is not the cluster's fault, and does not count against its deadline.
-      for (const { trouble } of cursors) {
-        if (trouble !== undefined) trouble.sinceMs += clock.monotonicMs() - heldUpMs;
-      }
+      this.demand.onFetched();
     }
     this.cursorsByLeader.delete(leader);
+  }
+
+  private due(cursors: Set<Cursor>): Cursor[] {
+    const { prefetchBytes, maxPartitionFetchBytes } = this.settings;
+    for (const cursor of cursors) if (cursor.isDropped && cursors.delete(cursor)) this.cursors.delete(cursor);
+    let heldBytes = 0;
+    for (const { backlog, isDropped } of this.cursors) if (!isDropped) heldBytes += backlog.sizeBytes;
+    const isFull = heldBytes >= prefetchBytes;
+    if (isFull && !this.demand.isStarved()) return [];
+    const limitBytes = isFull ? 1 : maxPartitionFetchBytes;
+    return [...cursors].filter(
+      ({ backlog, isPaused }) => !isPaused && backlog.failure === undefined && backlog.sizeBytes < limitBytes,
+    );
+  }
+
+  /** A long poll for idle partitions would hold up a busy one that was left out, so the wait starts short. */
+  private maxWaitMs(due: readonly Cursor[], cursors: Set<Cursor>, idleMs: number): number {
+    const { fetchMaxWaitMs } = this.settings;
+    if (due.some(({ isFresh }) => isFresh)) return 0;
+    return due.length < cursors.size ? Math.min(fetchMaxWaitMs, 1 + Math.floor(idleMs / 2)) : fetchMaxWaitMs;
+  }
+
+  /** A few bytes of a slow partition hold the whole answer that they came in. Past a limit they are copied out. */
+  private releaseFrames(): void {
+    const held = [...this.cursors].flatMap(({ backlog }) => backlog.fetched);
+    const usedBytes = new Map<ArrayBufferLike, number>();
+    for (const { bytes } of held)
+      usedBytes.set(bytes.buffer, (usedBytes.get(bytes.buffer) ?? 0) + bytes.length);
+    let wastedBytes = 0;
+    for (const [frame, used] of usedBytes) wastedBytes += frame.byteLength - used;
+    if (wastedBytes <= this.settings.prefetchBytes + this.settings.fetchMaxBytes) return;
+    for (const fetched of held) {
+      const frame = fetched.bytes.buffer;
+      if (2 * (usedBytes.get(frame) ?? 0) >= frame.byteLength) continue;
+      const copy = Buffer.allocUnsafeSlow(fetched.bytes.length);
+      fetched.bytes.copy(copy);
+      fetched.bytes = copy;
+    }
   }
 }

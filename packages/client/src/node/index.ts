@@ -1,6 +1,7 @@
 // `lograft/client`. Whatever is exported here is promised for good.
 import { Admin as HostedAdmin } from '../admin/admin.ts';
-import { Consumer as HostedConsumer, type ConsumerOptions } from '../consumer/consumer.ts';
+import { Consumer as HostedConsumer } from '../consumer/consumer.ts';
+import type { ConsumerOptions } from '../consumer/types.ts';
 import type { ClientOptions } from '../options.ts';
 import type { ProducerOptions } from '../producer/producer-options.ts';
 import { Producer as HostedProducer } from '../producer/producer.ts';
@@ -19,8 +20,8 @@ export class Producer<Key = string | Uint8Array, Value = string | Uint8Array> ex
 }
 
 /** Reads records, as a member of a group or from the partitions that it is given. */
-export class Consumer extends HostedConsumer {
-  constructor(options: ConsumerOptions) {
+export class Consumer<Key = Buffer, Value = Buffer> extends HostedConsumer<Key, Value> {
+  constructor(options: ConsumerOptions<Key, Value>) {
     super(nodeHost(), options);
   }
 }

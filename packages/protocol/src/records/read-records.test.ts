@@ -3,7 +3,7 @@ import { buildBatch } from './batch-builder.ts';
 import { readBatchHeader, stampPosition, stampTime } from './batch-header.ts';
 import { batchAround, MIB, record, threadLikeWork } from './batches.fixture.ts';
 import { CODECS } from './compression.ts';
-import { findRecordAtOrAfter, inflateRecords, readRecords } from './read-records.ts';
+import { findRecordAtOrAfter, openRecords, readRecords } from './read-records.ts';
 import { RecordError } from './record-error.ts';
 
 const find = (batch: Buffer, timestamp: number) => findRecordAtOrAfter(threadLikeWork, batch, timestamp);
@@ -43,9 +43,8 @@ test('the gaps and empty batches that compaction leaves are read', () => {
 test('records inflated by the worker come back as Buffers, within the limit', async () => {
   const value = Buffer.alloc(2 * MIB, 'v');
   const batch = buildBatch([record(value)], { codec: 'snappy' });
-  const inflate = (maxBytes: number) =>
-    inflateRecords(threadLikeWork, batch, readBatchHeader(batch), maxBytes);
-  const [first] = await inflate(3 * MIB);
-  expect(first?.value?.equals(value)).toBe(true);
+  const inflate = (maxBytes: number) => openRecords(threadLikeWork, batch, readBatchHeader(batch), maxBytes);
+  const cursor = await inflate(3 * MIB);
+  expect(cursor.next() && cursor.value()?.equals(value)).toBe(true);
   await expect(inflate(2 * MIB)).rejects.toBeInstanceOf(RecordError);
 });

@@ -55,18 +55,6 @@ export function openRecords(
   return result instanceof Promise ? result.then(open) : open(result);
 }
 
-/** Like `readRecords`, for a caller that must not hold up the event loop. */
-export async function inflateRecords(
-  work: Work,
-  batch: Buffer,
-  header: BatchHeader,
-  maxInflatedBytes: number,
-): Promise<Generator<BatchRecord, void>> {
-  const result = await inflateJob.start(work, batch, header, maxInflatedBytes, undefined);
-  if (!result.ok) throw new RecordError(result.error, result.message);
-  return decode(asBuffer(result.bytes), header);
-}
-
 /** The first such record in offset order: timestamps need not rise. Rejects with `RecordError` at bad bytes. */
 export async function findRecordAtOrAfter(
   work: Work,
