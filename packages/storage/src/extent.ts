@@ -20,6 +20,9 @@ export interface Extent {
   lastIndexedPosition: number;
   timeEntryCount: number;
   lastIndexedTimestamp: number;
+  /** The earliest of the batches' delete horizons, or never, and the last offset of the first batch that has it. */
+  deleteHorizonMs: number;
+  deleteHorizonOffset: number;
 }
 
 export const NO_TIMESTAMP = -1;
@@ -38,6 +41,8 @@ export function emptyExtent(baseOffset: number, indexIntervalBytes: number): Ext
     lastIndexedPosition: 0,
     timeEntryCount: 0,
     lastIndexedTimestamp: NO_TIMESTAMP,
+    deleteHorizonMs: Number.MAX_SAFE_INTEGER,
+    deleteHorizonOffset: baseOffset,
   };
 }
 
@@ -48,6 +53,10 @@ export function extend(extent: Extent, header: BatchHeader): 'none' | 'offset' |
   if (header.maxTimestamp > extent.maxTimestamp) {
     extent.maxTimestamp = header.maxTimestamp;
     extent.maxTimestampOffset = header.lastOffset;
+  }
+  if (header.hasDeleteHorizon && header.baseTimestamp < extent.deleteHorizonMs) {
+    extent.deleteHorizonMs = header.baseTimestamp;
+    extent.deleteHorizonOffset = header.lastOffset;
   }
   extent.skippedOffsets += header.baseOffset - extent.endOffset;
   extent.endOffset = header.lastOffset + 1;

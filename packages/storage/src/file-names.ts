@@ -1,6 +1,16 @@
 const OFFSET_DIGITS = 20;
 
-export type Suffix = '.log' | '.index' | '.timeindex' | '.checkpoint' | '.checkpoint.tmp';
+export const SEGMENT_SUFFIXES = ['.log', '.index', '.timeindex'] as const;
+/** Of files that count only once they have been renamed. */
+export const UNFINISHED_SUFFIXES = [
+  '.log.cleaned',
+  '.index.cleaned',
+  '.timeindex.cleaned',
+  '.checkpoint.tmp',
+  '.swap.tmp',
+] as const;
+
+export type Suffix = (typeof SEGMENT_SUFFIXES | typeof UNFINISHED_SUFFIXES)[number] | '.checkpoint' | '.swap';
 
 export function pathAt(directory: string, offset: number, suffix: Suffix): string {
   return `${directory}/${String(offset).padStart(OFFSET_DIGITS, '0')}${suffix}`;

@@ -15,6 +15,11 @@ export class Limiter {
     }
   }
 
+  /** With one slot, resolves once the tasks given so far have ended. */
+  whenIdle(): Promise<void> {
+    return this.run(() => Promise.resolve());
+  }
+
   private takeSlot(): Promise<void> {
     if (this.freeSlots === 0) return new Promise((resolve) => this.waiting.push(resolve));
     this.freeSlots -= 1;

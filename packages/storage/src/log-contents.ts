@@ -9,8 +9,8 @@ import type { Segment } from './segment.ts';
 import type { DerivedState } from './types.ts';
 
 /**
- * What a log holds. It grows at its end and loses whole segments at its start. A truncation retires it and
- * recovers another, so whoever has waited needs to check `isRetired`, and that its segment is not retired either.
+ * What a log holds. It grows at its end, loses whole segments at its start, and has others swapped for cleaned
+ * ones. A truncation retires it and recovers another, so whoever has waited needs to check `isRetired`, and that its segment is not retired either.
  */
 export class LogContents {
   startOffset: number;
@@ -21,9 +21,10 @@ export class LogContents {
   maxTimestamp: number;
   active: Segment;
   isRetired = false;
+  private compactedOffset = 0;
 
   constructor(
-    /** Replaced when it shrinks, so that a walk over it stays true. */
+    /** Replaced when it loses any, so that a walk over it stays true. */
     public segments: Segment[],
     readonly epochs: LeaderEpochs,
     private readonly derived: DerivedState,
@@ -46,7 +47,24 @@ export class LogContents {
   }
 
   get sizeBytes(): number {
-    return this.segments.reduce((sum, { extent }) => sum + extent.sizeBytes, 0);
+    return this.sizeBytesBelow(Infinity);
+  }
+
+  /** Deleted records count as cleaned. */
+  get cleanedOffset(): number {
+    return Math.max(this.compactedOffset, this.startOffset);
+  }
+
+  set cleanedOffset(offset: number) {
+    this.compactedOffset = offset;
+  }
+
+  /** Of the segments that start below the offset. */
+  sizeBytesBelow(offset: number): number {
+    return this.segments.reduce(
+      (sum, { extent }) => sum + (extent.baseOffset < offset ? extent.sizeBytes : 0),
+      0,
+    );
   }
 
   /** Whether a batch may start here, after one that ended there. */
@@ -100,6 +118,17 @@ export class LogContents {
     return dropped;
   }
 
+  /** Puts a cleaned segment in the place of those whose offsets it spans. */
+  replace(cleaned: Segment): void {
+    const { baseOffset, endOffset } = cleaned.extent;
+    this.segments = [
+      ...this.segments.filter(({ extent }) => extent.baseOffset < baseOffset),
+      cleaned,
+      ...this.segments.filter(({ extent }) => extent.baseOffset >= endOffset),
+    ];
+    this.maxTimestamp = maxTimestampIn(this.segments);
+  }
+
   /** The segments that hold batches ending above the offset. */
   *segmentsFrom(offset: number): Generator<Segment, undefined> {
     const { segments } = this;
@@ -115,6 +144,7 @@ export class LogContents {
     const count = this.segments.findLastIndex(({ extent }) => extent.sizeBytes > 0) + 1;
     return {
       offset: this.endOffset,
+      cleanedOffset: this.cleanedOffset,
       segments: this.segments.slice(0, count).map((segment) => segment.summarize()),
       ...this.historyBelow(this.endOffset),
     };

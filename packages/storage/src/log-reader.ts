@@ -38,16 +38,22 @@ interface Located {
   readonly cursor: BatchCursor;
 }
 
+export interface ReaderHome {
+  readonly pool: BufferPool;
+  readonly readAhead: ReadAhead;
+}
+
 export class LogReader {
   /** Where recent reads stopped, by offset. A reader that carries on from there needs no index and no seek. */
   private readonly bookmarks = new Map<number, Place>();
 
   constructor(
     private readonly contents: LogContents,
-    private readonly home: { readonly pool: BufferPool; readonly readAhead: ReadAhead },
+    private readonly home: ReaderHome,
   ) {}
 
-  async read(range: ReadRange): Promise<LogSlice> {
+  /** From one segment. Undefined if that was retired meanwhile. */
+  async read(range: ReadRange): Promise<LogSlice | undefined> {
     const { contents } = this;
     // Fixed before the first wait, so that what is appended meanwhile stays out.
     const fixed = { ...range, limitOffset: Math.min(range.limitOffset, contents.endOffset) };
@@ -65,7 +71,7 @@ export class LogReader {
     } catch (error) {
       if (!contents.isRetired && !segment.isRetired) throw error;
     }
-    return NO_CHUNKS;
+    return undefined;
   }
 
   async offsetForTimestamp(

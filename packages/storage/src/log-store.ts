@@ -135,7 +135,7 @@ export class LogStore {
     this.shared.writeBack.stop();
     this.shared.tailCache.clear();
     this.shared.readAhead.clear();
-    await this.unlinking.run(() => Promise.resolve());
+    await this.unlinking.whenIdle();
     this.shared.disk.throwIfFailed();
     for (const result of results) if (result.status === 'rejected') throw result.reason;
   }

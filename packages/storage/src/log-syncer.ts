@@ -92,6 +92,13 @@ export class LogSyncer implements Syncable {
     });
   }
 
+  /** For a change that no append has made. */
+  checkpointNow(): Promise<void> {
+    return this.lane.run(async () => {
+      if (!this.isClosed) await this.checkpoint(true);
+    });
+  }
+
   /** Runs a task that changes the list of segments, while no sync or checkpoint is running. */
   between<Result>(task: () => Result | Promise<Result>): Promise<Result> {
     return this.lane.run(() => Promise.resolve(task()));
@@ -170,10 +177,10 @@ export class LogSyncer implements Syncable {
     this.account(-unsyncedBytes);
   }
 
-  private async checkpoint(): Promise<void> {
+  private async checkpoint(isForced = false): Promise<void> {
     const { bytesPastCheckpoint } = this;
     this.isCheckpointWanted = false;
-    if (bytesPastCheckpoint === 0) return;
+    if (bytesPastCheckpoint === 0 && !isForced) return;
     this.checkpointTimer?.cancel();
     this.checkpointTimer = undefined;
     const checkpoint = this.contents.capture();

@@ -1,21 +1,22 @@
 // One partition's log. Appending is synchronous; all that could make it wait is done beforehand, in `whenWritable`.
 import { invariant, type Random } from '@lograft/host';
 import type { BatchHeader, BufferPool } from '@lograft/protocol';
+import { LogRewriter } from './compaction/log-rewriter.ts';
 import { isDiskFull, LogClosedError } from './errors.ts';
 import type { EpochEnd } from './leader-epochs.ts';
 import { Limiter } from './limiter.ts';
 import { FIRST_BOUNDS, type LogHistory, writeRestart } from './log-bounds.ts';
 import type { LogContents } from './log-contents.ts';
-import { LogReader } from './log-reader.ts';
 import { LogSyncer, type SyncerHome } from './log-syncer.ts';
 import { LogTrimmer } from './log-trimmer.ts';
+import { LogView } from './log-view.ts';
 import type { ReadAhead } from './read-ahead.ts';
 import { type Recovered, recoverLog } from './recovery.ts';
 import { retainedOffset, type RetentionLimits } from './retention.ts';
 import { isOutOfReach, nextBaseOffset, RollPolicy } from './roll-policy.ts';
 import { Segment } from './segment.ts';
 import type { SpaceReserve } from './space-reserve.ts';
-import { NO_CHUNKS, Tail, type TailCache } from './tail-cache.ts';
+import { Tail, type TailCache } from './tail-cache.ts';
 import type { FindInBatch, LogConfig, LogSlice, ReadRange, TimestampMatch } from './types.ts';
 import type { Reservation } from './write-back.ts';
 
@@ -32,7 +33,7 @@ export class Log {
   /** Whether opening it cut off a torn or damaged tail, or found one missing. */
   readonly wasOpenedShort: boolean;
   private contents: LogContents;
-  private reader: LogReader;
+  private view: LogView;
   private rollPolicy: RollPolicy;
   private readonly tail: Tail;
   private readonly syncer: LogSyncer;
@@ -40,6 +41,8 @@ export class Log {
   private readonly lane = new Limiter(1);
   /** For all that removes files. Taken after `lane`, never before. */
   private readonly upkeep = new Limiter(1);
+  /** Held by the cleaner for as long as it may touch a file. */
+  private readonly cleaning = new Limiter(1);
   /** The last of the tasks that keep appends out. */
   private obstacle: Promise<void> | undefined;
   private reservation: Reservation | undefined;
@@ -53,9 +56,9 @@ export class Log {
   ) {
     this.wasOpenedShort = recovered.hasLostBatches;
     this.contents = recovered.contents;
-    this.reader = new LogReader(this.contents, home);
     this.rollPolicy = new RollPolicy(home, home.config);
     this.tail = new Tail(home.tailCache);
+    this.view = this.newView();
     this.syncer = new LogSyncer(home, recovered);
     this.trimmer = new LogTrimmer(home, this.syncer);
   }
@@ -75,7 +78,12 @@ export class Log {
 
   /** No record below this has an older one of its key in the log. */
   get cleanedOffset(): number {
-    return 0;
+    return this.contents.cleanedOffset;
+  }
+
+  /** For the cleaner's plans alone. */
+  get segments(): readonly Segment[] {
+    return this.contents.segments;
   }
 
   /** A batch that starts above this follows the one before it with no gap. */
@@ -158,13 +166,7 @@ export class Log {
    * comes first. A read that is below the start, or meets a truncation or a removal, is empty.
    */
   read(range: ReadRange): Promise<LogSlice> {
-    const { contents } = this;
-    const endOffset = Math.min(range.limitOffset, contents.endOffset);
-    if (contents.isRetired || range.offset < contents.startOffset || range.offset >= endOffset) {
-      return Promise.resolve(NO_CHUNKS);
-    }
-    const cached = this.tail.read(range);
-    return cached === undefined ? this.reader.read(range) : Promise.resolve(cached);
+    return this.view.read(range);
   }
 
   /** The first record at or after the time, if it is below the limit. Whatever removes batches starts the search afresh. */
@@ -175,17 +177,8 @@ export class Log {
   ): Promise<TimestampMatch | undefined> {
     for (;;) {
       this.throwIfClosed();
-      const { contents, reader } = this;
-      const { startOffset, segments } = contents;
-      const isStale = (): boolean =>
-        contents.isRetired || contents.startOffset !== startOffset || segments[0]?.isRetired === true;
-      try {
-        const match = await reader.offsetForTimestamp(timestamp, limitOffset, findInBatch, startOffset);
-        if (!isStale()) return match;
-      } catch (error) {
-        if (!isStale()) throw error;
-      }
-      await this.upkeep.run(() => Promise.resolve());
+      const match = await this.view.offsetForTimestamp(timestamp, limitOffset, findInBatch);
+      if (match !== 'stale') return match;
     }
   }
 
@@ -228,6 +221,24 @@ export class Log {
     await this.withUpkeep(() => this.trimmer.advanceStart(this.contents, offset));
   }
 
+  /** Rolls the active segment if its first batch is older than this. */
+  async rollIfOlderThan(ageMs: number): Promise<void> {
+    const isDue = (): boolean => this.rollPolicy.isOlderThan(this.contents.active.extent, ageMs);
+    if (isDue()) await this.rollIf(isDue);
+  }
+
+  /** For the cleaner alone. Closing waits for the task, which must stop when its rewriter is interrupted. */
+  rewrite(task: (log: LogRewriter) => Promise<void>): Promise<void> {
+    const parts = {
+      syncer: this.syncer,
+      tail: this.tail,
+      isClosed: () => this.isClosed,
+      withUpkeep: this.withUpkeep.bind(this),
+      allowGapsBelow: this.allowGapsBelow.bind(this),
+    };
+    return this.cleaning.run(() => task(new LogRewriter(this.home, this.contents, parts)));
+  }
+
   /** Durably raises `gapsEndOffset`, which must come before any gap does. */
   allowGapsBelow(offset: number): Promise<void> {
     return this.withUpkeep(() => this.trimmer.allowGapsBelow(this.contents, offset));
@@ -251,7 +262,8 @@ export class Log {
   close(data: 'keep' | 'discard'): Promise<void> {
     this.isClosed = true;
     return this.exclusively(async () => {
-      await this.upkeep.run(() => Promise.resolve());
+      await this.cleaning.whenIdle();
+      await this.upkeep.whenIdle();
       try {
         await this.syncer.close(this.contents.isRetired ? 'discard' : data);
         if (data === 'keep' && !this.contents.isRetired) await this.cutFragment();
@@ -259,6 +271,13 @@ export class Log {
         this.tail.clear();
         await this.contents.retire();
       }
+    });
+  }
+
+  private newView(): LogView {
+    return new LogView(this.contents, this.home, this.tail, async () => {
+      await this.upkeep.whenIdle();
+      this.home.disk.throwIfFailed();
     });
   }
 
@@ -374,8 +393,9 @@ export class Log {
         this.tail.clear();
         await this.contents.retire();
         const recovered = await recoverLog(this.home, offset);
+        recovered.contents.cleanedOffset = Math.min(this.cleanedOffset, recovered.contents.endOffset);
         this.contents = recovered.contents;
-        this.reader = new LogReader(this.contents, this.home);
+        this.view = this.newView();
         this.hasFragment = false;
         return recovered;
       });

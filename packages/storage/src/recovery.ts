@@ -3,8 +3,9 @@
 import type { BatchHeader } from '@lograft/protocol';
 import { BatchCursor, SCAN_WINDOW_BYTES, SEEK_WINDOW_BYTES } from './batch-cursor.ts';
 import { type Checkpoint, readCheckpoint } from './checkpoint.ts';
+import { recoverSwap } from './compaction/swap.ts';
 import { CorruptLogError } from './errors.ts';
-import { offsetsNamed, pathAt } from './file-names.ts';
+import { offsetsNamed, pathAt, type Suffix, UNFINISHED_SUFFIXES } from './file-names.ts';
 import { LeaderEpochs } from './leader-epochs.ts';
 import { FIRST_BOUNDS, type LogBounds, recoverBounds, writeBounds } from './log-bounds.ts';
 import { LogContents } from './log-contents.ts';
@@ -45,7 +46,8 @@ export async function recoverLog(
   limitOffset = Infinity,
   isOpening = limitOffset === Infinity,
 ): Promise<Recovered> {
-  const { bounds, names } = await recoverBounds(source);
+  const { bounds, names: found } = await recoverBounds(source);
+  const names = await recoverSwap(source, found);
   const baseOffsets = offsetsNamed(names, '.log').filter((offset) => offset >= bounds.baseOffset);
   // A full disk, or an operator, may have deleted more segments than the bounds know of.
   const baseOffset = baseOffsets[0] ?? bounds.baseOffset;
@@ -123,7 +125,9 @@ function restore(source: LogSource, checkpoint: Checkpoint | undefined, bounds: 
   const { snapshot } = checkpoint !== undefined && checkpoint.offset >= startOffset ? checkpoint : bounds;
   source.derived.restore(snapshot.length > 0 ? snapshot : undefined);
   const epochs = checkpoint?.epochs ?? bounds.epochs.filter((epoch) => epoch.startOffset < baseOffset);
-  return new LogContents(segments, new LeaderEpochs([...epochs]), source.derived, bounds);
+  const contents = new LogContents(segments, new LeaderEpochs([...epochs]), source.derived, bounds);
+  contents.cleanedOffset = checkpoint?.cleanedOffset ?? 0;
+  return contents;
 }
 
 /** For a log that was cut below its start. What it still holds stays deleted, and what comes next will not be. */
@@ -243,20 +247,19 @@ async function rewriteFrom(
   }
 }
 
-/** Segments below the bounds, indexes that have no segment, and checkpoints that were never finished. */
+/** Segments below the bounds, indexes that have no segment, and files that were never finished. */
 async function removeLeftovers(
   source: LogSource,
   names: readonly string[],
   contents: LogContents,
 ): Promise<void> {
-  for (const offset of offsetsNamed(names, '.log')) {
-    if (offset < contents.baseOffset) await source.disk.remove(pathAt(source.directory, offset, '.log'));
-  }
-  const kept = new Set(contents.segments.map(({ extent }) => extent.baseOffset));
-  for (const suffix of ['.index', '.timeindex', '.checkpoint.tmp'] as const) {
-    for (const offset of offsetsNamed(names, suffix)) {
-      if (suffix !== '.checkpoint.tmp' && kept.has(offset)) continue;
+  const remove = async (suffix: Suffix, isLeftover: (offset: number) => boolean): Promise<void> => {
+    for (const offset of offsetsNamed(names, suffix).filter(isLeftover)) {
       await source.disk.remove(pathAt(source.directory, offset, suffix));
     }
-  }
+  };
+  const kept = new Set(contents.segments.map(({ extent }) => extent.baseOffset));
+  await remove('.log', (offset) => offset < contents.baseOffset);
+  for (const suffix of ['.index', '.timeindex'] as const) await remove(suffix, (offset) => !kept.has(offset));
+  for (const suffix of UNFINISHED_SUFFIXES) await remove(suffix, () => true);
 }

@@ -1,5 +1,4 @@
 import type { LogContents } from './log-contents.ts';
-import type { Segment } from './segment.ts';
 
 /** `Number.MAX_SAFE_INTEGER` means no limit. */
 export interface RetentionLimits {
@@ -23,13 +22,9 @@ export function retainedOffset(
   for (const [index, segment] of segments.entries()) {
     const nextOffset = segments[index + 1]?.extent.baseOffset ?? endOffset;
     remainingBytes -= segment.extent.sizeBytes;
-    const isExpired = remainingBytes >= retentionBytes || nowMs - lastWallMs(segment) > retentionMs;
+    const isExpired = remainingBytes >= retentionBytes || nowMs - segment.lastWallMs > retentionMs;
     if (nextOffset > limitOffset || (!isExpired && nextOffset > startOffset)) break;
     offset = Math.max(offset, nextOffset);
   }
   return offset;
-}
-
-function lastWallMs({ extent, untimedWallMs }: Segment): number {
-  return extent.maxTimestamp >= 0 ? extent.maxTimestamp : untimedWallMs;
 }

@@ -1,4 +1,5 @@
 import { World } from '@lograft/faults';
+import type { Host } from '@lograft/host';
 import {
   BufferPool,
   buildBatch,
@@ -190,6 +191,7 @@ export class Rig {
   readonly failures: unknown[] = [];
   /** Every call on the disk, as "operation path". */
   readonly calls: string[] = [];
+  host!: Host;
   pool!: CountingPool;
   store!: LogStore;
   log!: Log;
@@ -231,18 +233,16 @@ export class Rig {
       if (this.toleratesFailure) this.failures.push(error);
       else host.fail(error);
     };
+    this.host = { ...host, fail, logger: { ...host.logger, warn: note, error: note } };
     this.pool = new CountingPool();
-    this.store = await LogStore.open(
-      { ...host, fail, logger: { ...host.logger, warn: note, error: note } },
-      {
-        directory: '/data',
-        pool: this.pool,
-        maxOpenFiles: 100,
-        tailCacheBytes: 1024 * 1024,
-        maxUnsyncedBytes: NEVER,
-        ...this.settings,
-      },
-    );
+    this.store = await LogStore.open(this.host, {
+      directory: '/data',
+      pool: this.pool,
+      maxOpenFiles: 100,
+      tailCacheBytes: 1024 * 1024,
+      maxUnsyncedBytes: NEVER,
+      ...this.settings,
+    });
     this.digest = new Digest();
     this.log = await this.store.openLog(ORDERS, this.config, this.digest);
   }

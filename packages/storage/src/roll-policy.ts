@@ -42,6 +42,12 @@ export class RollPolicy {
     );
   }
 
+  /** By the clock, and not by the time of a batch that is to be appended. */
+  isOlderThan({ sizeBytes, firstTimestamp }: Extent, ageMs: number): boolean {
+    const firstWallMs = firstTimestamp >= 0 ? firstTimestamp : this.createdWallMs;
+    return sizeBytes > 0 && this.host.clock.wallMs() - firstWallMs > ageMs;
+  }
+
   /** How many of the batches go in before a roll is due. The first is known to. */
   countFitting(extent: Extent, headers: readonly BatchHeader[]): number {
     const trial = { ...extent };

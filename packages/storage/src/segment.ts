@@ -34,6 +34,9 @@ export interface SegmentSummary {
   readonly untimedWallMs: number;
 }
 
+/** Ends the names of its files. */
+type Stage = '' | '.cleaned';
+
 export class Segment {
   readonly extent: Extent;
   readonly file: SharedFile;
@@ -47,32 +50,56 @@ export class Segment {
   constructor(
     private readonly home: SegmentHome,
     summary: SegmentSummary,
+    stage: Stage = '',
   ) {
     const { disk, directory } = home;
     const { baseOffset } = summary.extent;
     const indexOf = <Entry>(layout: EntryLayout<Entry>, settled: IndexPrefix): IndexFile<Entry> =>
-      new IndexFile(disk, pathAt(directory, baseOffset, layout.suffix), layout, baseOffset, settled);
+      new IndexFile(
+        disk,
+        pathAt(directory, baseOffset, `${layout.suffix}${stage}`),
+        layout,
+        baseOffset,
+        settled,
+      );
     this.extent = summary.extent;
     this.untimedWallMs = summary.untimedWallMs;
-    this.file = new SharedFile(disk, pathAt(directory, baseOffset, '.log'));
+    this.file = new SharedFile(disk, pathAt(directory, baseOffset, `.log${stage}`));
     this.offsetIndex = indexOf(offsetEntries, offsetPrefix(summary));
     this.timeIndex = indexOf(timeEntries, timePrefix(summary));
   }
 
   /** A segment of which nothing is known yet. Touches no file. */
-  static blank(home: SegmentHome, baseOffset: number, indexIntervalBytes: number): Segment {
+  static blank(home: SegmentHome, baseOffset: number, indexIntervalBytes: number, stage?: Stage): Segment {
     const extent = emptyExtent(baseOffset, indexIntervalBytes);
-    return new Segment(home, { extent, offsetIndexCrc: 0, timeIndexCrc: 0, untimedWallMs: NO_TIMESTAMP });
+    return new Segment(
+      home,
+      { extent, offsetIndexCrc: 0, timeIndexCrc: 0, untimedWallMs: NO_TIMESTAMP },
+      stage,
+    );
+  }
+
+  static async create(home: SegmentHome, baseOffset: number, indexIntervalBytes: number): Promise<Segment> {
+    const segment = Segment.blank(home, baseOffset, indexIntervalBytes);
+    await segment.createFiles();
+    return segment;
   }
 
   /** The log file comes last, so that a failure leaves no segment behind. */
-  static async create(home: SegmentHome, baseOffset: number, indexIntervalBytes: number): Promise<Segment> {
-    const segment = Segment.blank(home, baseOffset, indexIntervalBytes);
-    for (const { path } of [segment.offsetIndex, segment.timeIndex]) {
-      await home.disk.withFile(path, () => Promise.resolve());
+  async createFiles(): Promise<void> {
+    for (const { path } of [this.offsetIndex, this.timeIndex]) {
+      await this.home.disk.withFile(path, () => Promise.resolve());
     }
-    await segment.file.use(() => Promise.resolve());
-    return segment;
+    await this.file.use(() => Promise.resolve());
+  }
+
+  /** When its first batch was written, by the records' own word if they have one. */
+  get firstWallMs(): number {
+    return this.extent.firstTimestamp >= 0 ? this.extent.firstTimestamp : this.lastWallMs;
+  }
+
+  get lastWallMs(): number {
+    return this.extent.maxTimestamp >= 0 ? this.extent.maxTimestamp : this.untimedWallMs;
   }
 
   /** Whether the batch's offsets could come next. The CRC does not cover its base offset. */
@@ -159,7 +186,7 @@ export class Segment {
     const { indexes } = this.home;
     indexes.forget(this);
     await this.file.retire();
-    await this.indexLane.run(() => Promise.resolve());
+    await this.indexLane.whenIdle();
     indexes.cache.delete(this.offsetIndex.settled);
     indexes.cache.delete(this.timeIndex.settled);
   }

@@ -18,13 +18,18 @@ export class SpaceReserve {
   ) {}
 
   /** Goes by the last measurement, less what has been claimed since, so that an append never waits for one. */
-  claim(sizeBytes: number): void {
+  claim(sizeBytes: number, floorBytes = this.reserveBytes): void {
     if (this.reserveBytes === 0) return;
     if (this.host.clock.monotonicMs() - this.measuredAtMs > REMEASURE_AFTER_MS) void this.measure();
-    if (this.freeBytes - sizeBytes < this.reserveBytes) {
+    if (this.freeBytes - sizeBytes < floorBytes) {
       throw new DiskError('ENOSPC', `its disk is down to log.disk.reserve.bytes (${this.reserveBytes})`);
     }
     this.freeBytes -= sizeBytes;
+  }
+
+  /** A write that will free more than it takes may use half of the reserve. */
+  claimToFree(sizeBytes: number): void {
+    this.claim(sizeBytes, this.reserveBytes / 2);
   }
 
   /** A failure leaves the last measurement standing. */

@@ -110,6 +110,11 @@ export class Tail {
     this.slices.length = 0;
   }
 
+  /** Keeps no batch that starts below the offset. */
+  dropBelow(offset: number): void {
+    this.slices.splice(0, this.slices.findLastIndex(({ startOffset }) => startOffset < offset) + 1);
+  }
+
   dropThrough(slice: Slice): void {
     this.slices.splice(0, this.slices.indexOf(slice) + 1);
   }
