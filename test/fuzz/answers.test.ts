@@ -1,5 +1,5 @@
 // Those who ask parse too: a follower its leader's answers, and our client a broker's.
-import { ClientError, Consumer } from '@lograft/client';
+import { Admin, ClientError, Consumer, Producer } from '@lograft/client';
 import type { Host, Socket } from '@lograft/host';
 import { BufferPool, CODECS, FRAME_PREFIX_BYTES, FrameReader } from '@lograft/protocol';
 import { expect, test } from 'vitest';
@@ -108,3 +108,51 @@ test('a consumer that is given damaged answers reads on, or throws a ClientError
   });
   expect(outcomes.size).toBe(2);
 });
+
+test('a producer and an admin that are given damaged answers, or none, succeed or fail in time', async () => {
+  const cluster = new Cluster({ brokers: 1 });
+  await cluster.start();
+  await cluster.topic('t');
+  const outcomes = new Set<string>();
+
+  await fuzz(40, async (random) => {
+    const silentFrom = random.oneIn(4) ? random.below(8) : Infinity;
+    const damaging = tampering(cluster.client.host, (frame) =>
+      random.oneIn(3) ? mutate(random, frame) : undefined,
+    );
+    const host = fallingSilent(damaging, silentFrom);
+    const options = { bootstrapServers: cluster.bootstrapServers, bootstrapTimeoutMs: 300, timeoutMs: 300 };
+    const producer = new Producer(host, { ...options, batchBytes: 1, deliveryTimeoutMs: 300 });
+    const admin = new Admin(host, options);
+    const calls = [
+      ...['a', 'b', null].map((key) => producer.send({ topic: 't', key, value: 'v' })),
+      admin.describeTopics(),
+      admin.listOffsets('t', 'latest'),
+    ];
+    const startMs = host.clock.monotonicMs();
+    for (const outcome of await cluster.run(Promise.allSettled(calls))) {
+      if (outcome.status === 'rejected') {
+        rethrowUnless(outcome.reason, ClientError);
+        expect(outcome.reason.code).not.toBe('INTERNAL_ERROR');
+      }
+      outcomes.add(outcome.status);
+    }
+    // Simulated time: one limit for finding the topic, and one for the delivery.
+    expect(host.clock.monotonicMs() - startMs).toBeLessThanOrEqual(601);
+    await cluster.run(Promise.all([producer.close(), admin.close()]));
+  });
+  expect(outcomes.size).toBe(2);
+});
+
+/** After so many requests, no more reach a broker. */
+function fallingSilent(host: Host, requestCount: number): Host {
+  let writeCount = 0;
+  const connect: Host['network']['connect'] = async (endpoint, timeoutMs) => {
+    const socket = await host.network.connect(endpoint, timeoutMs);
+    return {
+      ...socket,
+      write: (chunks, done) => void (writeCount++ < requestCount && socket.write(chunks, done)),
+    };
+  };
+  return { ...host, network: { ...host.network, connect } };
+}
