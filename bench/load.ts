@@ -1,10 +1,7 @@
-import { readdir } from 'node:fs/promises';
-import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { cached, output, Subprocess } from '../test/support/index.ts';
+import { goProgram, Subprocess } from '../test/support/index.ts';
 
 const SOURCE = fileURLToPath(new URL('load', import.meta.url));
-const PROGRAM = process.platform === 'win32' ? 'load.exe' : 'load';
 /** Longer than the program's own deadline, whose error says more. */
 const ANSWER_TIMEOUT_MS = 150_000;
 
@@ -55,20 +52,7 @@ export class Load {
   private constructor(private readonly program: Subprocess) {}
 
   static async start(): Promise<Load> {
-    const sources = (await readdir(SOURCE)).sort().map((name) => join(SOURCE, name));
-    const built = await cached('load', sources, async (directory) => {
-      try {
-        await output(['go', 'build', '-buildvcs=false', '-o', join(directory, PROGRAM)], { cwd: SOURCE });
-      } catch (cause) {
-        throw new Error(
-          'Could not build the load program. This needs Go 1.26 or later, and its module proxy.',
-          {
-            cause,
-          },
-        );
-      }
-    });
-    return new Load(new Subprocess([join(built, PROGRAM)]));
+    return new Load(new Subprocess([await goProgram('load', SOURCE)]));
   }
 
   get pid(): number {

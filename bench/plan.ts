@@ -166,6 +166,6 @@ function planCluster(brokers: number, isQuick: boolean): ClusterPlan {
     brokers,
     trial: { produceBytes, consumeSeconds: 2.5, latencySeconds: 3 },
     warmUpRound: { produceBytes, consumeSeconds: 1, latencySeconds: 2 },
-    warmUpLimitSeconds: brokers === 1 ? 90 : 210,
+    warmUpLimitSeconds: brokers === 1 ? 150 : 300,
   };
 }

@@ -134,7 +134,7 @@ export async function describeQuorum(cluster: Cluster): Promise<{ leaderId: numb
   return { leaderId: quorum.leaderId, term: quorum.leaderEpoch };
 }
 
-function anyBroker(cluster: Cluster): ClusterNode {
+export function anyBroker(cluster: Cluster): ClusterNode {
   const broker = cluster.brokers.find(({ running }) => running);
   if (broker === undefined) throw new Error('No broker is running.');
   return broker;

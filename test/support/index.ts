@@ -1,6 +1,7 @@
 export { cached, REPOSITORY_ROOT } from './cache.ts';
 export { Cluster } from './cluster.ts';
 export type { ClusterNode, Settings } from './cluster-node.ts';
+export { goProgram } from './go.ts';
 export { ensureKafka, javaProgram, kafkaTool } from './kafka.ts';
 export { freePort } from './ports.ts';
 export { type Command, output, run, Subprocess } from './subprocess.ts';

@@ -29,6 +29,12 @@ function ownConfigsOnly({ topics }: ResponseOf<typeof CreateTopics>): void {
     topic.configs &&= topic.configs.filter(({ configSource }) => configSource === 1);
 }
 
+/** Kafka makes up an id for a topic that it has only validated. */
+function asTrial(reply: ResponseOf<typeof CreateTopics>): void {
+  ownConfigsOnly(reply);
+  for (const topic of reply.topics) topic.topicId = UNKNOWN_ID;
+}
+
 /** The two metadata logs hold different records. */
 function withoutLogEnds({ topics }: ResponseOf<typeof DescribeQuorum>): void {
   for (const partition of topics.flatMap(({ partitions }) => partitions)) {
@@ -110,8 +116,8 @@ export const scripts: Record<string, Script> = {
         'out of range': [newTopic(name('e'), { configs: { 'min.cleanable.dirty.ratio': 2 } })],
       };
       for (const [about, topics] of Object.entries(cases)) {
-        for (const validateOnly of [true, false])
-          await probe.call(CreateTopics, version, { topics, validateOnly }, { about, mask: ownConfigsOnly });
+        await probe.call(CreateTopics, version, { topics, validateOnly: true }, { about, mask: asTrial });
+        await probe.call(CreateTopics, version, { topics }, { about, mask: ownConfigsOnly });
       }
     }
   },

@@ -45,6 +45,11 @@ function withoutRecordErrors({ responses }: ResponseOf<typeof Produce>): void {
   for (const each of responses.flatMap((topic) => topic.partitionResponses)) each.recordErrors = [];
 }
 
+/** To a retry, Kafka gives the batch's own greatest timestamp as the time of its append. */
+function withoutTimes({ responses }: ResponseOf<typeof Produce>): void {
+  for (const each of responses.flatMap((topic) => topic.partitionResponses)) each.logAppendTimeMs = -1;
+}
+
 async function filled(probe: Probe, suffix: string): Promise<string> {
   const topic = await probe.topic(suffix, { partitions: 2 });
   for (const deltasMs of [[0, 10, 20], [50, 30], [40], [60, 60]])
@@ -136,7 +141,7 @@ export const scripts: Record<string, Script> = {
       for (const [producerEpoch, baseSequence] of steps) {
         const records = batch([0, 1], { producerId, producerEpoch, baseSequence });
         const about = `epoch ${producerEpoch}, sequence ${baseSequence}`;
-        await probe.call(Produce, 6 + version, produceRequest(topic, records), { about });
+        await probe.call(Produce, 6 + version, produceRequest(topic, records), { about, mask: withoutTimes });
       }
       await probe.call(Fetch, 12, fetchRequest(topic, 0));
     }

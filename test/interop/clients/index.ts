@@ -5,9 +5,9 @@
 //   stream SERVERS TOPIC WINDOW VALUE     produces until stdin ends, idempotently and with acks=all, keeping
 //                                         WINDOW records outstanding per partition. Their keys count from 0.
 //                                         Prints `ack PARTITION KEY OFFSET` or `failed REASON` for each.
-import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { cached, type Command, javaProgram, output, Subprocess } from '../../support/index.ts';
+import { type Command, javaProgram, output, Subprocess } from '../../support/index.ts';
+import { installNodeClients, python } from './install.ts';
 
 export interface SentRecord {
   partition: number;
@@ -69,18 +69,13 @@ class Client {
 
 export const java = new Client('Java', () => javaProgram(new URL('JavaClient.java', import.meta.url)));
 
-export const librdkafka = new Client('librdkafka', async () => {
-  const requirements = pathOf('requirements.txt');
-  const python = process.platform === 'win32' ? 'Scripts/python.exe' : 'bin/python';
-  const venv = await cached('venv', [requirements], async (directory) => {
-    await output(['python3', '-m', 'venv', directory]);
-    await output([join(directory, python), '-m', 'pip', 'install', '-r', requirements]);
-  });
-  return [join(venv, python), pathOf('librdkafka_client.py')];
-});
+export const librdkafka = new Client('librdkafka', async () => [
+  await python(),
+  pathOf('librdkafka_client.py'),
+]);
 
 export const kafkaJs = new Client('KafkaJS', async () => {
-  await output(['npm', 'ci', '--ignore-scripts', '--no-audit'], { cwd: pathOf('..') });
+  await installNodeClients();
   return [process.execPath, pathOf('kafkajs-client.js')];
 });
 

@@ -1,4 +1,4 @@
-// Drives KafkaJS. It has only `produce`, as described in index.ts: its consumer needs a group.
+// Drives KafkaJS. It has only `produce`, as described in index.ts: its consumer is in ../groups.
 import { text } from 'node:stream/consumers';
 import * as zstd from '@bokuweb/zstd-wasm';
 import kafkajs from 'kafkajs';

@@ -1,5 +1,6 @@
 // kcat as distributions ship it. Its librdkafka is old enough to choose features by exact API versions.
-import { output, run } from '../../support/index.ts';
+import { output } from '../../support/index.ts';
+import { installKcat } from './install.ts';
 import { byPartition, jsonLines, type ReadRecord } from './index.ts';
 
 interface KcatRecord {
@@ -17,7 +18,7 @@ interface KcatRecord {
 let installed: Promise<void> | undefined;
 
 export async function kcat(servers: string, args: string[], input = ''): Promise<string> {
-  await (installed ??= install());
+  await (installed ??= installKcat());
   return output(['kcat', '-b', servers, ...args], { input });
 }
 
@@ -38,17 +39,4 @@ function toReadRecord({ ts, tstype, payload, headers = [], ...rest }: KcatRecord
     value: payload,
     headers: headers.flatMap((name, at) => (at % 2 === 0 ? [[name, headers[at + 1]!]] : [])),
   };
-}
-
-async function install(): Promise<void> {
-  if ((await run(['kcat', '-V'])).exitCode === 0) return;
-  try {
-    await output(['apt-get', 'update']);
-    await output(['apt-get', 'install', '--yes', 'kcat']);
-  } catch (cause) {
-    throw new Error(
-      'kcat is missing and could not be installed. Try `sudo apt-get install kcat` or `brew install kcat`.',
-      { cause },
-    );
-  }
 }
