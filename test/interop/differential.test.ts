@@ -9,6 +9,7 @@ const SCRIPTS = new URL('../differential/scripts/', import.meta.url);
 
 /** What is set on both: short waits, and the values where the two have different defaults. */
 const settings = {
+  'group.consumer.assignment.interval.ms': 0,
   'group.initial.rebalance.delay.ms': 0,
   'group.min.session.timeout.ms': 100,
   'offsets.topic.num.partitions': 3,
@@ -18,11 +19,7 @@ const kafka = await Cluster.create({
   product: 'kafka',
   nodes: 1,
   // Kafka otherwise answers a heartbeat before the assignment that it calls for is ready.
-  settings: {
-    ...settings,
-    'group.consumer.assignment.interval.ms': 0,
-    'group.consumer.assignor.offload.enable': false,
-  },
+  settings: { ...settings, 'group.consumer.assignor.offload.enable': false },
 });
 const lograft = await Cluster.create({ nodes: 1, settings });
 beforeAll(() => Promise.all([kafka.startAll(), lograft.startAll()]));

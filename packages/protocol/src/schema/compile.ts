@@ -101,12 +101,11 @@ class Compiler {
     if (fallback !== null && (type.kind === 'array' || type.kind === 'bytes'))
       return `${value}?.length !== 0`;
     if (type.kind !== 'struct') return `${value} !== ${fallbackOf(spec)}`;
-    return entriesOf(type.fields)
-      .map(
-        ([name, inner]) =>
-          `(${value}.${name} !== undefined && (${this.differsFromFallback(inner, `${value}.${name}`)}))`,
-      )
-      .join(' || ');
+    const fieldsDiffer = entriesOf(type.fields).map(
+      ([name, inner]) =>
+        `(${value}.${name} !== undefined && (${this.differsFromFallback(inner, `${value}.${name}`)}))`,
+    );
+    return [`${value} === null`, ...fieldsDiffer].join(' || ');
   }
 
   private readField({ type, nullableFrom }: FieldSpec): string {
@@ -133,15 +132,16 @@ class Compiler {
         );
       }
       case 'struct':
-        return `(${isNullable ? 'r.int8() < 0 ? null : ' : ''}${this.readStruct(type.fields)})`;
+        return `(${isNullable ? 'r.int8() <= 0 ? null : ' : ''}${this.readStruct(type.fields)})`;
       default:
         return `r.${type.kind}()`;
     }
   }
 
-  private writeField({ type, nullableFrom }: FieldSpec, value: string): string {
+  private writeField({ type, nullableFrom, tag }: FieldSpec, value: string): string {
+    // Kafka marks a null struct with -1, but with 0 in a tagged field.
     if (type.kind === 'struct' && this.version >= nullableFrom)
-      return `if (${value} === null) w.int8(-1); else { w.int8(1); ${this.writeValue(type, value)} }`;
+      return `if (${value} === null) w.int8(${tag === undefined ? -1 : 0}); else { w.int8(1); ${this.writeValue(type, value)} }`;
     const mustReplaceNull = nullableFrom !== Infinity && this.version < nullableFrom;
     return this.writeValue(type, mustReplaceNull ? `(${value} ?? ${zeroOf(type)})` : value);
   }
