@@ -33,7 +33,11 @@ async function lockBySocket(directory: string, shortPath: string, name: string):
   const server = await listen(path.join(shortPath, name));
   const unlock = (): void => {
     server.close();
-    rmSync(path.join(directory, name), { force: true });
+    try {
+      rmSync(path.join(directory, name), { force: true });
+    } catch {
+      // The disk may be why the node is stopping. A socket that refuses locks nothing.
+    }
   };
   try {
     for (const other of await fs.readdir(directory)) {
