@@ -2,6 +2,7 @@
 // test support's reaper ends the processes that it started and removes their data.
 import { mkdir } from 'node:fs/promises';
 import { recoveryToMarkdown, steadinessToMarkdown } from './availability-report.ts';
+import { compactionToMarkdown, measureCompaction } from './compaction.ts';
 import { compare, type Comparison } from './compare.ts';
 import { timeDevStart } from './dev-start.ts';
 import { checkDiskSpace, describeEnvironment, type Environment } from './environment.ts';
@@ -43,6 +44,8 @@ async function benchmark(load: Load, plan: Plan): Promise<string> {
       return render(await measureSpeed(load, plan, environment), toMarkdown);
     case 'recovery':
       return render({ environment, recoveries: await measureRecovery(load, plan) }, recoveryToMarkdown);
+    case 'compaction':
+      return render({ environment, ...(await measureCompaction()) }, compactionToMarkdown);
     case 'steady':
       return render({ environment, ...(await measureSteadiness(load, plan)) }, steadinessToMarkdown);
   }

@@ -17,6 +17,7 @@ const FLAGS_OF = {
   speed: ['brokers', 'only', 'trials', 'quick', 'profile'],
   recovery: ['recovery', 'only', 'trials'],
   steady: ['steady', 'minutes'],
+  compaction: ['compaction'],
 };
 
 export const USAGE = `Usage: npm run bench -- [flags]
@@ -34,6 +35,7 @@ In place of speed:
                          --trials (default 20; Kafka gets at most ${MAX_KAFKA_RECOVERY_TRIALS})
   --steady cpu|disk      Count Lograft's elections while every core is busy, or the disk saturated
   --minutes N            How long --steady lasts (default 5)
+  --compaction           Measure Lograft's memory and produce latency while it compacts 10 million records
 
 Data goes into the system's temporary directory (TMPDIR), which needs 5 GB free.`;
 
@@ -76,7 +78,12 @@ export interface SteadyPlan {
   readonly minutes: number;
 }
 
-export type Plan = (SpeedPlan | RecoveryPlan | SteadyPlan) & { readonly isJson: boolean };
+interface CompactionPlan {
+  readonly kind: 'compaction';
+  readonly products: readonly ['lograft'];
+}
+
+export type Plan = (SpeedPlan | RecoveryPlan | SteadyPlan | CompactionPlan) & { readonly isJson: boolean };
 
 /** Undefined asks for the usage. A bad flag throws one sentence. */
 export function parsePlan(args: string[]): Plan | undefined {
@@ -93,16 +100,18 @@ export function parsePlan(args: string[]): Plan | undefined {
       recovery: { type: 'boolean' },
       steady: { type: 'string' },
       minutes: { type: 'string' },
+      compaction: { type: 'boolean' },
     },
   });
   if (flags.help) return undefined;
-  const kind = flags.steady === undefined ? (flags.recovery ? 'recovery' : 'speed') : 'steady';
+  const kind = (['steady', 'recovery', 'compaction'] as const).find((flag) => flag in flags) ?? 'speed';
   const stray = Object.keys(flags).find((flag) => flag !== 'json' && !FLAGS_OF[kind].includes(flag));
   if (stray !== undefined) {
     throw new Error(`--${stray} ${kind === 'speed' ? 'needs --steady' : `does not go with --${kind}`}.`);
   }
   const isJson = flags.json ?? false;
 
+  if (kind === 'compaction') return { kind, isJson, products: ['lograft'] };
   if (kind === 'steady') {
     const [stress] = choose('steady', flags.steady, STRESSES);
     const minutes = Number(flags.minutes ?? 5);

@@ -1,16 +1,18 @@
 // Any sequence of operations and crashes, against a plain list of batches.
+import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { batchesIn, Owner, recordsOf } from './compaction/cleaning.fixture.ts';
 import {
   append,
   appendRuns,
   type Batch,
   batchAt,
   bytesOf,
-  Digest,
   findInBatch,
   historyOf,
   NEVER,
+  pathOf,
   readAll,
   Rig,
   scanForTimestamp,
@@ -18,6 +20,7 @@ import {
 
 const shape = fc.record({
   timestamps: fc.array(fc.nat(2000), { minLength: 1, maxLength: 3 }),
+  keys: fc.array(fc.constantFrom('a', 'b', 'c', 'd', 'e', 'a-', 'b-'), { minLength: 3, maxLength: 3 }),
   valueBytes: fc.nat(300),
   epochStep: fc.constantFrom(0, 0, 0, 1, 3),
   gap: fc.oneof({ weight: 30, arbitrary: fc.constant(0) }, fc.constantFrom(2, 2 ** 31 - 3, 2 ** 40)),
@@ -46,6 +49,17 @@ const step = fc.record({
         kind: fc.constant('restart' as const),
         back: fc.integer({ min: -4, max: 4 }),
         shapes: fc.array(shape, { minLength: 4, maxLength: 4 }),
+      }),
+    },
+    {
+      weight: 3,
+      arbitrary: fc.record({
+        kind: fc.constant('compact' as const),
+        back: fc.nat(3),
+        dedupeBufferBytes: fc.constantFrom(50, 1000, 1000),
+        maxCompactionLagMs: fc.constantFrom(1, NEVER),
+        /** A cleaning makes many more calls than the crash alone would wait for. */
+        extraEvents: fc.nat(150),
       }),
     },
     {
@@ -79,6 +93,14 @@ type Step = typeof step extends fc.Arbitrary<infer Value> ? Value : never;
 
 const endOf = (batches: readonly Batch[]) => (batches.at(-1)?.header.lastOffset ?? -1) + 1;
 
+/** What a consumer that read these records would hold. */
+function tableOf(records: ReturnType<typeof recordsOf>) {
+  const newest = new Map(
+    records.map(({ key, value, offset }) => [String(key), value === null ? -1 : offset]),
+  );
+  return new Map([...newest].filter(([, offset]) => offset >= 0));
+}
+
 class Model {
   /** The most that the log may hold, after all that it has deleted. */
   batches: Batch[] = [];
@@ -89,6 +111,8 @@ class Model {
   /** The offsets below which batches must outlive a kill, and a power cut. */
   writtenOffset = 0;
   syncedOffset = 0;
+  /** Below this, the derived state may go by batches as they were before a cleaning. */
+  private rewrittenOffset = 0;
   private epoch = 0;
   private serial = 0;
 
@@ -127,6 +151,19 @@ class Model {
         this.adoptRestart(kept);
         break;
       }
+      case 'compact': {
+        const owner = new Owner(this.rig, {
+          deleteRetentionMs: 0,
+          maxCompactionLagMs: action.maxCompactionLagMs,
+        });
+        owner.limitOffset = endOf(this.batches.slice(0, this.batches.length - action.back));
+        await owner.begin({ dedupeBufferBytes: action.dedupeBufferBytes });
+        const committed = log.segments
+          .slice(0, -1)
+          .filter(({ extent }) => extent.endOffset <= owner.limitOffset);
+        expect(log.cleanedOffset).toBeGreaterThanOrEqual(committed.at(-1)?.extent.endOffset ?? 0);
+        break;
+      }
       case 'flush':
       case 'reopen':
         await (action.kind === 'flush' ? log.flush() : store.close());
@@ -144,11 +181,15 @@ class Model {
 
   async take({ action, crashes }: Step) {
     const { rig } = this;
-    let work = this.perform(action);
+    const first = this.perform(action);
+    let work = first;
     if (crashes.length === 0) await rig.run(work);
     if (action.kind === 'idle') await rig.world.advance(1010);
     for (const { isPowerCut, afterEvents } of crashes) {
-      await this.runFor(work, afterEvents);
+      await this.runFor(
+        work,
+        afterEvents + (action.kind === 'compact' && work === first ? action.extraEvents : 0),
+      );
       // Whatever the log has claimed to be durable must be.
       if (action.kind !== 'truncate' && action.kind !== 'restart')
         this.syncedOffset = Math.max(this.syncedOffset, rig.log.syncedOffset);
@@ -173,7 +214,25 @@ class Model {
     expect(rig.log.endOffset).toBeGreaterThanOrEqual(this.writtenOffset);
     this.batches = survivors;
     this.writtenOffset = endOf(survivors);
+    this.rewrittenOffset = Math.min(this.rewrittenOffset, rig.log.endOffset);
+    if (action.kind === 'compact') this.adoptCleaned();
     await rig.run(this.compare());
+  }
+
+  /** However far it got, a cleaning has only taken out records, and none that a consumer needs. */
+  private adoptCleaned() {
+    const { rig } = this;
+    const { baseOffset, startOffset, endOffset } = rig.log['contents'];
+    const stored = rig.offsets('.log').flatMap((offset) => batchesIn(rig.drive.read(pathOf(offset, '.log'))));
+    const served = (batches: Batch[]) => recordsOf(batches).filter(({ offset }) => offset >= startOffset);
+    const [before, after] = [served(this.batches), served(stored)];
+    assert.deepEqual(
+      after,
+      before.filter(({ offset }) => after.some((kept) => kept.offset === offset)),
+    );
+    assert.deepEqual(tableOf(after), tableOf(before));
+    this.batches = [...this.batches.filter(({ header }) => header.lastOffset < baseOffset), ...stored];
+    this.rewrittenOffset = endOffset;
   }
 
   private extend(batches: Batch[], { gap, epochStep, ...rest }: Shape) {
@@ -213,7 +272,19 @@ class Model {
     expect([log.endOffset, log.sizeBytes]).toEqual([endOf(batches), bytesOf(stored).length]);
     expect(log.syncedOffset).toBeLessThanOrEqual(log.endOffset);
     expect((await readAll(log, 200 + world.random.below(3000))).equals(bytesOf(served))).toBe(true);
-    expect(digest.value).toBe(Digest.of(batches));
+    expect(digest.entries.filter(([lastOffset]) => lastOffset >= this.rewrittenOffset)).toEqual(
+      from(this.rewrittenOffset).map(({ header }) => [header.lastOffset, header.crc]),
+    );
+    const applied = new Set(digest.entries.map(([lastOffset]) => lastOffset));
+    expect([applied.size, batches.filter(({ header }) => !applied.has(header.lastOffset))]).toEqual([
+      digest.entries.length,
+      [],
+    ]);
+    const cleanedKeys = recordsOf(served).flatMap(({ offset, key }) =>
+      offset >= log.startOffset && offset < log.cleanedOffset ? String(key) : [],
+    );
+    expect(cleanedKeys).toEqual([...new Set(cleanedKeys)]);
+    expect(log.cleanedOffset).toBeLessThanOrEqual(log.endOffset);
     expect(log.maxTimestamp).toBe(Math.max(-1, ...stored.map(({ header }) => header.maxTimestamp)));
     expect(log.lastEpoch).toBe(batches.at(-1)?.header.leaderEpoch ?? -1);
     expect(served.map(({ header }) => log.epochAt(header.lastOffset))).toEqual(
@@ -227,7 +298,7 @@ class Model {
 }
 
 test(
-  'a log is a stretch of what was appended, keeps all that was flushed, and remembers what it deleted',
+  'a log is a stretch of what was appended, less what compaction may take, keeps all that was flushed, and remembers what it deleted',
   { timeout: 600_000 },
   async () => {
     const steps = fc.array(step, { minLength: 1, maxLength: 30, size: 'max' });

@@ -28,13 +28,22 @@ export interface Batch {
   readonly header: BatchHeader;
 }
 
-/** With the defaults, one record in 100 bytes. */
+/** With the defaults, one record in 100 bytes. A key is a letter, with `-` after it for a tombstone. */
 export function batchAt(
   offset: number,
-  { timestamps = [1000], epoch = 0, valueBytes = 32, fill = 'x' } = {},
+  { timestamps = [1000], epoch = 0, valueBytes = 32, fill = 'x', keys = [] as readonly string[] } = {},
 ): Batch {
   const value = Buffer.alloc(valueBytes, fill);
-  const bytes = buildBatch(timestamps.map((timestamp) => ({ key: null, value, timestamp })));
+  const bytes = buildBatch(
+    timestamps.map((timestamp, index) => {
+      const key = keys[index];
+      return {
+        key: key ? Buffer.from(key.charAt(0)) : null,
+        value: key?.endsWith('-') ? null : value,
+        timestamp,
+      };
+    }),
+  );
   stampPosition(bytes, offset, epoch);
   return { bytes, header: readBatchHeader(bytes) };
 }
@@ -49,7 +58,7 @@ export const bytesOf = (batches: readonly Batch[]) => Buffer.concat(batches.map(
 /** Differs if any batch is missed, repeated or out of order. */
 export class Digest implements DerivedState {
   applied = 0;
-  private entries: [lastOffset: number, crc: number][] = [];
+  entries: [lastOffset: number, crc: number][] = [];
 
   get value() {
     return crc32c(JSON.stringify(this.entries));
