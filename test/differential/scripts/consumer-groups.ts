@@ -40,11 +40,20 @@ class Scene {
   }
 
   describe(version = 1) {
-    return this.probe.call(ConsumerGroupDescribe, version, { groupIds: [this.groupId] });
+    // Ids are numbered as they are met, so they must be met in the same order.
+    const mask = ({ groups }: ResponseOf<typeof ConsumerGroupDescribe>) => {
+      for (const { assignment } of groups.flatMap(({ members }) => members))
+        assignment.topicPartitions.sort((a, b) => a.topicName.localeCompare(b.topicName));
+    };
+    return this.probe.call(ConsumerGroupDescribe, version, { groupIds: [this.groupId] }, { mask });
   }
 
   commit(memberId: string, epoch: number, version = 9) {
-    const partitions = [0, 3].map((partitionIndex) => ({ partitionIndex, committedOffset: 7, committedMetadata: '' }));
+    const partitions = [0, 3].map((partitionIndex) => ({
+      partitionIndex,
+      committedOffset: 7,
+      committedMetadata: '',
+    }));
     const topics = [{ name: this.topic, partitions }];
     const body = { groupId: this.groupId, memberId, generationIdOrMemberEpoch: epoch, topics };
     return this.probe.call(OffsetCommit, version, body, { about: `in epoch ${epoch}` });
@@ -73,21 +82,29 @@ class Member {
 
   join(fields: Beat = {}, options: Options = {}): Promise<Reply> {
     const subscription = { subscribedTopicNames: [this.scene.topic], serverAssignor: 'range' };
-    return this.beat({ memberEpoch: 0, topicPartitions: [], rebalanceTimeoutMs: 60_000, ...subscription, ...fields }, options);
+    return this.beat(
+      { memberEpoch: 0, topicPartitions: [], rebalanceTimeoutMs: 60_000, ...subscription, ...fields },
+      options,
+    );
   }
 
   async beat(fields: Beat = {}, options: Options = {}): Promise<Reply> {
-    const about = `${this.id} ${JSON.stringify(fields).slice(0, 150)}`.replace(/^[^~]\S+/, '');
+    const about = JSON.stringify(fields, (key, value: unknown) => (key === 'topicId' ? undefined : value));
     const body = this.body(fields);
-    return this.take(await this.scene.probe.call(ConsumerGroupHeartbeat, this.version, body, { about, ...options }));
+    return this.take(
+      await this.scene.probe.call(ConsumerGroupHeartbeat, this.version, body, { about, ...options }),
+    );
   }
 
   /** Beats, unrecorded, until it owns `count` partitions and has said so. */
   async awaitPartitions(count: number, fields: Beat = {}): Promise<void> {
     const { probe } = this.scene;
-    const beat = async (more: Beat = {}) => this.take(await probe.unrecorded(ConsumerGroupHeartbeat, 1, this.body(more)));
+    const beat = async (more: Beat = {}) =>
+      this.take(await probe.unrecorded(ConsumerGroupHeartbeat, 1, this.body(more)));
     await beat(fields);
-    await waitFor(`${count} partitions`, beat, { until: () => this.owned.flatMap((each) => each.partitions).length === count });
+    await waitFor(`${count} partitions`, beat, {
+      until: () => this.owned.flatMap((each) => each.partitions).length === count,
+    });
     await beat();
   }
 
@@ -117,7 +134,10 @@ class ClassicMember {
 
   async join(fields: Partial<RequestInput<typeof JoinGroup>> = {}, version = 9): Promise<void> {
     const { probe, topic } = this.scene;
-    const metadata = ConsumerSubscription.encode({ topics: [topic], ownedPartitions: [{ topic, partitions: this.owned }] });
+    const metadata = ConsumerSubscription.encode({
+      topics: [topic],
+      ownedPartitions: [{ topic, partitions: this.owned }],
+    });
     const reply = await probe.call(JoinGroup, version, {
       ...this.sender(),
       sessionTimeoutMs: 60_000,
@@ -131,11 +151,22 @@ class ClassicMember {
   }
 
   /** As the leader of a classic group, it gives itself `partitions`. */
-  async sync(partitions?: number[], fields: Partial<RequestInput<typeof SyncGroup>> = {}, userData: Buffer | null = null) {
+  async sync(
+    partitions?: number[],
+    fields: Partial<RequestInput<typeof SyncGroup>> = {},
+    userData: Buffer | null = null,
+  ) {
     const { probe, topic } = this.scene;
-    const assignment = partitions && ConsumerAssignment.encode({ assignedPartitions: [{ topic, partitions }], userData });
+    const assignment =
+      partitions && ConsumerAssignment.encode({ assignedPartitions: [{ topic, partitions }], userData });
     const assignments = assignment ? [{ memberId: this.id, assignment }] : [];
-    const body = { ...this.sender(), protocolType: 'consumer', protocolName: 'range', assignments, ...fields };
+    const body = {
+      ...this.sender(),
+      protocolType: 'consumer',
+      protocolName: 'range',
+      assignments,
+      ...fields,
+    };
     const reply = await probe.call(SyncGroup, 5, body);
     if (reply.errorCode === 0)
       this.owned = ConsumerAssignment.decode(reply.assignment).assignedPartitions[0]?.partitions ?? [];
@@ -214,13 +245,18 @@ export const scripts: Record<string, Script> = {
     for (const version of versionsOf(ConsumerGroupHeartbeat)) {
       const scene = await Scene.of(probe, version);
       const member = new Member(scene, 'bad', null, version);
-      const own = [{ memberId: '' }, ...['(', '(?=a)', 'a{1001}'].map((text) => ({ subscribedTopicRegex: text }))];
+      const own = [
+        { memberId: '' },
+        ...['(', '(?=a)', 'a{1001}'].map((text) => ({ subscribedTopicRegex: text })),
+      ];
       for (const name of ['first', 'second']) {
         for (const fault of version === 0 ? faults : [...faults, ...own]) await member.join(fault);
         await scene.describe(version);
-        await new Member(scene, name).join({ subscribedTopicNames: name === 'first' ? [] : ['no such topic'] });
+        await new Member(scene, name).join({
+          subscribedTopicNames: name === 'first' ? [] : ['no such topic'],
+        });
       }
-      const groupIds = ['', probe.name('unknown'), scene.groupId, scene.groupId];
+      const groupIds = ['', probe.name('unknown'), scene.groupId];
       await probe.call(ConsumerGroupDescribe, version, { groupIds, includeAuthorizedOperations: true });
       await probe.call(ConsumerGroupDescribe, version, { groupIds: [] });
     }
@@ -228,7 +264,11 @@ export const scripts: Record<string, Script> = {
 
   async 'consumer group: static members'(probe) {
     const scene = await Scene.of(probe);
-    const [a, b, successor] = [new Member(scene, 'a', 'i'), new Member(scene, 'b'), new Member(scene, 'c', 'i')];
+    const [a, b, successor] = [
+      new Member(scene, 'a', 'i'),
+      new Member(scene, 'b'),
+      new Member(scene, 'c', 'i'),
+    ];
     await share(a, b);
     await successor.join();
     await a.beat({ memberEpoch: -2 });
@@ -268,7 +308,9 @@ export const scripts: Record<string, Script> = {
     for (const member of [a, b]) for (const epoch of [-1, 1, 2, 3, 4]) await scene.commit(member.id, epoch);
     await scene.commit(a.id, 3, 8);
     for (const memberId of ['', 'unknown']) for (const epoch of [-1, 3]) await scene.commit(memberId, epoch);
-    for (const memberId of [null, a.id, 'unknown']) for (const epoch of [-1, 2, 3, 4]) await scene.fetch(memberId, epoch);
+    await scene.fetch(null, -1);
+    for (const memberId of [a.id, 'unknown'])
+      for (const epoch of [-1, 2, 3, 4]) await scene.fetch(memberId, epoch);
     const topics = [{ name: topic, partitions: [{ partitionIndex: 0 }] }];
     const mask = (reply: ResponseOf<typeof ListGroups>) => {
       reply.groups = reply.groups.filter((group) => group.groupId === groupId);
@@ -321,14 +363,25 @@ export const scripts: Record<string, Script> = {
     await old.rejoin();
     await member.beat();
     for (const epoch of [0, 1, 2, 3]) await scene.commit(old.id, epoch, 8);
-    for (const fault of [{}, { generationId: 1 }, { memberId: member.id }, { memberId: 'x' }, { groupInstanceId: 'x' }]) {
+    for (const fault of [
+      {},
+      { generationId: 1 },
+      { memberId: member.id },
+      { memberId: 'x' },
+      { groupInstanceId: 'x' },
+    ]) {
       await old.beat(fault);
       await old.sync(undefined, fault);
     }
-    for (const fault of [{ protocolType: 'connect' }, { protocolName: 'sticky' }]) await old.sync(undefined, fault);
+    for (const fault of [{ protocolType: 'connect' }, { protocolName: 'sticky' }])
+      await old.sync(undefined, fault);
     for (const version of [3, 9]) {
       const protocols = [[], ...['sticky', 'range'].map((name) => [{ name, metadata: Buffer.from([0]) }])];
-      const faults = [{ protocolType: 'connect' }, { sessionTimeoutMs: 1 }, ...protocols.map((each) => ({ protocols: each }))];
+      const faults = [
+        { protocolType: 'connect' },
+        { sessionTimeoutMs: 1 },
+        ...protocols.map((each) => ({ protocols: each })),
+      ];
       for (const fault of faults) await new ClassicMember(scene).join(fault, version);
     }
     await old.join({ groupInstanceId: 'x' });

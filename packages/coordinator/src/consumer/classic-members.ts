@@ -11,6 +11,7 @@ import {
   type RequestOf,
   type SyncGroup,
 } from '@lograft/protocol';
+import { refuseJoin, refuseSync } from '../classic/generations.ts';
 import type { ClassicProtocol, Client, JoinReply, LeavingMember, SyncReply } from '../group.ts';
 import { byTopicId, decoded, encodeAssignment, type Subscription } from './embedded.ts';
 import { holds, listHeld } from './holding.ts';
@@ -36,7 +37,7 @@ export class ClassicMembers implements ClassicProtocol {
 
   sync(request: SyncRequest, reply: (reply: SyncReply) => void): void {
     const outcome = this.assignmentFor(request);
-    if (typeof outcome === 'string') return reply({ errorCode: ErrorCode[outcome], assignment: NO_BYTES });
+    if (typeof outcome === 'string') return reply(refuseSync(outcome));
     const { protocolType, protocolName } = request;
     reply({ errorCode: ErrorCode.NONE, protocolType, protocolName, assignment: outcome });
   }
@@ -70,18 +71,18 @@ export class ClassicMembers implements ClassicProtocol {
     const { groupInstanceId: instanceId, protocols } = request;
     const id = request.memberId || randomUuid(context.random);
     const error = this.checkJoin(request, id);
-    if (error !== 'NONE') return joinRefusal(error);
+    if (error !== 'NONE') return refuseJoin(error, '');
     if (
       request.memberId === '' &&
       instanceId === null &&
       client.version >= FIRST_VERSION_TO_REQUIRE_MEMBER_ID
     )
-      return joinRefusal('MEMBER_ID_REQUIRED', id);
+      return refuseJoin('MEMBER_ID_REQUIRED', id);
     const known =
       request.memberId !== '' && instanceId !== null ? knownMember(state, id, instanceId) : undefined;
-    if (known !== undefined && isRefusal(known)) return joinRefusal(known.error);
+    if (known !== undefined && isRefusal(known)) return refuseJoin(known.error, '');
     const subscription = decoded(ConsumerSubscription, protocols[0]?.metadata ?? NO_BYTES);
-    if (subscription === undefined) return joinRefusal('INCONSISTENT_GROUP_PROTOCOL');
+    if (subscription === undefined) return refuseJoin('INCONSISTENT_GROUP_PROTOCOL', '');
     const tooLarge = checkStorable(
       [
         id,
@@ -93,7 +94,7 @@ export class ClassicMembers implements ClassicProtocol {
       ],
       protocols.reduce((sum, { metadata }) => sum + metadata.length, 0),
     );
-    if (tooLarge !== undefined) return joinRefusal(tooLarge.error);
+    if (tooLarge !== undefined) return refuseJoin(tooLarge.error, '');
 
     const holder = state.staticMember(instanceId);
     const before =
@@ -103,9 +104,12 @@ export class ClassicMembers implements ClassicProtocol {
     const { progress } = membership.advance(before, profile, owned, request.reason);
     membership.rebalanceTimeouts.restart(id, profile.rebalanceTimeoutMs);
     // The member that this one replaces may have been the last of the newer protocol.
-    const elected = holder?.profile.classic.isPresent === false ? membership.downgrade([]) : undefined;
+    const elected = holder?.profile.classic === null ? membership.downgrade([]) : undefined;
     return {
-      ...joinRefusal('NONE', id),
+      errorCode: ErrorCode.NONE,
+      memberId: id,
+      leader: '',
+      members: [],
       generationId: progress.epoch,
       protocolType: CONSUMER_PROTOCOL_TYPE,
       protocolName: elected ?? protocols[0]?.name ?? '',
@@ -130,7 +134,7 @@ export class ClassicMembers implements ClassicProtocol {
     const member = this.sender(request);
     if (typeof member === 'string') return member;
     const { progress, profile } = member;
-    const [protocol] = profile.classic.protocols;
+    const protocol = profile.classic?.protocols[0];
     if (
       protocol === undefined ||
       (request.protocolType ?? CONSUMER_PROTOCOL_TYPE) !== CONSUMER_PROTOCOL_TYPE ||
@@ -152,7 +156,7 @@ export class ClassicMembers implements ClassicProtocol {
   }): Member | ErrorName {
     const member = knownMember(this.membership.state, request.memberId, request.groupInstanceId);
     if (isRefusal(member)) return member.error;
-    if (!member.profile.classic.isPresent) return 'UNKNOWN_MEMBER_ID';
+    if (member.profile.classic === null) return 'UNKNOWN_MEMBER_ID';
     return member.progress.epoch === request.generationId ? member : 'ILLEGAL_GENERATION';
   }
 
@@ -173,17 +177,6 @@ export class ClassicMembers implements ClassicProtocol {
   }
 }
 
-function joinRefusal(error: ErrorName, memberId = ''): JoinReply {
-  return {
-    errorCode: ErrorCode[error],
-    generationId: -1,
-    protocolName: '',
-    leader: '',
-    memberId,
-    members: [],
-  };
-}
-
 function profileAfter(
   old: Profile,
   request: JoinRequest,
@@ -201,6 +194,6 @@ function profileAfter(
     // Version 0 has one timeout for both.
     rebalanceTimeoutMs: rebalanceTimeoutMs === -1 ? sessionTimeoutMs : rebalanceTimeoutMs,
     assignor: old.assignor,
-    classic: { isPresent: true, sessionTimeoutMs, protocols },
+    classic: { sessionTimeoutMs, protocols },
   };
 }

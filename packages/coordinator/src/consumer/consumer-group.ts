@@ -93,7 +93,7 @@ export class ConsumerGroup implements ConsumerProtocolGroup {
     const member = this.membership.state.member(memberId);
     if (member === undefined) return 'UNKNOWN_MEMBER_ID';
     const { profile, progress } = member;
-    if (!profile.classic.isPresent && version < FIRST_COMMIT_VERSION_WITH_MEMBER_EPOCH)
+    if (profile.classic === null && version < FIRST_COMMIT_VERSION_WITH_MEMBER_EPOCH)
       return 'UNSUPPORTED_VERSION';
     if (epoch === progress.epoch) return () => 'NONE';
     if (epoch > progress.epoch) return staleError(member);
@@ -130,12 +130,12 @@ export class ConsumerGroup implements ConsumerProtocolGroup {
         subscribedTopicRegex: profile.pattern,
         assignment: { topicPartitions: withNames(listHeld(progress.assigned, progress.revoking), context) },
         targetAssignment: { topicPartitions: withNames(listAssigned(state.targetOf(id)), context) },
-        memberType: profile.classic.isPresent ? MemberType.CLASSIC : MemberType.CONSUMER,
+        memberType: profile.classic !== null ? MemberType.CLASSIC : MemberType.CONSUMER,
       })),
     };
   }
 }
 
 function staleError({ profile }: Member): ErrorName {
-  return profile.classic.isPresent ? 'ILLEGAL_GENERATION' : 'STALE_MEMBER_EPOCH';
+  return profile.classic !== null ? 'ILLEGAL_GENERATION' : 'STALE_MEMBER_EPOCH';
 }

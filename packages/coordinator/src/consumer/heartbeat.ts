@@ -7,7 +7,7 @@ import { holds, isSameHolding, listHeld } from './holding.ts';
 import { checkRoom, isRefusal, knownMember } from './identify.ts';
 import { AWAY_EPOCH, type Membership } from './membership.ts';
 import { compilePattern } from './pattern.ts';
-import { checkStorable, distinctNames, newMember, NOT_CLASSIC } from './profile.ts';
+import { checkStorable, distinctNames, newMember } from './profile.ts';
 import type { Progress } from './reconcile.ts';
 import type { Profile } from './records.ts';
 import type { Member } from './state.ts';
@@ -98,7 +98,7 @@ function admit(membership: Membership, request: HeartbeatRequest): Member | Refu
   const id = request.memberId || randomUuid(context.random);
   const holder = state.staticMember(request.instanceId);
   if (holder === undefined) return state.member(id) ?? newMember(id);
-  const isReleased = holder.progress.epoch === AWAY_EPOCH || holder.profile.classic.isPresent;
+  const isReleased = holder.progress.epoch === AWAY_EPOCH || holder.profile.classic !== null;
   if (!isReleased) {
     // The holder itself joins again when it has been fenced, or when the reply to its join was lost.
     if (holder.id === id) return holder;
@@ -148,7 +148,7 @@ function profileAfter(old: Profile, request: HeartbeatRequest, { clientId, clien
     rebalanceTimeoutMs:
       rebalanceTimeoutMs === UNCHANGED_TIMEOUT ? old.rebalanceTimeoutMs : rebalanceTimeoutMs,
     assignor: request.serverAssignor ?? old.assignor,
-    classic: NOT_CLASSIC,
+    classic: null,
   };
 }
 

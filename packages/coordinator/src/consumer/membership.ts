@@ -56,7 +56,7 @@ export class Membership {
   }
 
   renewSession({ id, profile: { classic } }: Member): void {
-    const { sessionTimeoutMs } = classic.isPresent ? classic : this.context.settings.consumer;
+    const { sessionTimeoutMs } = classic ?? this.context.settings.consumer;
     this.sessionTimeouts.restart(id, sessionTimeoutMs);
   }
 
@@ -199,7 +199,7 @@ export class Membership {
 
   private timeRevocation({ id, profile, progress }: Member): void {
     if (
-      !profile.classic.isPresent &&
+      profile.classic === null &&
       progress.state === MemberState.UNREVOKED_PARTITIONS &&
       progress.revoking.size > 0
     )

@@ -34,7 +34,12 @@ function upgraded(settings: ConstructorParameters<typeof Rig>[0] = {}, instanceI
   rig.group.adopt(classicGroup());
   const member = new Consumer(rig, 'new', { instanceId });
   expect(member.join()).toBe('8:');
-  const from = (generationId: number) => ({ groupId: 'g', memberId: 'old', groupInstanceId: null, generationId });
+  const from = (generationId: number) => ({
+    groupId: 'g',
+    memberId: 'old',
+    groupInstanceId: null,
+    generationId,
+  });
   const join = (metadata: Buffer, fields = {}) => {
     let joined!: JoinReply;
     const protocols = ['sticky', 'range'].map((name) => ({ name, metadata }));
@@ -51,14 +56,24 @@ function upgraded(settings: ConstructorParameters<typeof Rig>[0] = {}, instanceI
     });
     return `${generationId}: ${told}`;
   };
-  return { rig, member, join, rejoin, beat: (generation: number) => rig.group.classic!.heartbeat(from(generation)) };
+  return {
+    rig,
+    member,
+    join,
+    rejoin,
+    beat: (generation: number) => rig.group.classic!.heartbeat(from(generation)),
+  };
 }
 
 test('a classic member gives up partitions by joining again without them', () => {
   const { rig, member, rejoin, beat } = upgraded();
   rig.reload();
   expect([beat(7), rejoin(0, 1, 2, 3), member.beat()]).toEqual(['REBALANCE_IN_PROGRESS', '7: 0,1', '8:']);
-  expect([beat(7), rejoin(0, 1), member.beat()]).toEqual(['REBALANCE_IN_PROGRESS', '8: 0,1', '8: orders 2,3']);
+  expect([beat(7), rejoin(0, 1), member.beat()]).toEqual([
+    'REBALANCE_IN_PROGRESS',
+    '8: 0,1',
+    '8: orders 2,3',
+  ]);
   expect([beat(8), beat(7)]).toEqual(['NONE', 'ILLEGAL_GENERATION']);
   expect(rig.history).toEqual(['protocol-changed', 'new joined', 'settled at 8 with 2']);
 });
@@ -122,7 +137,9 @@ test('a classic join that does not fit is refused', () => {
     join(subscription(), { memberId: '', protocols: [{ name: 'sticky', metadata: subscription() }] }),
     upgraded({ migrationPolicy: 'disabled' }).join(subscription()),
   ];
-  expect(new Set(refusals.map(({ errorCode }) => errorName(errorCode)))).toEqual(new Set(['INCONSISTENT_GROUP_PROTOCOL']));
+  expect(new Set(refusals.map(({ errorCode }) => errorName(errorCode)))).toEqual(
+    new Set(['INCONSISTENT_GROUP_PROTOCOL']),
+  );
   expect(rig.log).toHaveLength(length);
 });
 
@@ -130,7 +147,10 @@ test('a classic group is upgraded only if the policy allows it and nothing is lo
   const check = (group: ClassicGroupValue, settings = {}) =>
     consumerGroupKind.checkUpgrade(group, new Rig(settings).settings)?.message;
   const custom = ConsumerAssignment.encode({ assignedPartitions: [], userData: Buffer.from('x') });
-  expect([check(classicGroup()), check(classicGroup({ assignment: Buffer.alloc(0) }))]).toEqual([undefined, undefined]);
+  expect([check(classicGroup()), check(classicGroup({ assignment: Buffer.alloc(0) }))]).toEqual([
+    undefined,
+    undefined,
+  ]);
   expect(check(classicGroup(), { migrationPolicy: 'downgrade' })).toContain('policy is downgrade');
   expect(check(classicGroup(), { maxSize: 1 })).toContain('full');
   expect(check({ ...classicGroup(), protocolType: 'connect' })).toContain('not consumers');

@@ -1,5 +1,6 @@
 // A group with members changes kind while they consume: up when the first member of the newer protocol joins, and
 // down when the last one goes. A generation becomes an epoch and the other way round, so commits stay valid.
+import { invariant } from '@lograft/host';
 import {
   CONSUMER_PROTOCOL_TYPE,
   ConsumerAssignment,
@@ -67,7 +68,7 @@ export function upgradedMembers(
       topicNames: distinctNames(topics),
       pattern: '',
       assignor: null,
-      classic: { isPresent: true, sessionTimeoutMs, protocols: [{ name: protocol ?? '', metadata }] },
+      classic: { sessionTimeoutMs, protocols: [{ name: protocol ?? '', metadata }] },
     };
     const progress = {
       ...NO_PROGRESS,
@@ -95,10 +96,12 @@ export function downgradeRecord(
   context: GroupContext,
   hasShrunk: boolean,
 ): Downgrade | undefined {
-  const { classic, consumer } = context.settings;
-  if (consumer.migrationPolicy !== 'bidirectional' && consumer.migrationPolicy !== 'downgrade')
-    return undefined;
-  if (state.classicMemberCount < state.profiles.size || state.profiles.size > classic.maxSize)
+  const { migrationPolicy } = context.settings.consumer;
+  if (migrationPolicy !== 'bidirectional' && migrationPolicy !== 'downgrade') return undefined;
+  if (
+    state.classicMemberCount < state.profiles.size ||
+    state.profiles.size > context.settings.classic.maxSize
+  )
     return undefined;
   const members = state.members();
   const protocol = electProtocol(state, members);
@@ -112,10 +115,9 @@ export function downgradeRecord(
     leader: mustRebalance ? null : (members[0]?.id ?? null),
     stateTimestamp: context.wallMs(),
     members: members.map((member) => {
-      const {
-        rebalanceTimeoutMs,
-        classic: { sessionTimeoutMs, protocols },
-      } = member.profile;
+      const { rebalanceTimeoutMs, classic } = member.profile;
+      invariant(classic !== null, 'only classic members remain');
+      const { sessionTimeoutMs, protocols } = classic;
       const subscription = protocols.find(({ name }) => name === protocol)?.metadata ?? Buffer.alloc(0);
       const held = listHeld(member.progress.assigned, member.progress.revoking);
       const assignment = encodeAssignment(held, subscription, context);
@@ -129,7 +131,7 @@ export function downgradeRecord(
 function electProtocol(state: GroupState, members: readonly Member[]): string | undefined {
   const votes = new Tally<string>();
   for (const { profile } of members) {
-    const choice = profile.classic.protocols.find(
+    const choice = profile.classic?.protocols.find(
       ({ name }) => state.classicProtocols.count(name) === members.length,
     );
     if (choice !== undefined) votes.add(choice.name, 1);

@@ -9,8 +9,6 @@ import type { Member } from './state.ts';
 const MAX_SUBSCRIPTION_BYTES = 1024 * 1024;
 const MAX_STRING_BYTES = 0x7fff;
 
-export const NOT_CLASSIC: Profile['classic'] = { isPresent: false, sessionTimeoutMs: 0, protocols: [] };
-
 export function newMember(id: string): Member {
   return {
     id,
@@ -23,7 +21,7 @@ export function newMember(id: string): Member {
       pattern: '',
       rebalanceTimeoutMs: -1,
       assignor: null,
-      classic: NOT_CLASSIC,
+      classic: null,
     },
     progress: NO_PROGRESS,
   };
@@ -56,11 +54,11 @@ export function isSameProfile(a: Profile, b: Profile): boolean {
     'rebalanceTimeoutMs',
     'assignor',
   ] as const;
-  const [ours, theirs] = [a.classic.protocols, b.classic.protocols];
+  const [ours, theirs] = [a.classic?.protocols ?? [], b.classic?.protocols ?? []];
   return (
     fields.every((field) => a[field] === b[field]) &&
     isSameSubscription(a, b) &&
-    a.classic.sessionTimeoutMs === b.classic.sessionTimeoutMs &&
+    a.classic?.sessionTimeoutMs === b.classic?.sessionTimeoutMs &&
     ours.length === theirs.length &&
     ours.every(({ name, metadata }, at) => name === theirs[at]?.name && metadata.equals(theirs[at].metadata))
   );

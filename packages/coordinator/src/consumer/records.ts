@@ -1,7 +1,6 @@
 // Kafka's records of a consumer group. Each key holds one part of the state, and its last value is all of that part.
 import {
   array,
-  bool,
   bytes,
   id64,
   int8,
@@ -36,12 +35,10 @@ const profile = {
   pattern: string.nullable(),
   rebalanceTimeoutMs: int32,
   assignor: string.nullable(),
-  /** Kafka's struct is nullable, which on the wire is this first byte. */
-  classic: struct({
-    isPresent: bool,
-    sessionTimeoutMs: int32,
-    protocols: structs({ name: string, metadata: bytes }),
-  }).tag(0),
+  /** Null for a member of the newer protocol. */
+  classic: struct({ sessionTimeoutMs: int32, protocols: structs({ name: string, metadata: bytes }) })
+    .nullable()
+    .tag(0),
 };
 
 /** What a member has said about itself. */

@@ -138,8 +138,8 @@ export class GroupState {
     for (const name of topicNames) this.topicNames.add(name, change);
     if (pattern) this.patterns.add(pattern, change);
     if (assignor !== null) this.assignors.add(assignor, change);
-    if (classic.isPresent) this.classicMemberCount += change;
-    for (const name of new Set(classic.protocols.map((protocol) => protocol.name)))
+    if (classic !== null) this.classicMemberCount += change;
+    for (const name of new Set(classic?.protocols.map((protocol) => protocol.name)))
       this.classicProtocols.add(name, change);
     if (instanceId === null) return;
     const claimants = this.instances.get(instanceId) ?? new Tally<string>();
