@@ -56,7 +56,7 @@ describe('topics', () => {
     const id = /TopicId: (\S+)/.exec(description)![1];
     const row = (replicas, partition) =>
       `\tTopic: 4p2r\tPartition: ${partition}\tLeader: ${replicas[0]}\tReplicas: ${replicas}\tIsr: ${replicas}` +
-      '\tElr: N/A\tLastKnownElr: N/A\n';
+      '\tElr: \tLastKnownElr: \n';
     expect(description).toBe(
       `Topic: 4p2r\tTopicId: ${id}\tPartitionCount: 4\tReplicationFactor: 2\tConfigs: flush.ms=500\n` +
         ['2,1', '3,2', '1,3', '2,3'].map(row).join(''),
@@ -74,7 +74,7 @@ describe('topics', () => {
     await waitForIsr(cluster, 'lagging', [1, 2]);
     await cli('produce --topic lagging', 'a\nb\n');
     expect(await cli('topics --describe --topic lagging --replicas --under-replicated-partitions')).toBe(
-      '\tTopic: lagging\tPartition: 0\tLeader: 1\tReplicas: 1,2,3\tIsr: 1,2\tElr: N/A\tLastKnownElr: N/A' +
+      '\tTopic: lagging\tPartition: 0\tLeader: 1\tReplicas: 1,2,3\tIsr: 1,2\tElr: \tLastKnownElr: ' +
         '\tOsr: 3\tLeo: 1=2,2=2,3=N/A\tHw: 2\n',
     );
   });

@@ -1,9 +1,12 @@
 import { alterConfigs } from './apis/alter-configs.ts';
 import { createPartitions } from './apis/create-partitions.ts';
 import { createTopics } from './apis/create-topics.ts';
+import { deleteRecords } from './apis/delete-records.ts';
 import { deleteTopics } from './apis/delete-topics.ts';
 import { describeCluster } from './apis/describe-cluster.ts';
 import { describeConfigs } from './apis/describe-configs.ts';
+import { describeLogDirs } from './apis/describe-log-dirs.ts';
+import { describeProducers } from './apis/describe-producers.ts';
 import { describeQuorum } from './apis/describe-quorum.ts';
 import { describeTopicPartitions } from './apis/describe-topic-partitions.ts';
 import { electLeaders } from './apis/elect-leaders.ts';
@@ -39,6 +42,9 @@ export function clientHandlers(context: BrokerContext): Handler[] {
     listConfigResources,
     createPartitions,
     describeTopicPartitions,
+    deleteRecords,
+    describeLogDirs,
+    describeProducers,
     electLeaders,
     describeQuorum,
     describeCluster,

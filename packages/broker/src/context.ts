@@ -9,6 +9,8 @@ export interface BrokerConfig {
   readonly nodeId: number;
   readonly voters: readonly { readonly nodeId: number }[];
   readonly settings: Settings;
+  readonly directory: string;
+  readonly absoluteDirectory: string;
   readonly autoCreateTopics: boolean;
   readonly deleteTopics: boolean;
   readonly numPartitions: number;
@@ -21,7 +23,7 @@ export interface BrokerConfig {
 
 /** All that the client APIs stand on. Each asks for a `Pick` of it. */
 export interface BrokerContext {
-  readonly host: Pick<Host, 'clock' | 'random' | 'work' | 'logger'>;
+  readonly host: Pick<Host, 'clock' | 'random' | 'disk' | 'work' | 'logger'>;
   readonly config: BrokerConfig;
   readonly cluster: ClusterView;
   readonly controller: ControllerChannel;

@@ -48,6 +48,8 @@ export interface Disk {
   /** A file's size, or undefined if there is none. */
   size(path: string): Promise<number | undefined>;
   freeBytes(directory: string): Promise<number>;
+  /** The size of the file system that holds the directory. */
+  capacityBytes(directory: string): Promise<number>;
   /** Fails with ELOCKED while a live process holds the directory. A dead one's lock is taken over. */
   lock(directory: string): Promise<DirectoryLock>;
 }

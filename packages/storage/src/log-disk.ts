@@ -3,7 +3,7 @@ import { type Disk, DiskError, type File, invariant } from '@lograft/host';
 import { LRUCache } from 'lru-cache';
 import { LogClosedError } from './errors.ts';
 
-export class LogDisk implements Omit<Disk, 'freeBytes' | 'lock'> {
+export class LogDisk implements Omit<Disk, 'freeBytes' | 'capacityBytes' | 'lock'> {
   /** Open files that nobody is using. Only these are ever closed to make room. */
   readonly idle: LRUCache<SharedFile, SharedFile>;
   private readonly waiting: (() => void)[] = [];

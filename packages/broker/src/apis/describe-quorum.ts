@@ -15,7 +15,7 @@ type Member = ResponseOf<typeof InspectQuorum>['voters'][number];
 type PartitionResponse = ResponseInput<typeof DescribeQuorum>['topics'][number]['partitions'][number];
 
 const TIMEOUT_MS = 5000;
-const NO_QUORUM = { leaderId: -1, leaderEpoch: -1, highWatermark: -1, currentVoters: [], observers: [] };
+const NO_QUORUM = { leaderId: 0, leaderEpoch: 0, highWatermark: 0, currentVoters: [], observers: [] };
 
 /** DescribeQuorum shows Raft as Kafka's tools expect it: as partition 0 of one topic, with entries for offsets. */
 export function describeQuorum({ controller }: Pick<BrokerContext, 'controller'>): Handler {

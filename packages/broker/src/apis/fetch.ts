@@ -11,7 +11,7 @@ import {
   type ResponseInput,
 } from '@lograft/protocol';
 import type { BrokerContext } from '../context.ts';
-import { limitPartitions, locate, Redirects, UNKNOWN_TOPIC_ID } from '../locate.ts';
+import { limitPartitions, locate, Redirects, UNKNOWN_TOPIC, UNKNOWN_TOPIC_ID } from '../locate.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
 
 type Context = Pick<BrokerContext, 'host' | 'config' | 'cluster' | 'partitions'>;
@@ -102,7 +102,7 @@ class Reading {
             errorCode: ErrorCode[outcome.error],
             highWatermark: -1,
             currentLeader: redirects.leaderFor(outcome, topic, wanted.partition),
-            abortedTransactions: null,
+            abortedTransactions: outcome === UNKNOWN_TOPIC || outcome === UNKNOWN_TOPIC_ID ? [] : null,
             // Never null, which librdkafka cannot parse.
             records: [],
           });

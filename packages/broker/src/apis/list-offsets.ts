@@ -40,7 +40,8 @@ export function listOffsets(context: Context): Handler {
       for (const { name, partitions: wantedPartitions } of request.topics) {
         const topic = context.cluster.image.topicNamed(name);
         const partitions = [];
-        for (const wanted of wantedPartitions) {
+        // Kafka answers once for a partition that is named twice.
+        for (const wanted of new Map(wantedPartitions.map((each) => [each.partitionIndex, each])).values()) {
           const { partitionIndex } = wanted;
           const found = repeated.get(name)?.has(partitionIndex)
             ? refusal('INVALID_REQUEST', 'The request names this partition twice.')

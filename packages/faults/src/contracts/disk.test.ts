@@ -94,6 +94,7 @@ contract(
     expect(await disk.size(`${directory}/a`)).toBe(0);
     expect(await disk.size(`${directory}/no/such`)).toBeUndefined();
     expect(await disk.freeBytes(directory)).toBeGreaterThan(0);
+    expect(await disk.capacityBytes(directory)).toBeGreaterThanOrEqual(await disk.freeBytes(directory));
   },
 );
 

@@ -71,6 +71,13 @@ export class SimulatedDisk implements Disk {
     });
   }
 
+  capacityBytes(directory: string): Promise<number> {
+    return this.#submit('capacityBytes', directory, () => {
+      this.#tree.directory(directory);
+      return this.#access.drive.capacityBytes;
+    });
+  }
+
   lock(path: string): Promise<DirectoryLock> {
     return this.#submit('lock', path, () => {
       const directory = this.#tree.directory(path);

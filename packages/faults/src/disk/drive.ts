@@ -16,6 +16,7 @@ export type DiskOperation =
   | 'remove'
   | 'size'
   | 'freeBytes'
+  | 'capacityBytes'
   | 'lock'
   | 'read'
   | 'write'
@@ -48,8 +49,12 @@ export class Drive {
     this.#trace = trace;
   }
 
+  get capacityBytes(): number {
+    return this.#capacityBytes ?? DEFAULT_CAPACITY_BYTES;
+  }
+
   get freeBytes(): number {
-    return Math.max(0, (this.#capacityBytes ?? DEFAULT_CAPACITY_BYTES) - this.#usedBytes());
+    return Math.max(0, this.capacityBytes - this.#usedBytes());
   }
 
   exists(path: string): boolean {

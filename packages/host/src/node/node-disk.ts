@@ -148,6 +148,13 @@ export class NodeDisk implements Disk {
     });
   }
 
+  capacityBytes(directory: string): Promise<number> {
+    return perform(this.lifetime, async () => {
+      const { blocks, bsize } = await fs.statfs(directory);
+      return blocks * bsize;
+    });
+  }
+
   lock(directory: string): Promise<DirectoryLock> {
     return perform(this.lifetime, async () => {
       const unlock = await lockDirectory(directory);

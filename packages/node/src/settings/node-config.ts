@@ -1,5 +1,5 @@
 import { totalmem } from 'node:os';
-import { sep } from 'node:path';
+import { resolve, sep } from 'node:path';
 import type { GroupSettings } from '@lograft/coordinator';
 import type { Endpoint } from '@lograft/host';
 import { minInsyncReplicas, type Setting, type Settings } from '@lograft/metadata/settings';
@@ -16,6 +16,8 @@ export interface NodeConfig extends Roles {
   readonly rack: string | null;
   /** As given, with forward slashes. */
   readonly directory: string;
+  /** As clients are told it. */
+  readonly absoluteDirectory: string;
 
   readonly listeners: ListenerConfig[];
   readonly peerListenerName: string;
@@ -86,6 +88,7 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
     ...placeInCluster(given),
     rack: given.optional(identity.rack) || null,
     directory: resolveDirectory(given),
+    absoluteDirectory: resolve(resolveDirectory(given)),
 
     electionTimeoutMs: given.value(quorum.electionTimeoutMs),
     snapshotIntervalBytes: given.value(quorum.snapshotIntervalBytes),

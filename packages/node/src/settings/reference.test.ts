@@ -1,4 +1,4 @@
-import { type Setting, topicSettings } from '@lograft/metadata/settings';
+import { dynamicNodeSettings, groupSettings, type Setting, topicSettings } from '@lograft/metadata/settings';
 import { expect, test } from 'vitest';
 import { groups } from './groups.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
@@ -57,9 +57,10 @@ const page = `# Settings
 <!-- Generated from the settings' declarations. To rewrite it: ${REWRITE} -->
 
 A node takes its settings from a file in the format of Kafka's \`server.properties\`, and from \`--override\`, which wins.
-A topic takes its own when it is created. [config/](../config) has examples.
+A topic takes its own when it is created. Some settings can be [changed at run time](#at-run-time).
+[config/](../config) has examples.
 
-\`\`\`sh
+\`\`\`sh unchecked
 lograft server config/server.properties --override log.segment.bytes=104857600
 lograft topics --create --topic orders --config min.insync.replicas=2
 \`\`\`
@@ -123,6 +124,24 @@ ${nodeTable(limits)}
 A topic that does not set one of these takes it from the first of the node's settings beside it that is set, and otherwise has the default.
 
 ${topicTable(ofKind('honoured'), 'Meaning')}
+
+## At run time
+
+[\`lograft configs\`](administration.md#settings) changes every setting of a topic, and these of one broker or of all brokers, with no restart:
+${names(dynamicNodeSettings)}.
+Any other is refused. \`min.insync.replicas\` and \`unclean.leader.election.enable\` cannot be set for one broker alone.
+
+A group can have these of its own:
+
+${table(
+  ['On a group', 'On a node', 'Within', 'Meaning'],
+  groupSettings.map((each) => [
+    code(each.name),
+    code(each.twinName),
+    `${code(each.minName)}, ${code(each.maxName)}`,
+    each.documentation,
+  ]),
+)}
 
 ## Without effect
 
