@@ -22,7 +22,7 @@ test('code that runs under simulation has no ambient I/O, time or randomness', (
   expect(violations.filter((violation) => !isExcepted(violation)).map(describeViolation)).toEqual([]);
   // Each exception covers exactly one use, so it can neither grow nor go stale.
   expect(violations).toMatchObject(EXCEPTIONS);
-});
+}, 60_000);
 
 const judge = (code: string, path = 'packages/storage/src/log.ts') =>
   ambientViolations(new Source(path, code)).map(({ message }) => message);

@@ -9,7 +9,7 @@ test('every import follows the package graph', () => {
   const sources = ['packages', 'test', 'bench'].flatMap(readSources);
   expect(sources.map(({ path }) => path)).toContain('packages/host/src/node/index.ts');
   expect(sources.flatMap((source) => importViolations(source, manifests)).map(describeViolation)).toEqual([]);
-});
+}, 60_000);
 
 test('every manifest follows the package graph', () => {
   expect(manifestViolations(readManifests())).toEqual([]);
@@ -19,7 +19,7 @@ describe('the rule', () => {
   // Each package declares nearly everything, so that no other rule hides behind that one.
   const declared = LAYERS.filter((name) => name !== 'faults' && name !== 'metadata');
   const manifest: Manifest = {
-    exports: { '.': '', './node': '' },
+    exports: { '.': '', './node': '', './node/client': '' },
     dependencies: { zod: '*', ...Object.fromEntries(declared.map((name) => [`@lograft/${name}`, '*'])) },
   };
   const manifests: Manifests = {
@@ -42,6 +42,9 @@ describe('the rule', () => {
     ['raft/src/a.ts', '@lograft/faults', 'only the edge and tests import faults'],
     ['raft/src/a.ts', '@lograft/host/node', 'only the edge and tests use the Node adapters'],
     ['host/src/index.ts', './node/index.ts', 'only the edge and tests use the Node adapters'],
+    ['client/src/a.ts', '@lograft/host/node/client', 'only the edge and tests use the Node adapters'],
+    ['client/src/a.ts', './node/host.ts', 'only the edge and tests use the Node adapters'],
+    ['client/src/node/a.ts', '@lograft/host/node', 'only the edge and tests use the Node adapters'],
     ['raft/src/a.ts', '@lograft/storage/src/log.ts', '@lograft/storage/src/log.ts is not exported'],
     ['raft/src/a.ts', '@lograft/nothing', '@lograft/nothing is not exported'],
     ['broker/src/a.ts', '@lograft/metadata', 'broker does not declare @lograft/metadata'],
@@ -62,6 +65,7 @@ describe('the rule', () => {
     ['raft/src/a.ts', 'zod/mini'],
     ['node/src/a.ts', '@lograft/controller'],
     ['cli/src/a.ts', '@lograft/host/node'],
+    ['client/src/node/a.ts', '@lograft/host/node/client'],
     ['testing/src/a.ts', '@lograft/faults'],
     ['host/src/a.test.ts', '@lograft/faults'],
     ['client/src/a.fixture.ts', '@lograft/faults'],

@@ -99,11 +99,18 @@ export function producerSuite(target: Target): void {
 
     test('a program ends by itself once it has closed, with a thread at work before, and prints nothing', async () => {
       const program = `
-        const { Producer } = require('lograft/client');
+        import { Producer } from 'lograft/client';
         const producer = new Producer({ bootstrapServers: process.argv[1], compression: 'gzip' });
         producer.send({ topic: process.argv[2], value: Buffer.alloc(200_000) }).then(() => producer.close());`;
       const topic = await target.topic();
-      const command = [process.execPath, '--eval', program, bootstrapServers, topic] as const;
+      const command = [
+        process.execPath,
+        '--input-type=module',
+        '--eval',
+        program,
+        bootstrapServers,
+        topic,
+      ] as const;
       expect(await run(command, { cwd: REPOSITORY_ROOT })).toEqual({ exitCode: 0, stdout: '', stderr: '' });
       expect((await read(topic, 1))[0]!.value).toHaveLength(200_000);
     });

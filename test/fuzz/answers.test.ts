@@ -151,7 +151,9 @@ function fallingSilent(host: Host, requestCount: number): Host {
     const socket = await host.network.connect(endpoint, timeoutMs);
     return {
       ...socket,
-      write: (chunks, done) => void (writeCount++ < requestCount && socket.write(chunks, done)),
+      write(chunks, done) {
+        if (writeCount++ < requestCount) socket.write(chunks, done);
+      },
     };
   };
   return { ...host, network: { ...host.network, connect } };

@@ -72,7 +72,7 @@ export function checkOptions<Options>(
   if (typeof options !== 'object' || options === null || Array.isArray(options)) {
     throw invalidArgument(`${subject} takes an object of options, not ${show(options)}.`);
   }
-  refuseUnknown(`${subject} has no option`, options, Object.keys(rules));
+  refuseUnknown(subject, options, Object.keys(rules));
   for (const [name, { expected, accepts, isRequired }] of Object.entries<Rule>(rules)) {
     const value = (options as Record<string, unknown>)[name];
     if (value === undefined) {
@@ -83,13 +83,12 @@ export function checkOptions<Options>(
   }
 }
 
-/** `complaint` is completed by the name. */
-export function refuseUnknown(complaint: string, given: object, known: readonly string[]): void {
+function refuseUnknown(subject: string, given: object, known: readonly string[]): void {
   const unknown = Object.keys(given).find((name) => !known.includes(name));
   if (unknown === undefined) return;
   const nearest = nearestOf(unknown, known);
   const hint = nearest === undefined ? `it has ${known.join(', ')}.` : `did you mean ${nearest}?`;
-  throw invalidArgument(`${complaint} ${show(unknown)}; ${hint}`);
+  throw invalidArgument(`${subject} has no option ${show(unknown)}; ${hint}`);
 }
 
 /** Case, dots and underscores do not count, so Kafka's own names are recognised. */

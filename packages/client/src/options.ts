@@ -10,8 +10,6 @@ import { invalidArgument } from './client-error.ts';
 import type { ClientEvent } from './events.ts';
 import { either, listOf, required, type Rules, show, text, wholeNumber } from './option-rules.ts';
 
-export { invalidArgument };
-
 const MAX_INT32 = 2 ** 31 - 1;
 
 /** All that a client can reach outside itself. A node's `Host` will do. */
@@ -83,9 +81,4 @@ function endpointOf(server: string): Endpoint {
 export function integer(name: string, value: number, min: number, max = MAX_INT32): number {
   if (Number.isInteger(value) && value >= min && value <= max) return value;
   throw invalidArgument(`${name} must be a whole number from ${min} to ${max}, not ${show(value)}.`);
-}
-
-export function oneOf<Value>(name: string, value: Value, allowed: readonly Value[]): Value {
-  if (allowed.includes(value)) return value;
-  throw invalidArgument(`${name} must be one of ${allowed.join(', ')}, not ${show(value)}.`);
 }

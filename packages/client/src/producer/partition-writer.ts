@@ -37,6 +37,10 @@ export class PartitionWriter implements BatchSource {
     this.queue = new BatchQueue(outstanding, place, this.sequence, settings.batchBytes);
   }
 
+  get hasOpenBatch(): boolean {
+    return this.queue.newest?.isOpen ?? false;
+  }
+
   append(record: EncodedRecord, call: Call, index: number): void {
     const { newest, maxBatchBytes } = this.queue;
     if (newest?.isOpen) {

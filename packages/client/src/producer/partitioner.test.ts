@@ -26,7 +26,7 @@ test.each([
 });
 
 test('a key keeps its partition even while that has no leader', () => {
-  const partition = new Partitioner(random, 100).choose(
+  const partition = new Partitioner(random, 100, () => true).choose(
     Buffer.from('a'),
     1,
     ledBy(-1, -1, -1, -1, -1, -1, 1),
@@ -35,7 +35,13 @@ test('a key keeps its partition even while that has no leader', () => {
 });
 
 test('records without a key fill a batch, then move to the next partition that has a leader', () => {
-  const partitioner = new Partitioner(random, 100);
+  const partitioner = new Partitioner(random, 100, () => true);
   const chosen = Array.from({ length: 6 }, () => partitioner.choose(null, 50, ledBy(1, -1, 3)));
   expect(chosen).toEqual([0, 0, 2, 2, 0, 0]);
+});
+
+test('when batches leave before they are full, it moves on after 16 KiB', () => {
+  const partitioner = new Partitioner(random, 1_000_000, () => false);
+  const chosen = Array.from({ length: 5 }, () => partitioner.choose(null, 10_000, ledBy(1, 2)));
+  expect(chosen).toEqual([0, 0, 1, 1, 0]);
 });

@@ -2,6 +2,8 @@ import type { Random } from '@lograft/host';
 import type { PartitionDescription } from '../cluster/topic.ts';
 
 const MIN_RECORD_BYTES = 7;
+/** Java's batch size. A slow producer would take minutes to fill one of ours, while other consumers sat idle. */
+const MIN_STAY_BYTES = 16 * 1024;
 const SEED = 0x9747b28c;
 const MULTIPLIER = 0x5bd1e995;
 
@@ -13,12 +15,16 @@ export class Partitioner {
   constructor(
     private readonly random: Random,
     private readonly batchBytes: number,
+    private readonly hasOpenBatch: (partition: number) => boolean,
   ) {}
 
   choose(key: Buffer | null, valueBytes: number, partitions: readonly PartitionDescription[]): number {
     if (key !== null) return (murmur2(key) & 0x7fffffff) % partitions.length;
     // Records without a key stay on one partition for a batch's worth, so that batches fill.
-    if (this.stickyBytes >= this.batchBytes || partitions[this.sticky]?.leader === undefined) {
+    const isDone =
+      this.stickyBytes >= this.batchBytes ||
+      (this.stickyBytes >= MIN_STAY_BYTES && !this.hasOpenBatch(this.sticky));
+    if (isDone || partitions[this.sticky]?.leader === undefined) {
       const led = partitions.filter(({ leader }) => leader !== undefined);
       const candidates = led.length > 0 ? led : partitions;
       const next =

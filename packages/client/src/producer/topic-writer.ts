@@ -24,7 +24,11 @@ export class TopicWriter {
     private readonly topic: string,
     private readonly onNotFound: () => void,
   ) {
-    this.partitioner = new Partitioner(sender.cluster.host.random, sender.settings.batchBytes);
+    this.partitioner = new Partitioner(
+      sender.cluster.host.random,
+      sender.settings.batchBytes,
+      (partition) => this.writers.get(partition)?.hasOpenBatch ?? false,
+    );
   }
 
   append(record: EncodedRecord, call: Call, index: number): void {

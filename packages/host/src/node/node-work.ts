@@ -55,7 +55,8 @@ export class NodeWork implements Work {
 
   private async runOnWorker(script: URL, name: string, input: unknown): Promise<unknown> {
     clearTimeout(this.idleExit);
-    const worker = (this.worker ??= new Worker(script));
+    // The program's own flags may load its code again, or not suit a file at all, as `--input-type` does not.
+    const worker = (this.worker ??= new Worker(script, { execArgv: [] }));
     try {
       const outcome = await new Promise<Outcome>((resolve, reject) => {
         worker.ref();

@@ -82,6 +82,12 @@ export class BatchBuilder {
 
   /** Zigzag, by arithmetic: a timestamp delta can pass 32 bits, and twice it can pass 2^53. */
   private varint(value: number): void {
+    if (value >= 0 && value < 8192) {
+      // Nearly all are this small, and division is slow.
+      if (value >= 64) this.bytes[this.position++] = (value << 1) | 0x80;
+      this.bytes[this.position++] = value >= 64 ? value >> 6 : value << 1;
+      return;
+    }
     const magnitude = value < 0 ? -value - 1 : value;
     let byte = (magnitude % 64) * 2 + (value < 0 ? 1 : 0);
     for (let rest = Math.floor(magnitude / 64); rest > 0; rest = Math.floor(rest / 128)) {
