@@ -20,10 +20,13 @@ export async function checkDiskSpace(): Promise<void> {
 }
 
 export async function describeEnvironment(load: Load, products: readonly Product[]): Promise<Environment> {
+  return { ...(await describeBrokers(products)), client: await load.version() };
+}
+
+export async function describeBrokers(products: readonly Product[]): Promise<Omit<Environment, 'client'>> {
   const processor = `${availableParallelism()} cores of ${cpus()[0]?.model.trim() ?? 'an unknown processor'}`;
   return {
     machine: `${processor}, ${(totalmem() / 2 ** 30).toFixed(0)} GiB, ${type()} ${release()} ${arch()}`,
-    client: await load.version(),
     lograft: products.includes('lograft') ? await describeLograft() : undefined,
     kafka: products.includes('kafka') ? await describeKafka() : undefined,
   };

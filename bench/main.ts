@@ -2,12 +2,14 @@
 // test support's reaper ends the processes that it started and removes their data.
 import { mkdir } from 'node:fs/promises';
 import { recoveryToMarkdown, steadinessToMarkdown } from './availability-report.ts';
+import { clientsToMarkdown } from './clients/clients-report.ts';
+import { compareClients } from './clients/compare-clients.ts';
 import { compactionToMarkdown, measureCompaction } from './compaction.ts';
 import { compare, type Comparison } from './compare.ts';
 import { timeDevStart } from './dev-start.ts';
-import { checkDiskSpace, describeEnvironment, type Environment } from './environment.ts';
+import { checkDiskSpace, describeBrokers, describeEnvironment, type Environment } from './environment.ts';
 import { Load } from './load.ts';
-import { parsePlan, type Plan, type SpeedPlan, USAGE, WORKLOAD } from './plan.ts';
+import { type ClientsPlan, parsePlan, type Plan, type SpeedPlan, USAGE, WORKLOAD } from './plan.ts';
 import { measureRecovery } from './recovery.ts';
 import { type Report, toMarkdown } from './report.ts';
 import { summarise } from './statistics.ts';
@@ -35,7 +37,7 @@ async function measureSpeed(load: Load, plan: SpeedPlan, environment: Environmen
   };
 }
 
-async function benchmark(load: Load, plan: Plan): Promise<string> {
+async function benchmark(load: Load, plan: Exclude<Plan, ClientsPlan>): Promise<string> {
   const environment = await describeEnvironment(load, plan.products);
   const render = <Result>(result: Result, asMarkdown: (result: Result) => string): string =>
     plan.isJson ? JSON.stringify(result, undefined, 2) : asMarkdown(result);
@@ -56,6 +58,10 @@ async function main(): Promise<void> {
   if (plan === undefined) return console.log(USAGE);
   await checkDiskSpace();
   console.error('Preparing the client and the brokers. The first run fetches and builds them.');
+  if (plan.kind === 'clients') {
+    const report = { environment: await describeBrokers(['lograft']), ...(await compareClients(plan)) };
+    return console.log(plan.isJson ? JSON.stringify(report, undefined, 2) : clientsToMarkdown(report));
+  }
   const load = await Load.start();
   try {
     console.log(await benchmark(load, plan));

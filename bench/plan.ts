@@ -17,6 +17,7 @@ const FLAGS_OF = {
   speed: ['brokers', 'only', 'trials', 'quick', 'profile'],
   recovery: ['recovery', 'only', 'trials'],
   steady: ['steady', 'minutes'],
+  clients: ['clients', 'trials'],
   compaction: ['compaction'],
 };
 
@@ -35,6 +36,7 @@ In place of speed:
                          --trials (default 20; Kafka gets at most ${MAX_KAFKA_RECOVERY_TRIALS})
   --steady cpu|disk      Count Lograft's elections while every core is busy, or the disk saturated
   --minutes N            How long --steady lasts (default 5)
+  --clients              Measure our client beside Node's others, against one Lograft broker. Takes --trials
   --compaction           Measure Lograft's memory and produce latency while it compacts 10 million records
 
 Data goes into the system's temporary directory (TMPDIR), which needs 5 GB free.`;
@@ -78,12 +80,20 @@ export interface SteadyPlan {
   readonly minutes: number;
 }
 
+export interface ClientsPlan {
+  readonly kind: 'clients';
+  readonly trials: number;
+  readonly trialSeconds: number;
+}
+
 interface CompactionPlan {
   readonly kind: 'compaction';
   readonly products: readonly ['lograft'];
 }
 
-export type Plan = (SpeedPlan | RecoveryPlan | SteadyPlan | CompactionPlan) & { readonly isJson: boolean };
+export type Plan = (SpeedPlan | RecoveryPlan | SteadyPlan | CompactionPlan | ClientsPlan) & {
+  readonly isJson: boolean;
+};
 
 /** Undefined asks for the usage. A bad flag throws one sentence. */
 export function parsePlan(args: string[]): Plan | undefined {
@@ -100,17 +110,20 @@ export function parsePlan(args: string[]): Plan | undefined {
       recovery: { type: 'boolean' },
       steady: { type: 'string' },
       minutes: { type: 'string' },
+      clients: { type: 'boolean' },
       compaction: { type: 'boolean' },
     },
   });
   if (flags.help) return undefined;
-  const kind = (['steady', 'recovery', 'compaction'] as const).find((flag) => flag in flags) ?? 'speed';
+  const kind =
+    (['steady', 'recovery', 'compaction', 'clients'] as const).find((flag) => flag in flags) ?? 'speed';
   const stray = Object.keys(flags).find((flag) => flag !== 'json' && !FLAGS_OF[kind].includes(flag));
   if (stray !== undefined) {
     throw new Error(`--${stray} ${kind === 'speed' ? 'needs --steady' : `does not go with --${kind}`}.`);
   }
   const isJson = flags.json ?? false;
 
+  if (kind === 'clients') return { kind, isJson, trials: countTrials(flags.trials ?? 5), trialSeconds: 1.2 };
   if (kind === 'compaction') return { kind, isJson, products: ['lograft'] };
   if (kind === 'steady') {
     const [stress] = choose('steady', flags.steady, STRESSES);

@@ -51,7 +51,7 @@ export function toMarkdown(report: Report): string {
   return paragraphs.join('\n\n');
 }
 
-export function describeSetting({ machine, lograft, kafka }: Environment): string[] {
+export function describeSetting({ machine, lograft, kafka }: Omit<Environment, 'client'>): string[] {
   const programs = [lograft, kafka].filter((program) => program !== undefined);
   return [
     `- Machine: ${machine}. The client shares it with the brokers.`,
@@ -103,7 +103,7 @@ function describeWarmUp({ warmUp }: Outcome): string {
   return `${counted(warmUp.rounds.length, 'round')}, ${warmUp.seconds.toFixed(0)} s, ${ending}`;
 }
 
-function spread(summary: Summary | undefined): string {
+export function spread(summary: Summary | undefined): string {
   if (summary === undefined) return '';
   const { median, min, max, samples } = summary;
   return samples.length === 1 ? figure(median) : `${figure(median)} (${figure(min)} to ${figure(max)})`;
