@@ -262,7 +262,7 @@ export class GroupCoordinator {
   ): Promise<Reply | Refusal> {
     const shard = await this.shards.find(groupId);
     if (!(shard instanceof Shard)) return shard;
-    if (shard.isStalled || (access === 'write' && !this.shards.canCommit(groupId))) return NOT_COMMITTING;
+    if (access === 'write' ? !shard.canCommit : shard.isStalled) return NOT_COMMITTING;
     const outcome = shard.request<Reply>((reply) => decide(shard.machine, reply));
     requester?.onDecided();
     return outcome;
@@ -287,7 +287,7 @@ export class GroupCoordinator {
       this.scheduleExpiry();
       for (const shard of this.shards.active()) {
         for (const entry of shard.machine.all()) {
-          if (shard.isStalled || !this.shards.canCommit(entry.groupId)) break;
+          if (!shard.canCommit) break;
           shard.decide(() => shard.machine.expire(entry));
         }
       }

@@ -1,5 +1,5 @@
 import type { Clock, Random, Timer } from '@lograft/host';
-import type { Image } from '@lograft/metadata';
+import { groupOverrides, type Image } from '@lograft/metadata';
 import type { Group, GroupContext, RebalanceCause } from './group.ts';
 import type { GroupSettings } from './group-settings.ts';
 import { History } from './history.ts';
@@ -38,13 +38,11 @@ export class GroupEntry implements GroupContext {
 
   get settings(): GroupSettings {
     const { settings, image } = this.around;
-    const own = image.groupSettings.get(this.groupId);
-    if (own === undefined) return settings;
     const { consumer } = settings;
-    const sessionTimeoutMs = Number(own.get('consumer.session.timeout.ms') ?? consumer.sessionTimeoutMs);
-    const heartbeatIntervalMs = Number(
-      own.get('consumer.heartbeat.interval.ms') ?? consumer.heartbeatIntervalMs,
-    );
+    const {
+      sessionTimeoutMs = consumer.sessionTimeoutMs,
+      heartbeatIntervalMs = consumer.heartbeatIntervalMs,
+    } = groupOverrides(image.groupSettings.get(this.groupId));
     return { ...settings, consumer: { ...consumer, sessionTimeoutMs, heartbeatIntervalMs } };
   }
 

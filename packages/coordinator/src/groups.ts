@@ -1,6 +1,6 @@
 import { type Refusal, refusal } from '@lograft/protocol';
 import { ClassicGroup } from './classic/classic-group.ts';
-import { ClassicGroupRecord } from './classic/records.ts';
+import { ClassicGroupRecord, type ClassicGroupValue } from './classic/records.ts';
 import { consumerGroupKind } from './consumer/index.ts';
 import type { ConsumerProtocolGroup, Group } from './group.ts';
 import { GroupEntry, type GroupSurroundings } from './group-entry.ts';
@@ -29,8 +29,6 @@ export function notFound(groupId: string, wantedType?: Group['type']): Refusal {
 export class Groups implements StateMachine {
   private readonly entries = new Map<string, GroupEntry>();
   private readonly withNewHistory = new Set<GroupEntry>();
-  /** Groups that a record of the decision under way has brought into being. */
-  private readonly converted = new Set<ClassicGroup>();
   private isActive = false;
 
   constructor(
@@ -75,8 +73,6 @@ export class Groups implements StateMachine {
   }
 
   endDecision(): void {
-    for (const group of this.converted) group.activate();
-    this.converted.clear();
     for (const { history } of this.withNewHistory) this.emitAll(history.takeRecords());
     this.withNewHistory.clear();
   }
@@ -101,10 +97,11 @@ export class Groups implements StateMachine {
     return this.create(groupId, (entry) => consumerGroupKind.create(entry));
   }
 
-  /** Takes back a group that has emitted nothing since it was created. */
-  discard(entry: GroupEntry): void {
+  /** Takes back a group that has emitted nothing, and puts back the empty one whose place it took. */
+  discard(entry: GroupEntry, replaced: ClassicGroupValue | undefined): void {
     entry.setGroup(undefined);
-    if (!this.forgetIfVoid(entry)) this.createClassic(entry.groupId);
+    if (replaced === undefined) this.forgetIfVoid(entry);
+    else this.emit(ClassicGroupRecord.record({ groupId: entry.groupId }, replaced));
   }
 
   delete(entry: LiveEntry): void {
@@ -150,13 +147,11 @@ export class Groups implements StateMachine {
 
   private replayMembership(entry: GroupEntry, record: StateRecord): void {
     const isClassic = record.type.id === ClassicGroupRecord.id;
-    if (entry.group?.type !== (isClassic ? 'classic' : 'consumer')) {
-      if (record.value === null) return;
-      const group = isClassic ? new ClassicGroup(entry) : consumerGroupKind.create(entry);
-      entry.setGroup(group);
-      if (this.isActive && group instanceof ClassicGroup) this.converted.add(group);
-    }
+    const isNewKind = entry.group?.type !== (isClassic ? 'classic' : 'consumer');
+    if (isNewKind && record.value === null) return;
+    if (isNewKind) entry.setGroup(isClassic ? new ClassicGroup(entry) : consumerGroupKind.create(entry));
     entry.group?.replay(record);
+    if (isNewKind && this.isActive) entry.group?.activate();
     const endsGroup = isClassic || record.type.id === consumerGroupKind.recordTypes[0]?.id;
     if (endsGroup && record.value === null) entry.setGroup(undefined);
   }

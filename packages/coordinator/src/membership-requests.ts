@@ -98,17 +98,18 @@ export function consumerHeartbeat(
     return beat(found as LiveEntry<ConsumerProtocolGroup>, request, sender);
   if (!isJoining) return notFound(groupId, found && 'consumer');
 
-  const classic = found?.group instanceof ClassicGroup && !found.group.isEmpty ? found.group : undefined;
-  const snapshot = classic?.snapshot();
-  const obstacle = snapshot
-    ? consumerGroupKind.checkUpgrade(snapshot, groups.around.settings)
+  const classic = found?.group instanceof ClassicGroup ? found.group : undefined;
+  const replaced = classic?.snapshot();
+  const upgraded = classic?.isEmpty === false ? replaced : undefined;
+  const obstacle = upgraded
+    ? consumerGroupKind.checkUpgrade(upgraded, groups.around.settings)
     : groups.checkNew(groupId);
   if (obstacle !== undefined) return obstacle;
   classic?.dismiss();
   const entry = groups.createConsumer(groupId);
-  if (snapshot !== undefined) entry.group.adopt(snapshot);
+  if (upgraded !== undefined) entry.group.adopt(upgraded);
   const outcome = beat(entry, request, sender);
-  if (snapshot === undefined && 'ok' in outcome) groups.discard(entry);
+  if (upgraded === undefined && 'ok' in outcome) groups.discard(entry, replaced);
   return outcome;
 }
 

@@ -50,6 +50,7 @@ class MemoryLog {
   highWatermark = new Watermark(0);
   isCommitting = true;
   failure: Refusal | undefined;
+  emptyReadCount = 0;
 
   add(records: StoredRecord[]) {
     this.batches.push({ offset: this.endOffset, records });
@@ -87,14 +88,13 @@ class MemoryLog {
         return { ok: true, endOffset: this.endOffset };
       },
       read: async (range) => {
-        const found = this.batches.find(
-          ({ offset }) => offset >= range.offset && offset < highWatermark.offset,
-        );
-        const chunks = found
-          ? [buildBatch(found.records.map((record) => ({ ...record, timestamp: 0 })))]
-          : [];
-        if (found) stampPosition(chunks[0]!, found.offset, 0);
-        return { ok: true, batches: { chunks, release() {} } };
+        // As in a real log, some batch always marks the end.
+        const end = { offset: this.endOffset - 1, records: [{ key: null, value: null }] };
+        const { offset, records } = this.batches.find((batch) => batch.offset >= range.offset) ?? end;
+        const batch = buildBatch(records.map((record) => ({ ...record, timestamp: 0 })));
+        stampPosition(batch, offset, 0);
+        const isEmpty = offset >= highWatermark.offset || this.emptyReadCount-- > 0;
+        return { ok: true, batches: { chunks: isEmpty ? [] : [batch], release() {} } };
       },
     } as Partition;
   }
@@ -276,10 +276,10 @@ export class TestMember {
   }
 
   /** Each member is assigned its own client id. Gives the assignment, or the error. */
-  async sync(members: TestMember[] = [this]) {
+  async sync(members: TestMember[] = [this], bytes?: Buffer) {
     const assignments = members.map(({ memberId, clientId }) => ({
       memberId,
-      assignment: Buffer.from(clientId),
+      assignment: bytes ?? Buffer.from(clientId),
     }));
     const request = { ...this.identity, protocolType: null, protocolName: null, assignments };
     const reply = await this.rig.coordinator.sync(request, { ...this.requester, version: 3 });

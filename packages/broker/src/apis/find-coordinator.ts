@@ -77,7 +77,6 @@ class OffsetsTopic {
       assignments: [],
       configs: [
         { name: 'cleanup.policy', value: 'compact' },
-        { name: 'compression.type', value: 'producer' },
         { name: 'segment.bytes', value: String(topicSegmentBytes) },
       ],
     };

@@ -9,7 +9,8 @@ import type { ClassicGroupValue } from './records.ts';
 
 /** A group is stored as one record. This bounds its members' metadata, and again their assignments. */
 export const MAX_GROUP_BYTES = 8 * 1024 * 1024;
-const MEMBER_OVERHEAD_BYTES = 128;
+/** For a member, and for each of its protocols. */
+const OVERHEAD_BYTES = 128;
 const FIRST_ID_REQUIRED_VERSION = 4;
 const FIRST_SKIP_ASSIGNMENT_VERSION = 9;
 
@@ -154,8 +155,8 @@ function sizeOf({
   protocols,
 }: Pick<Member, 'clientId' | 'instanceId' | 'protocols'>): number {
   // One of the two is in the member's id as well.
-  let sizeBytes = MEMBER_OVERHEAD_BYTES + 2 * Buffer.byteLength(clientId + (instanceId ?? ''));
-  for (const [name, metadata] of protocols) sizeBytes += name.length + metadata.length;
+  let sizeBytes = OVERHEAD_BYTES + 2 * Buffer.byteLength(clientId + (instanceId ?? ''));
+  for (const [name, metadata] of protocols) sizeBytes += OVERHEAD_BYTES + name.length + metadata.length;
   return sizeBytes;
 }
 

@@ -1,8 +1,11 @@
 import type { Timer } from '@lograft/host';
-import { ConsumerSubscription, type ErrorName, ProtocolError } from '@lograft/protocol';
+import { array, type ErrorName, int16, ProtocolError, Schema, string } from '@lograft/protocol';
 import type { JoinReply, MemberIdentity, SyncReply } from '../group.ts';
 
 export const NO_BYTES: Buffer = Buffer.alloc(0);
+
+/** Some clients give their subscription a version whose later fields they do not write. */
+const SubscriptionStart = new Schema({ version: int16, topics: array(string) }, Infinity);
 
 /** By name, the most wanted first. */
 export type Protocols = ReadonlyMap<string, Buffer>;
@@ -92,7 +95,7 @@ export function sameProtocols(a: Protocols, b: Protocols): boolean {
 /** Undefined if the bytes are not a consumer's subscription. */
 export function topicsIn(metadata: Buffer | undefined): string[] | undefined {
   try {
-    return ConsumerSubscription.decode(metadata ?? NO_BYTES).topics;
+    return SubscriptionStart.decode(metadata ?? NO_BYTES).topics;
   } catch (error) {
     if (error instanceof ProtocolError) return undefined;
     throw error;

@@ -1,6 +1,6 @@
 import { refusal } from '@lograft/protocol';
 import { expect, test } from 'vitest';
-import { GROUP, pending, Rig } from '../rig.fixture.ts';
+import { GROUP, pending, Rig, SESSION_MS } from '../rig.fixture.ts';
 import { partitionFor } from './shards.ts';
 
 test("a key's partition is the one that Java's hash gives", () => {
@@ -53,6 +53,17 @@ test('with too few replicas in sync a commit is refused beforehand, and reads go
   expect(await rig.offsets()).toEqual({ orders: 1 });
 });
 
+test('no timeout runs out while requests are being refused', async () => {
+  const rig = new Rig();
+  const [member] = await rig.stable(rig.member('a'));
+  rig.setIsr([1]);
+  await rig.advance(5 * SESSION_MS);
+  rig.setIsr([1, 2]);
+  expect(await member!.heartbeat()).toBe('NONE');
+  await rig.advance(SESSION_MS + 100);
+  expect(await rig.state()).toBe('Empty');
+});
+
 test('what could not be appended is forgotten', async () => {
   const rig = new Rig();
   await rig.run(rig.member('a').commit(1));
@@ -69,6 +80,14 @@ test('a new lead serves nothing until its high watermark has reached the end of 
   expect(await rig.offsets()).toBe('COORDINATOR_LOAD_IN_PROGRESS');
   expect(await rig.run(rig.coordinator.list())).toMatchObject({ error: 'COORDINATOR_LOAD_IN_PROGRESS' });
   rig.log.commit();
+  expect(await rig.offsets()).toEqual({ orders: 1 });
+});
+
+test('a load does not take an empty read for the end of the log', async () => {
+  const rig = new Rig();
+  await rig.run(rig.member('a').commit(1));
+  rig.log.emptyReadCount = 2;
+  rig.failOver();
   expect(await rig.offsets()).toEqual({ orders: 1 });
 });
 

@@ -1,6 +1,6 @@
 // Memory runs ahead of the log only by records that are on their way into it. If one cannot get there the shard
 // ends, and another is loaded. No reply leaves before all that it may have seen is committed.
-import type { Clock, Host, Timer } from '@lograft/host';
+import type { Host, Timer } from '@lograft/host';
 import type { Partition } from '@lograft/partition';
 import { ProtocolError, type Refusal, refusal } from '@lograft/protocol';
 import { loadLog } from './load.ts';
@@ -19,7 +19,7 @@ export interface ShardContext {
   emit(record: StateRecord): void;
   /** Runs a decision that no request waits for. Does nothing once the shard has ended. */
   decide(decision: () => void): void;
-  /** Runs a decision later. */
+  /** Runs a decision later. Time in which the shard could not commit does not count. */
   after(delayMs: number, decision: () => void): Timer;
 }
 
@@ -59,6 +59,7 @@ export class Shard<Machine extends StateMachine> implements ShardContext {
     private readonly name: string,
     private readonly partition: Partition,
     private readonly kind: MachineKind<Machine>,
+    private readonly hasEnoughReplicas: () => boolean,
   ) {
     this.ended = new Promise((resolve) => (this.announceEnd = resolve));
     this.writer = new LogWriter(host, partition, kind.commitTimeoutMs, (cause) => this.endFor(cause));
@@ -74,9 +75,13 @@ export class Shard<Machine extends StateMachine> implements ShardContext {
     return this.writer.isStalled;
   }
 
+  get canCommit(): boolean {
+    return !this.isStalled && this.hasEnoughReplicas();
+  }
+
   async load(): Promise<void> {
     let unreadableCount = 0;
-    const failure = await loadLog(this.partition, (encoded, offset) => {
+    const failure = await loadLog(this.host.clock, this.partition, (encoded, offset) => {
       try {
         const record = decodeRecord(this.kind.recordTypes, encoded);
         if (record !== undefined) this.machine.replay(record);
@@ -134,7 +139,16 @@ export class Shard<Machine extends StateMachine> implements ShardContext {
   }
 
   after(delayMs: number, decision: () => void): Timer {
-    return afterSteps(this.host.clock, delayMs, () => this.decide(decision));
+    const stepMs = Math.max(MIN_STEP_MS, Math.ceil(delayMs / TIMEOUT_STEPS));
+    const wait = (leftMs: number): Timer =>
+      this.host.clock.after(Math.max(0, Math.min(leftMs, stepMs)), () => {
+        // Requests are being refused, so nobody is to blame for being late.
+        if (!this.canCommit) timer = wait(Math.max(leftMs, stepMs));
+        else if (leftMs > stepMs) timer = wait(leftMs - stepMs);
+        else this.decide(decision);
+      });
+    let timer = wait(delayMs);
+    return { cancel: () => timer.cancel() };
   }
 
   end(): void {
@@ -153,14 +167,4 @@ export class Shard<Machine extends StateMachine> implements ShardContext {
       this.host.logger.debug({ partition: this.name }, `Loading ${this.name} again: ${cause.message}`);
     this.end();
   }
-}
-
-function afterSteps(clock: Clock, delayMs: number, fire: () => void): Timer {
-  const stepMs = Math.max(MIN_STEP_MS, Math.ceil(delayMs / TIMEOUT_STEPS));
-  const wait = (leftMs: number): Timer =>
-    leftMs <= stepMs
-      ? clock.after(Math.max(0, leftMs), fire)
-      : clock.after(stepMs, () => (timer = wait(leftMs - stepMs)));
-  let timer = wait(delayMs);
-  return { cancel: () => timer.cancel() };
 }

@@ -87,21 +87,20 @@ export class Shards<Machine extends StateMachine> {
     return this.changed.until(isSettled, LOAD_WAIT_MS).then(() => this.findNow(key));
   }
 
-  /** Whether the key's partition has enough in-sync replicas to commit. */
-  canCommit(key: string): boolean {
+  close(): void {
+    this.isRunning = false;
+    this.onMetadataChange();
+    this.changed.close();
+  }
+
+  private hasEnoughReplicas(index: number): boolean {
     const { topic } = this;
-    const state = topic?.partitions[partitionFor(key, topic.partitions.length)];
+    const state = topic?.partitions[index];
     if (topic === undefined || state === undefined) return false;
     const { defaultMinInsyncReplicas } = this.around.image;
     return (
       state.isr.length >= effectiveMinInsync(topic.settings, defaultMinInsyncReplicas, state.replicas.length)
     );
-  }
-
-  close(): void {
-    this.isRunning = false;
-    this.onMetadataChange();
-    this.changed.close();
   }
 
   private findNow(key: string): Shard<Machine> | Refusal {
@@ -116,7 +115,9 @@ export class Shards<Machine extends StateMachine> {
       const partition = await this.around.partitions.led(lead.topicId, index);
       if (isOver()) return;
       if (partition?.leaderEpoch === lead.leaderEpoch) {
-        lead.shard = new Shard(this.host, `${this.topicName}-${index}`, partition, this.kind);
+        lead.shard = new Shard(this.host, `${this.topicName}-${index}`, partition, this.kind, () =>
+          this.hasEnoughReplicas(index),
+        );
         await lead.shard.load();
         this.changed.notify();
         await lead.shard.ended;
