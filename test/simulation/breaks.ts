@@ -57,7 +57,7 @@ const replication = [
   ),
   breaking(
     'a new leader gives the latest offset before it knows it',
-    edit('replication/leader', 'limitOffset < this.epochStartOffset', 'false'),
+    edit('replication/find-offset', 'limitOffset < epochStartOffset', 'false'),
   ),
   breaking(
     "a deposed leader's waiting produces are completed by offset",
@@ -153,4 +153,39 @@ const producers = [
   ),
 ];
 
-export const breaks: readonly Break[] = [...replication, ...raft, ...disk, ...producers];
+const cleanup = [
+  breaking(
+    'retention passes the high watermark',
+    edit('replication/cleanup', 'copy.config, copy.highWatermark', 'copy.config, Infinity'),
+  ),
+  breaking(
+    "retention goes by a segment's first timestamp",
+    edit('storage/retention', '? extent.maxTimestamp :', '? extent.firstTimestamp :'),
+  ),
+  breaking(
+    "a log's new start is not made durable",
+    edit('storage/log-trimmer', 'await writeBounds(this.home, bounds);', ''),
+  ),
+  breaking(
+    'DeleteRecords does not wait for the followers',
+    edit('replication/leader', 'this.isr.deletedOffset(startOffset)', 'startOffset'),
+  ),
+  breaking(
+    'a follower joins the ISR with records that were deleted',
+    edit('replication/isr-tracker', ' && startOffset >= deletedOffset', ''),
+  ),
+  breaking(
+    'a tombstone goes before every replica has compacted past it',
+    edit('storage/compaction/plan', 'Math.min(cleanedByAllOffset, cleanedOffset)', 'cleanedOffset'),
+  ),
+  breaking(
+    'compaction passes the high watermark',
+    edit('storage/compaction/plan', 'if (extent.endOffset > limitOffset) break;', ''),
+  ),
+  breaking(
+    'a compacted segment is swapped in before it is synced',
+    edit('storage/compaction/cleaned-segment', 'await this.segment.file.use((file) => file.sync());', ''),
+  ),
+];
+
+export const breaks: readonly Break[] = [...replication, ...raft, ...disk, ...producers, ...cleanup];

@@ -1,6 +1,6 @@
-// Retention, for every replica on one broker. As in Kafka, followers too apply it by their own clocks.
+// Retention and compaction, for every replica on one broker. As in Kafka, followers too go by their own clocks.
 import { every, type Timer } from '@lograft/host';
-import { LogClosedError } from '@lograft/storage';
+import { type Cleanable, LogCleaner, LogClosedError } from '@lograft/storage';
 import { isStorageError, type LocalCopy, type ReplicationHost } from './local-copy.ts';
 import type { Replica } from './replica.ts';
 
@@ -9,10 +9,14 @@ const FIRST_CHECK_MS = 30_000;
 
 export interface CleanupConfig {
   readonly retentionCheckIntervalMs: number;
+  readonly cleanerBackoffMs: number;
+  readonly cleanerDedupeBufferBytes: number;
+  readonly cleanerMaxBytesPerSecond: number;
 }
 
 export class Cleanup {
   private timers: Timer[] = [];
+  private cleaner: LogCleaner | undefined;
   private pass: Promise<void> | undefined;
   private hasStopped = false;
 
@@ -23,24 +27,29 @@ export class Cleanup {
   ) {}
 
   start(): void {
+    const { config } = this;
     const { clock, fail } = this.host;
     const check = (): void => void this.retainAll().catch(fail);
-    this.timers = [
-      clock.after(FIRST_CHECK_MS, check),
-      every(clock, this.config.retentionCheckIntervalMs, check),
-    ];
+    this.timers = [clock.after(FIRST_CHECK_MS, check), every(clock, config.retentionCheckIntervalMs, check)];
+    const options = {
+      backoffMs: config.cleanerBackoffMs,
+      dedupeBufferBytes: config.cleanerDedupeBufferBytes,
+      maxBytesPerSecond: config.cleanerMaxBytesPerSecond,
+    };
+    this.cleaner = new LogCleaner(this.host, options, () => this.replicas().flatMap(cleanablesOf));
   }
 
   async runDue(): Promise<void> {
     // A pass that is under way has judged some logs by an earlier time.
     await this.pass;
     await this.retainAll();
+    await this.cleaner?.runDue();
   }
 
   async stop(): Promise<void> {
     this.hasStopped = true;
     for (const timer of this.timers) timer.cancel();
-    await this.pass;
+    await Promise.all([this.pass, this.cleaner?.stop()]);
   }
 
   private retainAll(): Promise<void> {
@@ -74,4 +83,27 @@ export class Cleanup {
       logger.error({ partition: name }, `Cannot delete the old records of ${name}: ${error.message}`);
     }
   }
+}
+
+function cleanablesOf(replica: Replica): Cleanable[] {
+  const { copy, busy } = replica;
+  if (copy === undefined || busy !== undefined || !copy.config.compact) return [];
+  return [
+    {
+      name: copy.name,
+      log: copy.log,
+      get config() {
+        return copy.config;
+      },
+      get limitOffset() {
+        return copy.highWatermark;
+      },
+      get cleanedByAllOffset() {
+        return copy.cleanedByAllOffset;
+      },
+      remembers: (header) => copy.producers.remembers(header),
+      onCleaned: () => replica.onCleanedUp(),
+      onDamage: (error) => replica.onDamage(error),
+    },
+  ];
 }

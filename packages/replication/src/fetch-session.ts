@@ -131,7 +131,7 @@ export class FetchSession {
       : { startOffset, endOffset: fetchOffset, cleanedOffset };
     leader.onFollowerFetch(this.follower.brokerId, this.follower.brokerEpoch, log);
     if (fetchOffset !== leader.endOffset) this.markDue(place);
-    else if (startOffset < leader.startOffset) this.committed.add(place);
+    else if (startOffset < leader.startOffset) place.onNewStart();
   }
 
   private markDue(place: Place): void {

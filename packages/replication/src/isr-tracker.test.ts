@@ -11,7 +11,7 @@ class Leader {
   /** Of the brokers that are live. */
   readonly brokerEpochs = new Map([2, 3].map((id) => [id, 0]));
   readonly tracker: IsrTracker;
-  private state: PartitionState;
+  state: PartitionState;
 
   constructor(isr: number[], epochStartOffset = 0) {
     this.endOffset = epochStartOffset;
@@ -263,5 +263,32 @@ describe('a follower joins the ISR', () => {
     expect(leader.tracker.proposal).toMatchObject({ isr: [1, 2], partitionEpoch: 0 });
     leader.commit([1, 2]);
     expect(leader.tracker.proposal).toMatchObject({ isr: [1, 2, 3], partitionEpoch: 1 });
+  });
+});
+
+describe('what has been removed', () => {
+  const logFrom = (startOffset: number, cleanedOffset = 0) => ({ startOffset, endOffset: 10, cleanedOffset });
+
+  test('is deleted once it has left every replica that is live or could be elected', () => {
+    const leader = new Leader([1, 2], 10);
+    const deletedWith = (state: Partial<PartitionState>) => {
+      leader.tracker.onCommitted({ ...leader.state, eligible: [], lastKnownEligible: [], ...state }, 2);
+      return leader.tracker.deletedOffset(8);
+    };
+    leader.tracker.onFetch(2, 0, logFrom(7), 10);
+    leader.tracker.onFetch(3, 0, logFrom(5), 10);
+    expect(deletedWith({})).toBe(5);
+    leader.brokerEpochs.clear();
+    expect([{}, { eligible: [3] }, { lastKnownEligible: [3] }].map(deletedWith)).toEqual([7, 5, 5]);
+  });
+
+  test("is compacted as far as every assigned replica's latest word says", () => {
+    const { tracker } = new Leader([1, 2], 10);
+    tracker.onFetch(2, 0, logFrom(0, 9), 10);
+    expect(tracker.cleanedOffset(8)).toBe(0);
+    tracker.onFetch(3, 0, logFrom(0, 9), 10);
+    expect(tracker.cleanedOffset(8)).toBe(8);
+    tracker.onFetch(3, 1, logFrom(0, 2), 10);
+    expect(tracker.cleanedOffset(8)).toBe(2);
   });
 });

@@ -12,19 +12,12 @@ import {
   type ReadRange,
   Watermark,
 } from '@lograft/partition';
-import {
-  type BatchHeader,
-  findRecordAtOrAfter,
-  OffsetQuery,
-  type Refusal,
-  refusal,
-  stampPosition,
-} from '@lograft/protocol';
+import { type BatchHeader, type Refusal, refusal, stampPosition } from '@lograft/protocol';
 import { CorruptLogError, type LogHistory, type LogSlice } from '@lograft/storage';
+import { findOffset } from './find-offset.ts';
 import { type FollowerLog, type IsrProposal, type IsrRules, IsrTracker } from './isr-tracker.ts';
 import { isStorageError, type LocalCopy, needsSync, noteDamage, type ReplicationHost } from './local-copy.ts';
 
-const NOT_FOUND: FoundOffset = { ok: true, offset: -1, timestamp: -1, leaderEpoch: -1 };
 const OUT_OF_RANGE = refusal('OFFSET_OUT_OF_RANGE', 'The offset is outside the log.');
 /** What DeleteRecords takes for the high watermark. */
 const ALL_COMMITTED = -1;
@@ -147,29 +140,12 @@ export class Leader implements Partition {
   }
 
   async findOffset(timestamp: number): Promise<FoundOffset | Refusal> {
-    const { log } = this.copy;
     if (this.hasResigned) return NOT_LEADER;
-    if (timestamp === OffsetQuery.LATEST_TIERED) return NOT_FOUND;
-    if (timestamp === OffsetQuery.EARLIEST || timestamp === OffsetQuery.EARLIEST_LOCAL) {
-      const leaderEpoch = log.startOffset < log.endOffset ? log.epochAt(log.startOffset) : this.leaderEpoch;
-      return { ...NOT_FOUND, offset: log.startOffset, leaderEpoch };
-    }
-
-    // Until a new leader's high watermark reaches its epoch's start, it may be below one that clients have seen.
-    const limitOffset = this.highWatermark.offset;
-    const doubt =
-      limitOffset < this.epochStartOffset
-        ? refusal('OFFSET_NOT_AVAILABLE', 'The new leader does not know its high watermark yet.')
-        : undefined;
-    if (timestamp === OffsetQuery.LATEST)
-      return doubt ?? { ...NOT_FOUND, offset: limitOffset, leaderEpoch: this.leaderEpoch };
+    const { leaderEpoch, epochStartOffset } = this;
+    const lead = { leaderEpoch, epochStartOffset, limitOffset: this.highWatermark.offset };
     try {
-      const target = timestamp === OffsetQuery.MAX_TIMESTAMP ? log.maxTimestamp : timestamp;
-      const found = await log.offsetForTimestamp(target, limitOffset, (batch, time) =>
-        findRecordAtOrAfter(this.context.host.work, batch, time),
-      );
-      if (this.hasResigned) return NOT_LEADER;
-      return found === undefined ? (doubt ?? NOT_FOUND) : { ok: true, ...found };
+      const found = await findOffset(this.context.host.work, this.copy.log, lead, timestamp);
+      return this.hasResigned ? NOT_LEADER : found;
     } catch (error) {
       return this.refuseFor(error);
     }

@@ -1,8 +1,9 @@
 import { NO_LEADER, type PartitionState, type TopicConfig } from '@lograft/metadata';
+import type { CorruptLogError } from '@lograft/storage';
 import type { Fetcher } from './fetcher.ts';
 import { Follower } from './follower.ts';
 import { Leader, type LeaderContext } from './leader.ts';
-import { cut, isStorageError, type LocalCopy } from './local-copy.ts';
+import { cut, isStorageError, type LocalCopy, noteDamage } from './local-copy.ts';
 
 export interface ReplicaContext extends LeaderContext {
   readonly brokerId: number;
@@ -66,6 +67,13 @@ export class Replica {
     else this.role?.report();
   }
 
+  /** The cleaner has met it, among committed batches. */
+  onDamage(error: CorruptLogError): void {
+    if (this.copy === undefined || this.copy.damage?.isCut === true) return;
+    noteDamage(this.copy, error);
+    this.reviewDamage();
+  }
+
   stop(): void {
     this.hasStopped = true;
     this.leaveRole();
@@ -90,12 +98,14 @@ export class Replica {
         id,
         state.leaderEpoch,
         context.fetcherFrom(state.leader),
-        () => {
-          if (this.role instanceof Follower) this.leaveRole();
-          this.takeRole();
-        },
+        () => this.reviewDamage(),
       );
     }
+  }
+
+  private reviewDamage(): void {
+    if (this.role instanceof Follower) this.leaveRole();
+    this.takeRole();
   }
 
   /**

@@ -1,36 +1,18 @@
 // An idempotent producer's retries, through whatever happens to the partition between the tries.
 import { expect } from 'vitest';
-import type { Cluster } from '../cluster.ts';
-import type { ProduceOptions } from '../raw-client.ts';
 import {
   elect,
   expectAllToHold,
   handLeadToSecond,
+  newProducer,
   recoverAll,
   story,
   TOPIC,
   untilLeads,
+  valuesOf,
 } from './replication.fixture.ts';
 
 const FIVE = [0, 1, 2, 3, 4];
-const valuesOf = (sequences: number[]) => sequences.map((sequence) => `value${sequence}`);
-
-/** Pipelines one batch for each sequence to the leader, and gives each one's offset or error. */
-async function newProducer(cluster: Cluster) {
-  const identity = await cluster.run(cluster.client.newProducer(cluster.node(1)));
-  return async (sequences: number[], options: ProduceOptions = {}) => {
-    const sent = sequences.map((baseSequence) =>
-      cluster.client.produce(cluster.leader(TOPIC), TOPIC, valuesOf([baseSequence]), {
-        ...identity,
-        baseSequence,
-        ...options,
-      }),
-    );
-    return (await cluster.run(Promise.all(sent))).map(({ error, offset }) =>
-      error === 'NONE' ? offset : error,
-    );
-  };
-}
 
 story('five batches whose acknowledgements were lost are stored once', {}, async (cluster, a) => {
   const send = await newProducer(cluster);

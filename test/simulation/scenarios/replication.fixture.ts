@@ -2,6 +2,7 @@ import { ElectionType, ElectLeaders, errorName } from '@lograft/protocol';
 import { expect, test } from 'vitest';
 import type { ClusterNode } from '../cluster-node.ts';
 import { type Cluster, type ClusterShape, scenario, type Settings } from '../cluster.ts';
+import type { ProduceOptions } from '../raw-client.ts';
 
 export const TOPIC = 'orders';
 export const FIRST_SEGMENT = `/data/${TOPIC}-0/00000000000000000000.log`;
@@ -103,4 +104,38 @@ export async function leaveFirstAlone(cluster: Cluster, values: [shared: string,
   await cluster.settle();
   await cluster.stop(cluster.node(2), { handOver: true });
   await untilIsr(cluster, cluster.node(1));
+}
+
+export const valuesOf = (sequences: number[]) => sequences.map((sequence) => `value${sequence}`);
+
+/** Pipelines one batch for each sequence to the leader, and gives each one's offset or error. */
+export async function newProducer(cluster: Cluster, valueOf = (sequence: number) => `value${sequence}`) {
+  const identity = await cluster.run(cluster.client.newProducer(cluster.node(1)));
+  return async (sequences: number[], options: ProduceOptions = {}) => {
+    const sent = sequences.map((baseSequence) =>
+      cluster.client.produce(cluster.leader(TOPIC), TOPIC, [valueOf(baseSequence)], {
+        ...identity,
+        baseSequence,
+        ...options,
+      }),
+    );
+    return (await cluster.run(Promise.all(sent))).map(({ error, offset }) =>
+      error === 'NONE' ? offset : error,
+    );
+  };
+}
+
+export function logOf(cluster: Cluster, node: ClusterNode) {
+  return node.replica(cluster.state(TOPIC))!.copy!.log;
+}
+
+/** Runs the retention and compaction that are due, on one node after another. */
+export async function cleanUp(cluster: Cluster, ...nodes: ClusterNode[]) {
+  for (const { run } of nodes) await cluster.run(run!.node!['broker']!['replicas'].cleanUp());
+}
+
+/** Changes the topic's settings, and waits until every running node has heard. */
+export async function alter(cluster: Cluster, settings: Settings) {
+  expect(await cluster.run(cluster.client.alterTopic(cluster.leader(TOPIC), TOPIC, settings))).toBe('NONE');
+  await cluster.settle();
 }

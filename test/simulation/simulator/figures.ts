@@ -11,6 +11,7 @@ const LOGGED_PATHS = {
   'index rebuilt': /^Rebuilding an index/,
   'segments expired': /^Retention has deleted/,
   "follower restarted at its leader's start": /^Starting \S+ anew/,
+  'log compacted': /^Compacted /,
   'change of voters': /^The voters changed/,
 };
 const OBSERVED_PATHS = [
