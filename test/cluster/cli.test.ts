@@ -1,8 +1,5 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { cp, mkdir, readFile, truncate, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { createTopic, waitForIsr, waitForTopic } from '../support/admin.ts';
 import {
@@ -90,65 +87,19 @@ describe('topics', () => {
 });
 
 describe('produce and consume', () => {
-  test('keys and headers come back, from every codec', async () => {
+  test('each codec is the one that is stored', async () => {
     await createTopic(cluster, 'codecs', { assignment: [[1, 2, 3]] });
-    const value = 'é'.repeat(200);
-    const lineOf = (codec) => `h:1\t${codec}\t${value}\n`;
-    const parse = '--reader-property parse.key=true --reader-property parse.headers=true';
-    for (const codec of CODECS)
-      await cli(`produce --topic codecs --compression-codec ${codec} ${parse}`, lineOf(codec));
-
-    const show = '--formatter-property print.key=true --formatter-property print.headers=true';
-    expect(await cli(`consume --topic codecs --from-beginning --max-messages 5 ${show}`)).toBe(
-      CODECS.map(lineOf).join(''),
-    );
+    const line = `${'é'.repeat(200)}\n`;
+    for (const codec of CODECS) await cli(`produce --topic codecs --compression-codec ${codec}`, line);
+    expect(await cli('consume --topic codecs --until-end')).toBe(line.repeat(CODECS.length));
     expect(batchesIn(storedBytes(cluster.node(1), 'codecs')).map(({ codec }) => codec)).toEqual(CODECS);
   });
 
-  test('a partition is read from an offset, up to a count or a silence', async () => {
+  test('a missing topic, partition or file is named', async () => {
     await createTopic(cluster, 'ranges', { partitions: 2, replicationFactor: 3 });
-    await cli('produce --topic ranges --partition 1', '\uFEFFa\r\nb\r\n\r\nc\r\nd');
-    const from = 'consume --topic ranges --partition 1 --offset';
-    expect(await cli(`${from} 1 --max-messages 2 --property print.offset=true`)).toBe(
-      'Offset:1\tb\nOffset:2\tc\n',
-    );
-    expect(await run(command(`${from} earliest --timeout-ms 3000`))).toEqual({
-      exitCode: 0,
-      stdout: 'a\nb\nc\nd\n',
-      stderr: 'Processed a total of 4 messages\n',
-    });
-    await expectRefusal(command(`${from} 99`), /no offset 99/);
     await expectRefusal(command('consume --topic ranges --partition 2'), /0 to 1/);
     await expectRefusal(command('consume --topic absent --timeout-ms 1'), /"absent"/);
-  });
-
-  test('a line is delivered while the input is still open, and Ctrl-C ends the consumer', async () => {
-    await createTopic(cluster, 'live', { partitions: 3, replicationFactor: 3 });
-    const producer = new Subprocess(command('produce --topic live'));
-    const consumer = new Subprocess(command('consume --topic live --from-beginning'));
-    producer.stdin.write('first\n');
-    await consumer.line((line) => line === 'first');
-    producer.stdin.end();
-    consumer.signal('SIGINT');
-    expect(await producer.end()).toEqual({ exitCode: 0, stdout: '', stderr: '' });
-    expect(await consumer.end()).toMatchObject({ exitCode: 0, stdout: 'first\n' });
-  });
-
-  test('a line that cannot be sent is named, with how many were', async () => {
-    await createTopic(cluster, 'strict', { partitions: 1, replicationFactor: 3 });
-    const keyed = command('produce --topic strict --property parse.key=true');
-    await expectRefusal(keyed, /Line 2 lacks .* \(1 record was sent\)/, 'k\tv\nv\n');
-    await expectRefusal(keyed, /\(line 2; 1 record was sent\)/, `k\tv\nk\t${'v'.repeat(2_000_000)}\n`);
-  });
-
-  test('a closed pipe ends the consumer quietly', async () => {
-    await createTopic(cluster, 'long', { partitions: 1, replicationFactor: 3 });
-    await cli('produce --topic long', `${'x'.repeat(999)}\n`.repeat(5000));
-    const [program, ...args] = command('consume --topic long --from-beginning');
-    const consumer = spawn(program, args);
-    onTestFinished(() => void consumer.kill('SIGKILL'));
-    consumer.stdout.once('data', () => consumer.stdout.destroy());
-    expect(await Promise.all([once(consumer, 'exit'), text(consumer.stderr)])).toEqual([[0, null], '']);
+    await expectRefusal(command('produce --topic ranges absent.txt'), /"absent.txt": no such file/);
   });
 
   test.for(['topics --list', 'produce --topic t', 'consume --topic t --timeout-ms 1'])(
@@ -190,12 +141,12 @@ describe('server', () => {
 
   test('starts from a file as people save it, and names the settings without effect once', async () => {
     const node = await loneNode();
-    const clean = `${await readFile(node.settingsFile, 'utf8')}num.io.threads=8\nlog.retention.hours=1\n`;
+    const clean = `${await readFile(node.settingsFile, 'utf8')}num.io.threads=8\nnum.network.threads=3\n`;
     const saved = `${clean}delete.topic.enable: TRUE\n`.replaceAll('=', ' = ').replaceAll(',', ',\\\n  ');
     await writeFile(node.settingsFile, `\uFEFF${saved.replaceAll('\n', '  \r\n')}`);
     await node.start();
     expect(node.log.filter((line) => line.includes('num.io.threads'))).toEqual([
-      expect.stringContaining('log.retention.hours'),
+      expect.stringContaining('num.network.threads'),
     ]);
     expect(await node.stop()).toBe(0);
   });

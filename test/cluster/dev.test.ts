@@ -3,8 +3,10 @@ import { existsSync } from 'node:fs';
 import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
+import { Metadata } from '@lograft/protocol';
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort, lograft, output, run, Subprocess, temporaryDirectory, waitFor } from '../support/index.ts';
+import { ask } from '../support/raw-connection.ts';
 
 async function freePortsInARow(count) {
   let first = await freePort();
@@ -126,4 +128,33 @@ test('Ctrl-C is a clean stop during start-up too, and when it comes twice', asyn
   const running = await start();
   running.signal('SIGINT');
   await interrupt(running);
+});
+
+test('--topic creates topics once, even when nothing listens at the advertised host', async () => {
+  const { port, start } = await workplace();
+  const flags = [
+    '--brokers',
+    '4',
+    '--advertised-host',
+    '127.0.0.2',
+    '--topic',
+    'orders:3',
+    '--topic',
+    'logs',
+  ];
+  const first = await start(...flags);
+  const { brokers, topics } = await ask({ port: port + 3 }, Metadata, 12, { topics: null });
+  expect(brokers.map(({ host }) => host)).toEqual(Array(4).fill('127.0.0.2'));
+  expect(topics.map(({ name, partitions }) => `${name}:${partitions.length}`).sort()).toEqual([
+    'logs:1',
+    'orders:3',
+  ]);
+  expect(await interrupt(first)).toContain(`127.0.0.2:${port},`);
+
+  const second = await start(...flags, '--topic', 'logs:2');
+  second.signal('SIGINT');
+  expect(await second.end()).toMatchObject({
+    exitCode: 0,
+    stderr: 'The topic logs exists, and keeps its 1 partition.\n',
+  });
 });

@@ -1,7 +1,13 @@
-import { describe, expect, test } from 'vitest';
+import { execFileSync } from 'node:child_process';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { runCommandLine } from './command-line.ts';
-import { readProperties } from './flags.ts';
+import { COMMANDS } from './commands.ts';
+import { completionScript } from './completion.ts';
+import { bootstrapServersOf, readProperties } from './flags.ts';
+import { helpOf } from './help.ts';
 import { escapeControls } from './output.ts';
+import { table } from './report.ts';
+import { readMoment } from './time.ts';
 
 const never = new AbortController().signal;
 const run = (line) => runCommandLine(line.split(' '), { first: never, second: never });
@@ -47,6 +53,22 @@ describe('a bad command line is refused before anything is done', () => {
     ['consume --topic t --partition 0 --offset 3 --from-beginning', 'cannot be used with'],
     ['consume --topic t --partition 0 --offset soon', 'an offset, earliest or latest'],
     ['consume --topic t --property print.key=yes', 'print.key takes true or false, not "yes".'],
+    ['consume', '--topic or --include is required.'],
+    ['consume --topic t --boot a:1', 'the nearest is --bootstrap-server.'],
+    ['consume --topic t --last 3 --from-time 5m', '--last cannot be used with --from-time.'],
+    ['consume --topic t --group g --key k', '--key cannot be used with --group.'],
+    ['consume --topic t --from-time 1700000000', 'milliseconds since 1970, not "1700000000"'],
+    ['consume --topic t --format json', 'one of text, jsonl'],
+    ['consume --topic t --json --property print.key=true', 'cannot be used with --format jsonl'],
+    ['produce --topic t --repartition', 'needs --format jsonl'],
+    ['produce --topic t a b', 'did not expect "b"'],
+    ['bench --throughput 0', 'records a second, or -1'],
+    ['dev --topic orders:0', 'as in orders:3'],
+    ['dev --topic ..:1', 'as in orders:3'],
+    ['dev --host localhost:9092', 'with no port'],
+    ['dev --advertised-host 0.0.0.0', 'Nobody can dial'],
+    ['completion csh', 'bash, zsh or fish'],
+    ['--topic t produce', 'The command comes before its flags'],
     ['server', 'lograft server needs a FILE.'],
     ['server a b', 'did not expect "b"'],
     ['dev --brokers 0', '--brokers takes a whole number from 1 to 32'],
@@ -74,4 +96,54 @@ test('a property keeps its spaces and signs, and a boolean may be in any case', 
 
 test('control characters are spelt out, but for tabs and newlines', () => {
   expect(escapeControls('é\t\u001B[2J\r\u0000\u007F\u009B\n')).toBe('é\t\\x1b[2J\\r\\x00\\x7f\\x9b\n');
+});
+
+test('a table is aligned, and no cell can forge a row', () => {
+  expect(
+    table([
+      ['A', 'B', 'C'],
+      ['x\ny', null, 0],
+    ]),
+  ).toEqual(['A     B  C', 'x\\ny  -  0']);
+});
+
+test('the brokers come from the flag, then the environment, then the default', () => {
+  onTestFinished(() => void vi.unstubAllEnvs());
+  vi.stubEnv('LOGRAFT_BOOTSTRAP_SERVER', 'a:1, b:2');
+  expect(bootstrapServersOf({ 'bootstrap-server': ['c:3'] })).toEqual(['c:3']);
+  expect(bootstrapServersOf({})).toEqual(['a:1', 'b:2']);
+  vi.stubEnv('LOGRAFT_BOOTSTRAP_SERVER', 'a');
+  expect(() => bootstrapServersOf({})).toThrow('LOGRAFT_BOOTSTRAP_SERVER takes host:port');
+  vi.stubEnv('LOGRAFT_BOOTSTRAP_SERVER', '');
+  expect(bootstrapServersOf({})).toEqual(['localhost:9092']);
+});
+
+test('a moment is a time, a span before now, or milliseconds', () => {
+  vi.setSystemTime(1_700_000_000_000);
+  onTestFinished(() => void vi.useRealTimers());
+  const spellings = [
+    '2023-11-14T22:00:00.000Z',
+    '2023-11-14 22:00',
+    '2023-11-14T23:00+01',
+    '800s',
+    '1699999200000',
+  ];
+  expect(spellings.map(readMoment)).toEqual(spellings.map(() => 1_699_999_200_000));
+});
+
+test.for(COMMANDS)('the help of $name has each flag, and examples that use no other', (command) => {
+  const [flags, examples] = helpOf(command).split('Examples:');
+  for (const name of Object.keys(command.flags)) expect(flags).toContain(`  --${name}`);
+  expect(examples).toContain(`lograft ${command.name} `);
+  for (const used of examples.match(/ --[\w-]+/g) ?? []) expect(flags).toMatch(new RegExp(`${used}[ ,]`));
+});
+
+test.for([
+  ['cons', 'consume'],
+  ['consume --from', '--from-beginning --from-time'],
+  ['produce --compression-codec z', 'zstd'],
+])('bash completes %s', ([typed, offered]) => {
+  const script = `${completionScript('bash', COMMANDS)}
+    COMP_WORDS=(lograft ${typed}); COMP_CWORD=${typed.split(' ').length}; _lograft; echo "\${COMPREPLY[*]}"`;
+  expect(execFileSync('bash', { input: script, encoding: 'utf8' })).toBe(`${offered}\n`);
 });

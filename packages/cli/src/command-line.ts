@@ -1,7 +1,8 @@
 import { OperatorError } from '@lograft/host';
-import { closest } from 'fastest-levenshtein';
 import { COMMANDS } from './commands.ts';
+import { overviewOf } from './help.ts';
 import type { Interrupts } from './interrupts.ts';
+import { nearest } from './nearest.ts';
 import { print } from './output.ts';
 import { readVersion } from './version.ts';
 
@@ -9,21 +10,14 @@ export async function runCommandLine(args: readonly string[], interrupts: Interr
   const [name, ...rest] = args;
   if (name === '--version') return print(`${readVersion()}\n`);
   if (name === 'help' && rest.length > 0) return runCommandLine([...rest, '--help'], interrupts);
-  if (name === undefined || ['help', '--help', '-h'].includes(name)) return printOverview();
+  if (name === undefined || ['help', '--help', '-h'].includes(name)) return print(overviewOf(COMMANDS));
   const chosen = COMMANDS.find((each) => each.name === name);
   if (chosen !== undefined) return chosen.run(rest, interrupts);
-  const nearest = closest(
+  if (name.startsWith('-'))
+    throw new OperatorError('The command comes before its flags; see lograft --help.');
+  const meant = nearest(
     name,
     COMMANDS.map((each) => each.name),
   );
-  throw new OperatorError(`lograft has no command ${JSON.stringify(name)}; the nearest is ${nearest}.`);
-}
-
-function printOverview(): Promise<void> {
-  const lines = COMMANDS.map(
-    ({ name, operand = '', summary }) => `  ${`${name} ${operand}`.padEnd(14)}${summary}`,
-  );
-  return print(
-    `Usage: lograft COMMAND [flags]\n\n${lines.join('\n')}\n\nlograft COMMAND --help lists its flags.\n`,
-  );
+  throw new OperatorError(`lograft has no command ${JSON.stringify(name)}; the nearest is ${meant}.`);
 }

@@ -1,20 +1,28 @@
-/** How a command's declaration becomes its parser and its help. */
+/** How a command's declaration becomes its parser. */
 import { OperatorError } from '@lograft/host';
-import { closest } from 'fastest-levenshtein';
 import yargs, { type Arguments, type Argv, type InferredOptionTypes, type Options } from 'yargs';
+import { helpOf } from './help.ts';
 import type { Interrupts } from './interrupts.ts';
+import { nearest } from './nearest.ts';
 import { print } from './output.ts';
+
+export interface FlagDeclaration extends Options {
+  /** The values for a shell to offer. */
+  readonly completions?: readonly string[];
+}
 
 export interface Command {
   readonly name: string;
   readonly operand: string | undefined;
   readonly summary: string;
+  readonly flags: Readonly<Record<string, FlagDeclaration>>;
+  readonly examples: readonly string[];
   run(args: readonly string[], interrupts: Interrupts): Promise<void>;
 }
 
 interface Declaration<Declared extends Record<string, Options>> {
   readonly name: string;
-  /** The name of the one argument that is no flag, if the command has one. */
+  /** The name of the one argument that is no flag, if the command has one. In brackets, it may be left out. */
   readonly operand?: string;
   readonly summary: string;
   readonly flags: Declared;
@@ -23,27 +31,22 @@ interface Declaration<Declared extends Record<string, Options>> {
 }
 
 export function command<Declared extends Record<string, Options>>(declared: Declaration<Declared>): Command {
-  const { name, operand, summary, flags } = declared;
+  const { name, operand, summary, flags, examples } = declared;
   return {
     name,
     operand,
     summary,
+    flags,
+    examples,
     async run(args, interrupts) {
-      const parser = newParser(args).options(flags);
-      if (args.includes('--help') || args.includes('-h')) {
-        parser.usage(
-          `Usage: lograft ${operand === undefined ? name : `${name} ${operand}`} [flags]\n\n${summary}.`,
-        );
-        for (const example of declared.examples) parser.example(`lograft ${name} ${example}`, '');
-        return print(`${await parser.wrap(Math.min(100, process.stdout.columns || 100)).getHelp()}\n`);
-      }
-      const given: Arguments = parser.parseSync();
+      if (args.includes('--help') || args.includes('-h')) return print(helpOf(this));
+      const given: Arguments = newParser(args).options(flags).parseSync();
       checkFlagNames(name, Object.keys(given), flags);
       const [first, second] = given._.map(String);
       const stray = operand === undefined ? first : second;
       if (stray !== undefined)
         throw new OperatorError(`lograft ${name} did not expect ${JSON.stringify(stray)}.`);
-      if (operand !== undefined && first === undefined)
+      if (operand !== undefined && !operand.startsWith('[') && first === undefined)
         throw new OperatorError(`lograft ${name} needs a ${operand}.`);
       return declared.run(given as Arguments & InferredOptionTypes<Declared>, interrupts, first ?? '');
     },
@@ -75,6 +78,6 @@ function checkFlagNames(commandName: string, given: readonly string[], flags: Re
   const unknown = given.find((name) => name !== '_' && name !== '$0' && !known.includes(name));
   if (unknown === undefined) return;
   throw new OperatorError(
-    `lograft ${commandName} has no flag --${unknown}; the nearest is --${closest(unknown, known)}.`,
+    `lograft ${commandName} has no flag --${unknown}; the nearest is --${nearest(unknown, [...known, 'help'])}.`,
   );
 }

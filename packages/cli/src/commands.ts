@@ -1,4 +1,5 @@
 /** Every command and its flags. A command's own code is loaded only when it runs. */
+import { benchFlags } from './bench/flags.ts';
 import { type Command, command } from './command.ts';
 import { configsFlags } from './configs/flags.ts';
 import { consumeFlags } from './consume/flags.ts';
@@ -6,6 +7,7 @@ import { devFlags } from './dev/flags.ts';
 import { dumpLogFlags } from './dump-log/flags.ts';
 import { groupsFlags } from './groups/flags.ts';
 import { unless } from './interrupts.ts';
+import { print } from './output.ts';
 import { produceFlags } from './produce/flags.ts';
 import { serverFlags } from './server/flags.ts';
 import { topicsFlags } from './topics/flags.ts';
@@ -15,7 +17,11 @@ export const COMMANDS: readonly Command[] = [
     name: 'dev',
     summary: 'Run a whole cluster in this process',
     flags: devFlags,
-    examples: ['--brokers 1 --port 19092', '--reset'],
+    examples: [
+      '--topic orders:3 --topic payments:1',
+      '--brokers 1 --port 19092 --reset',
+      '--host 0.0.0.0 --advertised-host host.docker.internal',
+    ],
     run: async (flags, interrupts) => (await import('./dev/dev.ts')).dev(flags, interrupts),
   }),
   command({
@@ -62,17 +68,35 @@ export const COMMANDS: readonly Command[] = [
   }),
   command({
     name: 'produce',
-    summary: 'Send each line of the standard input as a record',
+    operand: '[FILE]',
+    summary: 'Send each line of a file or the standard input as a record',
     flags: produceFlags,
-    examples: ['--topic orders --reader-property parse.key=true --reader-property key.separator=:'],
-    run: async (flags, interrupts) => (await import('./produce/produce.ts')).produce(flags, interrupts),
+    examples: [
+      '--topic logs app.log',
+      '--topic orders --property parse.key=true --property key.separator=:',
+      '--topic orders --format jsonl orders.jsonl',
+    ],
+    run: async (flags, interrupts, file) =>
+      (await import('./produce/produce.ts')).produce(file, flags, interrupts),
   }),
   command({
     name: 'consume',
     summary: "Print a topic's records",
     flags: consumeFlags,
-    examples: ['--topic orders --from-beginning --formatter-property print.key=true'],
+    examples: [
+      '--topic orders --from-beginning --property print.key=true',
+      '--topic orders --key 4711 --last 1 --until-end',
+      '--topic orders --group billing',
+      '--topic orders --from-time 2h --until-end --format jsonl',
+    ],
     run: async (flags, interrupts) => (await import('./consume/consume.ts')).consume(flags, interrupts),
+  }),
+  command({
+    name: 'bench',
+    summary: "Measure a cluster's throughput and latency",
+    flags: benchFlags,
+    examples: ['--duration 30', '--throughput 10000 --record-size 100 --json'],
+    run: async (flags, interrupts) => (await import('./bench/bench.ts')).bench(flags, interrupts),
   }),
   command({
     name: 'dump-log',
@@ -80,5 +104,14 @@ export const COMMANDS: readonly Command[] = [
     flags: dumpLogFlags,
     examples: ['--files data/0/orders-0/00000000000000000000.log --print-data-log'],
     run: async (flags, { first }) => unless(first, (await import('./dump-log/dump-log.ts')).dumpLog(flags)),
+  }),
+  command({
+    name: 'completion',
+    operand: 'SHELL',
+    summary: 'Print the script with which bash, zsh or fish completes commands and flags',
+    flags: {},
+    examples: ['bash >> ~/.bashrc', 'zsh >> ~/.zshrc', 'fish > ~/.config/fish/completions/lograft.fish'],
+    run: async (_flags, _interrupts, shell) =>
+      print((await import('./completion.ts')).completionScript(shell, COMMANDS)),
   }),
 ];

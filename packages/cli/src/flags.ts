@@ -113,7 +113,11 @@ export const bootstrapServerFlag = {
 export function bootstrapServersOf(flags: Flags<typeof bootstrapServerFlag>): readonly string[] {
   return (
     flags['bootstrap-server'] ??
-    readNamed('LOGRAFT_BOOTSTRAP_SERVER', process.env.LOGRAFT_BOOTSTRAP_SERVER || 'localhost:9092', readAddresses)
+    readNamed(
+      'LOGRAFT_BOOTSTRAP_SERVER',
+      process.env.LOGRAFT_BOOTSTRAP_SERVER || 'localhost:9092',
+      readAddresses,
+    )
   );
 }
 

@@ -1,5 +1,5 @@
 import { Admin, ClientError, type ClientErrorCode } from '@lograft/client/node';
-import { clientOptions } from './client-host.ts';
+import { clientOptions } from './client-options.ts';
 import type { bootstrapServerFlag, Flags } from './flags.ts';
 
 const TIMEOUT_MS = 30_000;

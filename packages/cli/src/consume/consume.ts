@@ -1,67 +1,44 @@
-import { Admin, ClientError, Consumer, type ConsumerOptions } from '@lograft/client';
-import { type Clock, OperatorError, sleep } from '@lograft/host';
-import { clientOptions, withHost } from '../client-host.ts';
-import { required } from '../flags.ts';
+import { fstatSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { clientOptions } from '../client-options.ts';
 import { ignoreInterrupted, type Interrupts, unless } from '../interrupts.ts';
 import { tell } from '../output.ts';
-import type { ConsumeFlags } from './flags.ts';
-import { recordFormat } from './record-format.ts';
+import { transferStatus, withProgress } from '../progress.ts';
+import { checkConsumeFlags, type ConsumeFlags, wantsJson } from './flags.ts';
+import { findRange } from './range.ts';
+import { jsonFormat, textFormat } from './record-format.ts';
 import { RecordPrinter } from './record-printer.ts';
 
-/** A topic that was made a moment ago may not have reached the broker that we ask. */
-const TOPIC_LOOKUPS = 10;
-const TOPIC_LOOKUP_PAUSE_MS = 100;
+/** After a signal, how long a write under way has to finish. Its reader may never take it. */
+const LAST_WRITE_TIMEOUT_MS = 2000;
 
 export async function consume(flags: ConsumeFlags, interrupts: Interrupts): Promise<void> {
-  const topic = required('topic', flags.topic);
-  const start = startOf(topic, flags);
-  const format = recordFormat(flags['formatter-property'] ?? []);
-
-  await withHost(async (host) => {
-    // Apart from the reading, or --timeout-ms would pass off a missing broker or topic as an empty one.
-    const admin = new Admin(host, clientOptions(flags));
-    const partitionCount = await unless(interrupts.first, countPartitions(admin, host.clock, topic));
-    await admin.close();
-    if ((flags.partition ?? 0) >= partitionCount) {
-      throw new OperatorError(
-        `The partitions of ${JSON.stringify(topic)} are 0 to ${partitionCount - 1}, not ${flags.partition}.`,
-      );
-    }
-
-    const consumer = new Consumer(host, { ...clientOptions(flags), ...start });
-    const printer = new RecordPrinter(format, {
-      maxCount: flags['max-messages'] ?? Infinity,
-      idleTimeoutMs: flags['timeout-ms'],
-    });
-    await unless(interrupts.first, printer.printAll(consumer)).catch(ignoreInterrupted);
-    await consumer.close();
-    await tell(`Processed a total of ${printer.count} messages`);
+  checkConsumeFlags(flags);
+  const format = wantsJson(flags)
+    ? jsonFormat
+    : textFormat(flags['formatter-property'] ?? [], process.stdout.isTTY);
+  const searching = withProgress(() => 'Finding where to start', findRange(flags));
+  const printer = new RecordPrinter(clientOptions(flags), await unless(interrupts.first, searching), format, {
+    maxCount: flags['max-messages'] ?? Infinity,
+    idleTimeoutMs: flags['timeout-ms'],
   });
-}
 
-type Start = Pick<ConsumerOptions, 'topics' | 'partitions' | 'autoOffsetReset'>;
-
-function startOf(topic: string, flags: ConsumeFlags): Start {
-  const { partition, offset, 'from-beginning': fromBeginning } = flags;
-  const end = fromBeginning ? 'earliest' : 'latest';
-  if (offset !== undefined && partition === undefined) throw new OperatorError('--offset needs --partition.');
-  if (offset !== undefined && fromBeginning)
-    throw new OperatorError('--offset cannot be used with --from-beginning.');
-  if (partition === undefined) return { topics: [topic], autoOffsetReset: end };
-  if (typeof offset === 'number')
-    return { partitions: [{ topic, partition, offset }], autoOffsetReset: 'none' };
-  return { partitions: [{ topic, partition }], autoOffsetReset: offset ?? end };
-}
-
-async function countPartitions(admin: Admin, clock: Clock, topic: string): Promise<number> {
-  for (let lookup = 1; ; lookup++) {
+  const run = async (): Promise<void> => {
+    const printing = printer.printAll();
     try {
-      const [described] = await admin.describeTopics([topic]);
-      return described?.partitions.length ?? 0;
-    } catch (error) {
-      const isUnknown = error instanceof ClientError && error.code === 'UNKNOWN_TOPIC_OR_PARTITION';
-      if (!isUnknown || lookup === TOPIC_LOOKUPS) throw error;
+      await unless(interrupts.first, printing).catch(ignoreInterrupted);
+      printer.stop();
+      await Promise.race([printing, sleep(LAST_WRITE_TIMEOUT_MS, undefined, { ref: false })]);
+    } finally {
+      await printer.close();
     }
-    await sleep(clock, TOPIC_LOOKUP_PAUSE_MS);
-  }
+  };
+  const running = unless(interrupts.second, run());
+  // What reads a pipe may be printing to the same terminal.
+  if (!fstatSync(1).isFile()) await running;
+  else
+    await withProgress((elapsedMs) => transferStatus(printer.count, printer.sizeBytes, elapsedMs), running);
+  await tell(`Processed a total of ${printer.count} messages`);
+  // An export that was cut short must not pass for a whole one.
+  if (flags['until-end']) interrupts.first.throwIfAborted();
 }

@@ -1,5 +1,8 @@
+import { OperatorError } from '@lograft/host';
 import {
   bootstrapServerFlag,
+  choiceFlag,
+  exclude,
   expected,
   type Flags,
   integerFlag,
@@ -8,6 +11,10 @@ import {
   textFlag,
   valueFlag,
 } from '../flags.ts';
+import { readMoment } from '../time.ts';
+
+/** Finding the last records takes a number of memory for each. */
+const MAX_LAST = 1_000_000;
 
 function readOffset(text: string): number | 'earliest' | 'latest' {
   const word = text.toLowerCase();
@@ -17,14 +24,42 @@ function readOffset(text: string): number | 'earliest' | 'latest' {
     : expected('an offset, earliest or latest');
 }
 
+function readPattern(text: string): RegExp {
+  try {
+    // Compiled alone first, or `a)|(b` would break out of the anchors.
+    return new RegExp(`^(?:${new RegExp(text).source})$`);
+  } catch {
+    return expected('a regular expression');
+  }
+}
+
 export const consumeFlags = {
   ...bootstrapServerFlag,
-  topic: textFlag('topic', 'The topic to read. Required'),
+  topic: textFlag('topic', 'The topic to read. This or --include is required'),
+  include: valueFlag(
+    'include',
+    'Read the topics whose whole names match this regular expression',
+    readPattern,
+  ),
   partition: integerFlag('partition', 'Read only this partition', 0),
+  group: textFlag('group', 'Read as a member of this group, and commit what has been printed'),
   'from-beginning': switchFlag('Start at the oldest record, and not with the next to arrive'),
   offset: valueFlag('offset', 'With --partition, where to start: an offset, earliest or latest', readOffset),
+  'from-time': valueFlag(
+    'from-time',
+    'Start at a time, such as 2025-03-01T12:00:00Z, or 15m ago',
+    readMoment,
+  ),
+  last: integerFlag('last', "Start this many records before each partition's end", 1, MAX_LAST),
   'max-messages': integerFlag('max-messages', 'Stop after this many records', 0, Number.MAX_SAFE_INTEGER),
+  'until-end': switchFlag('Stop at the present end. Without a start, it reads from the beginning'),
   'timeout-ms': integerFlag('timeout-ms', 'Stop when no record has come for this long', 0),
+  key: valueFlag('key', 'Print, and count, only the records with this key', (text) => Buffer.from(text)),
+  format: choiceFlag('format', 'text, the default, or jsonl for whole records as lines of JSON', [
+    'text',
+    'jsonl',
+  ]),
+  json: switchFlag('The same as --format jsonl'),
   'formatter-property': {
     ...pairsFlag(
       'formatter-property',
@@ -36,3 +71,24 @@ export const consumeFlags = {
 };
 
 export type ConsumeFlags = Flags<typeof consumeFlags>;
+
+const STARTS = ['from-beginning', 'offset', 'from-time', 'last'] as const;
+
+export function checkConsumeFlags(flags: ConsumeFlags): void {
+  if (flags.topic === undefined && flags.include === undefined)
+    throw new OperatorError('--topic or --include is required.');
+  exclude(flags, 'include', ['topic', 'partition']);
+  for (const start of STARTS) exclude(flags, start, STARTS);
+  // A group starts at its own offsets, and must not commit past a record that was left out.
+  exclude(flags, 'group', ['partition', 'offset', 'from-time', 'last', 'key']);
+  if (flags.offset !== undefined && flags.partition === undefined)
+    throw new OperatorError('--offset needs --partition.');
+  if (flags.json && flags.format === 'text')
+    throw new OperatorError('--json cannot be used with --format text.');
+  if (wantsJson(flags) && flags['formatter-property'] !== undefined)
+    throw new OperatorError('--formatter-property cannot be used with --format jsonl.');
+}
+
+export function wantsJson(flags: ConsumeFlags): boolean {
+  return flags.json === true || flags.format === 'jsonl';
+}

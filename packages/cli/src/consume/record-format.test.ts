@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { recordFormat } from './record-format.ts';
+import { textFormat } from './record-format.ts';
 
 const place = { partition: 2, offset: 9, timestamp: 1000, timestampType: 'CreateTime' };
 const headers = [
@@ -22,10 +22,18 @@ test.each([
   [[...printing('key'), ['key.separator', '='], ['line.separator', ';'], ['null.literal', '-']], 'k=v;-=-;'],
   [[...printing('key'), ['print.value', 'false']], 'k\nnull\n'],
 ])('%j', (pairs, text) => {
-  expect(recordFormat(pairs)(records).toString()).toBe(text);
+  expect(textFormat(pairs, false)(records).toString()).toBe(text);
 });
 
 test('bytes that are not text pass unchanged', () => {
   const value = Buffer.from([0xff, 0x00]);
-  expect(recordFormat([])([{ ...records[1], value }]).toString('hex')).toBe('ff000a');
+  expect(textFormat([], false)([{ ...records[1], value }]).toString('hex')).toBe('ff000a');
+});
+
+test('on a terminal, no part of a record can pass for a separator or move the cursor', () => {
+  const headers = [{ key: 'h\u009B', value: Buffer.from('\u0007') }];
+  const record = { ...place, key: Buffer.from('a\tb'), value: Buffer.from('\u001B[2J\r\né'), headers };
+  expect(textFormat(printing('key', 'headers'), true)([record]).toString()).toBe(
+    'h\\x9b:\\x07\ta\\tb\t\\x1b[2J\\r\\né\n',
+  );
 });

@@ -1,5 +1,8 @@
-import type { BatchRecord } from '@lograft/protocol';
+import type { ConsumedRecord } from '@lograft/client/node';
 import { type Pair, readProperties } from '../flags.ts';
+import { recordFields } from '../json-lines/write.ts';
+import { printable } from '../output.ts';
+import { toJson } from '../report.ts';
 
 const DEFAULTS = {
   'print.timestamp': false,
@@ -14,15 +17,15 @@ const DEFAULTS = {
   'null.literal': 'null',
 };
 
-interface PrintedRecord extends BatchRecord {
-  readonly partition: number;
-  readonly timestampType: 'CreateTime' | 'LogAppendTime';
-}
+export type RecordFormat = (records: readonly ConsumedRecord[]) => Buffer | string;
 
-type Column = (record: PrintedRecord) => Buffer;
+type Column = (record: ConsumedRecord) => Buffer;
 
-/** Gives the bytes that Kafka's console consumer prints for some records. */
-export function recordFormat(pairs: readonly Pair[]): (records: readonly PrintedRecord[]) => Buffer {
+export const jsonFormat: RecordFormat = (records) =>
+  records.map((record) => `${toJson(recordFields(record))}\n`).join('');
+
+/** The bytes that Kafka's console consumer prints. For a terminal, a record's control characters are spelt out. */
+export function textFormat(pairs: readonly Pair[], isForTerminal: boolean): RecordFormat {
   const properties = readProperties('formatter-property', pairs, DEFAULTS);
   const nullLiteral = Buffer.from(properties['null.literal']);
   const betweenColumns = Buffer.from(properties['key.separator']);
@@ -46,7 +49,9 @@ export function recordFormat(pairs: readonly Pair[]): (records: readonly Printed
     [properties['print.key'], ({ key }) => key ?? nullLiteral],
     [properties['print.value'], ({ value }) => value ?? nullLiteral],
   ];
-  const columns = offered.filter(([wanted]) => wanted).map(([, column]) => column);
+  const columns = offered
+    .filter(([wanted]) => wanted)
+    .map(([, column]) => (isForTerminal ? spelledOut(column) : column));
 
   return (records) => {
     const pieces: Buffer[] = [];
@@ -56,4 +61,8 @@ export function recordFormat(pairs: readonly Pair[]): (records: readonly Printed
     }
     return Buffer.concat(pieces);
   };
+}
+
+function spelledOut(column: Column): Column {
+  return (record) => Buffer.from(printable(column(record).toString()));
 }

@@ -1,64 +1,119 @@
-import type { ConsumedRecord, Consumer } from '@lograft/client';
+import {
+  ClientError,
+  type ClientErrorCode,
+  type ClientOptions,
+  type ConsumedBatch,
+  type ConsumedRecord,
+  Consumer,
+} from '@lograft/client/node';
 import { print } from '../output.ts';
+import { nameOf, type Range } from './range.ts';
+import type { RecordFormat } from './record-format.ts';
 
-const CHUNK_BYTES = 256 * 1024;
-/** Stands for a record's other columns, so that empty records fill a chunk too. */
-const RECORD_OVERHEAD_BYTES = 64;
+/** Bounds the objects and the text that one write takes, however small or well compressed the records are. */
+const RECORDS_PER_WRITE = 2000;
+/** The partition has gone to another member, which prints the same records again. */
+const LOST_PARTITION: readonly ClientErrorCode[] = [
+  'ILLEGAL_GENERATION',
+  'PARTITION_NOT_ASSIGNED',
+  'REBALANCE_IN_PROGRESS',
+  'UNKNOWN_MEMBER_ID',
+];
 
 interface Limits {
   readonly maxCount: number;
-  /** Time spent waiting for the output to be read does not count. */
+  /** Time spent joining a group, or waiting for the output to be read, does not count. */
   readonly idleTimeoutMs: number | undefined;
 }
 
-/** Prints in one write the records that arrive together, and reads no more until that write is done. */
+/** Prints a batch, then commits it, and only then takes the next. */
 export class RecordPrinter {
-  /** How many records have been handed to the output. */
+  /** How many records, and bytes, the output has taken. */
   count = 0;
-  #waiting: ConsumedRecord[] = [];
-  #waitingBytes = 0;
-  #writing: Promise<void> | undefined;
+  sizeBytes = 0;
+  readonly #consumer: Consumer;
+  readonly #stopping = new AbortController();
+  readonly #atEnd = new Set<string>();
   #idleTimer: NodeJS.Timeout | undefined;
+  #isBusy = false;
 
   constructor(
-    private readonly format: (records: readonly ConsumedRecord[]) => Buffer,
+    client: ClientOptions,
+    private readonly range: Range,
+    private readonly format: RecordFormat,
     private readonly limits: Limits,
-  ) {}
+  ) {
+    this.#consumer = new Consumer({
+      ...client,
+      ...range.start,
+      ...(range.start.groupId !== undefined && { autoCommit: false }),
+      signal: this.#stopping.signal,
+      onAssigned: () => {
+        this.#awaitSilence();
+        this.#stopIfAllEnded();
+      },
+    });
+  }
 
-  async printAll(consumer: Consumer): Promise<void> {
-    const { maxCount, idleTimeoutMs } = this.limits;
-    if (maxCount === 0) return;
-    const stop = (): void => void consumer.close();
-    if (idleTimeoutMs !== undefined) {
-      this.#idleTimer = setTimeout(() => {
-        if (this.#writing === undefined && this.#waiting.length === 0) stop();
-      }, idleTimeoutMs);
-    }
-    try {
-      for await (const record of consumer) {
-        if (this.#writing !== undefined) await this.#writing;
-        this.#waiting.push(record);
-        this.#waitingBytes += RECORD_OVERHEAD_BYTES + (record.key?.length ?? 0) + (record.value?.length ?? 0);
-        if (this.count + this.#waiting.length === maxCount) break;
-        if (this.#waitingBytes >= CHUNK_BYTES) await this.#flush();
-        // A failed write stays in `#writing`, so the last flush reports it.
-        else if (this.#waiting.length === 1) setImmediate(() => void this.#flush().catch(stop));
-      }
-    } finally {
-      await this.#flush().finally(() => clearTimeout(this.#idleTimer));
+  async printAll(): Promise<void> {
+    if (this.limits.maxCount === 0) return;
+    if (this.range.start.groupId === undefined) this.#awaitSilence();
+    const batches = this.#consumer.batches({ maxRecords: RECORDS_PER_WRITE, includeEmpty: true });
+    for await (const batch of batches) {
+      this.#isBusy = true;
+      await this.#printBatch(batch);
+      this.#isBusy = false;
+      this.#awaitSilence();
     }
   }
 
-  async #flush(): Promise<void> {
-    if (this.#waiting.length > 0) {
-      this.count += this.#waiting.length;
-      this.#writing = print(this.format(this.#waiting)).then(() => {
-        this.#writing = undefined;
-        this.#idleTimer?.refresh();
-      });
-      this.#waiting = [];
-      this.#waitingBytes = 0;
+  /** `printAll` ends once the batch in hand is printed and committed. */
+  stop(): void {
+    this.#stopping.abort();
+  }
+
+  close(): Promise<void> {
+    clearTimeout(this.#idleTimer);
+    return this.#consumer.close();
+  }
+
+  async #printBatch(batch: ConsumedBatch): Promise<void> {
+    const { topic, partition } = batch;
+    const end = this.range.endOf?.(batch) ?? Infinity;
+    const records = batch.records
+      .filter((record) => record.offset < end && this.range.isWanted(record))
+      .slice(0, this.limits.maxCount - this.count);
+    if (records.length > 0) {
+      const output = this.format(records);
+      await print(output);
+      this.count += records.length;
+      this.sizeBytes += output.length;
     }
-    await this.#writing;
+    await this.#commit(records.length === batch.records.length ? batch : records.at(-1));
+
+    if (this.count === this.limits.maxCount) return this.stop();
+    if (batch.nextOffset < end) return;
+    this.#atEnd.add(nameOf(batch));
+    this.#consumer.pause([{ topic, partition }]);
+    this.#stopIfAllEnded();
+  }
+
+  async #commit(through: ConsumedBatch | ConsumedRecord | undefined): Promise<void> {
+    if (this.range.start.groupId === undefined || through === undefined) return;
+    await this.#consumer.commit(through).catch((error: unknown) => {
+      if (!(error instanceof ClientError && LOST_PARTITION.includes(error.code))) throw error;
+    });
+  }
+
+  #stopIfAllEnded(): void {
+    if (this.range.endOf === undefined) return;
+    if (this.#consumer.assignment().every((partition) => this.#atEnd.has(nameOf(partition)))) this.stop();
+  }
+
+  #awaitSilence(): void {
+    const { idleTimeoutMs } = this.limits;
+    if (idleTimeoutMs === undefined) return;
+    clearTimeout(this.#idleTimer);
+    this.#idleTimer = setTimeout(() => this.#isBusy || this.stop(), idleTimeoutMs);
   }
 }

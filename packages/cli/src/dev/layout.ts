@@ -58,6 +58,9 @@ export function configure(layout: Layout, nodeId: number, directory: string): No
     'leader.imbalance.check.interval.seconds': 2,
     // An app that a file watcher restarts waits neither for other members nor for its dead self.
     'group.initial.rebalance.delay.ms': 0,
+    'group.drop.disconnected.members': true,
+    'group.consumer.assignment.interval.ms': 0,
+    'group.consumer.heartbeat.interval.ms': 500,
   };
   return parseNodeConfig(
     Object.entries(settings).map(([key, value]) => ({ key, value: String(value), origin: 'lograft dev' })),

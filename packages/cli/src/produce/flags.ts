@@ -1,9 +1,11 @@
 import {
   bootstrapServerFlag,
+  choiceFlag,
   expected,
   type Flags,
   integerFlag,
   pairsFlag,
+  switchFlag,
   textFlag,
   valueFlag,
 } from '../flags.ts';
@@ -16,10 +18,8 @@ function readAcks(text: string): 0 | 1 | 'all' {
   return text === '0' ? 0 : expected('all, -1, 1 or 0');
 }
 
-export const produceFlags = {
-  ...bootstrapServerFlag,
-  topic: textFlag('topic', 'The topic to send to. Required'),
-  partition: integerFlag('partition', "Send every record here, and not to its key's partition", 0),
+/** Shared with `bench`. */
+export const deliveryFlags = {
   'compression-codec': {
     ...valueFlag(
       'compression-codec',
@@ -27,6 +27,7 @@ export const produceFlags = {
       (text) => CODECS.find((codec) => codec === (text || 'gzip')) ?? expected(`one of ${CODECS.join(', ')}`),
     ),
     requiresArg: false,
+    completions: CODECS,
   },
   'request-required-acks': {
     ...valueFlag(
@@ -36,6 +37,18 @@ export const produceFlags = {
     ),
     default: 'all',
   },
+};
+
+export const produceFlags = {
+  ...bootstrapServerFlag,
+  topic: textFlag('topic', 'The topic to send to. Required, unless each line of JSON names one'),
+  format: choiceFlag('format', 'text, the default, or jsonl for what `consume --format jsonl` prints', [
+    'text',
+    'jsonl',
+  ]),
+  partition: integerFlag('partition', "Send every record here, and not to its key's partition", 0),
+  repartition: switchFlag('With --format jsonl, let the key choose the partition whatever the line says'),
+  ...deliveryFlags,
   'reader-property': {
     ...pairsFlag(
       'reader-property',

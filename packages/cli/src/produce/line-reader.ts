@@ -21,7 +21,10 @@ const SEPARATORS = [
   'headers.key.separator',
 ] as const;
 
-interface LineRecord {
+export interface LineRecord {
+  readonly topic?: string | undefined;
+  readonly partition?: number | undefined;
+  readonly timestamp?: number | undefined;
   readonly key: Buffer | null;
   readonly value: Buffer | null;
   readonly headers: RecordHeader[];

@@ -1,4 +1,5 @@
 import { Readable } from 'node:stream';
+import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { lineReader } from './line-reader.ts';
@@ -11,26 +12,41 @@ async function linesOf(chunks) {
 }
 
 describe('splitting', () => {
-  test('a BOM, CRLF, blank lines and no final newline change nothing, wherever the chunks are cut', async () => {
-    const input = Buffer.concat([Buffer.from('\uFEFFa\r\n\r\n\n b\n'), Buffer.from([0xff, 0x00])]);
-    const cuts = fc.uniqueArray(fc.nat(input.length)).map((list) => [0, ...list.sort((a, b) => a - b)]);
-    const property = fc.asyncProperty(cuts, async (starts) => {
-      const chunks = starts.map((start, index) => input.subarray(start, starts[index + 1]));
-      expect(await linesOf(chunks)).toEqual([
-        [1, '61'],
-        [4, '2062'],
-        [5, 'ff00'],
-      ]);
-    });
-    await fc.assert(property, { seed: 1 });
-  });
+  const saved = '\uFEFFa\r\n\r\n \t\n b😀\r\uFEFFc\n';
+  const lines = [
+    [1, '61'],
+    [4, '2062f09f9880'],
+    [5, '63'],
+  ];
 
-  test('UTF-16 is refused by name', async () => {
-    await expect(linesOf([Buffer.from('\uFEFFa\n', 'utf16le')])).rejects.toThrow('UTF-16');
+  test.each([
+    ['UTF-8', Buffer.concat([Buffer.from(saved), Buffer.of(0xff, 0x00)]), [...lines, [6, 'ff00']]],
+    ['UTF-16LE', Buffer.from(saved, 'utf16le'), lines],
+    ['UTF-16BE', Buffer.from(saved.trimEnd(), 'utf16le').swap16(), lines],
+  ])(
+    'in %s, BOMs, line endings and blank lines change nothing, wherever the chunks are cut',
+    async (_, input, expected) => {
+      const cuts = fc.uniqueArray(fc.nat(input.length)).map((list) => [0, ...list.sort((a, b) => a - b)]);
+      const property = fc.asyncProperty(cuts, async (starts) => {
+        const chunks = starts.map((start, index) => input.subarray(start, starts[index + 1]));
+        expect(await linesOf(chunks)).toEqual(expected);
+      });
+      await fc.assert(property, { seed: 1 });
+    },
+  );
+
+  test.each([
+    ['UTF-16 with no byte order mark', Buffer.from('a\nb\n', 'utf16le')],
+    ['UTF-16 with no byte order mark', Buffer.from('ab\n', 'utf16le').swap16()],
+    ['starts as UTF-16', Buffer.from('fffe610062', 'hex')],
+    ['UTF-32', Buffer.from('fffe000061000000', 'hex')],
+    ['gzip', gzipSync('a\n')],
+  ])('input is refused by name: %s', async (name, input) => {
+    await expect(linesOf([input])).rejects.toThrow(name);
   });
 
   test('a line without end is refused', async () => {
-    await expect(linesOf(Array(101).fill(Buffer.alloc(2 ** 20, 'x')))).rejects.toThrow('Line 1 is longer');
+    await expect(linesOf(Array(65).fill(Buffer.alloc(2 ** 20, 'x')))).rejects.toThrow('Line 1 is longer');
   });
 });
 

@@ -1,4 +1,5 @@
 import { OperatorError } from '@lograft/host';
+import { withoutUtf16 } from './encoding.ts';
 
 export interface Line {
   /** From 1, counting blank lines too. */
@@ -6,51 +7,70 @@ export interface Line {
   readonly bytes: Buffer;
 }
 
-/** No broker takes a longer request by default, and input without newlines must not fill the memory. */
-const MAX_LINE_BYTES = 100 * 1024 * 1024;
-const [LF, CR] = [0x0a, 0x0d];
-const UTF8_BOM = Buffer.from('\uFEFF');
+/** Far more than a broker takes by default. Input without newlines must not fill the memory. */
+const MAX_LINE_MEBIBYTES = 64;
+const [TAB, LF, CR, SPACE] = [0x09, 0x0a, 0x0d, 0x20];
 
-/** The lines that each chunk completes. Bytes are not decoded; line endings, a BOM and empty lines are dropped. */
-export async function* splitLines(chunks: AsyncIterable<Buffer>): AsyncGenerator<Line[]> {
-  let number = 1;
-  let pieces: Buffer[] = [];
-  let sizeBytes = 0;
-  const add = (piece: Buffer): void => {
-    pieces.push(piece);
-    sizeBytes += piece.length;
-    if (sizeBytes > MAX_LINE_BYTES) throw new OperatorError(`Line ${number} is longer than 100 MiB.`);
-  };
-  const finish = (into: Line[]): void => {
-    let bytes = (pieces.length === 1 && pieces[0]) || Buffer.concat(pieces);
-    if (number === 1) bytes = withoutByteOrderMark(bytes);
-    if (bytes.at(-1) === CR) bytes = bytes.subarray(0, -1);
-    if (bytes.length > 0) into.push({ number, bytes });
-    number++;
-    pieces = [];
-    sizeBytes = 0;
-  };
-
-  for await (const chunk of chunks) {
-    const lines: Line[] = [];
-    let start = 0;
-    for (let end; (end = chunk.indexOf(LF, start)) !== -1; start = end + 1) {
-      add(chunk.subarray(start, end));
-      finish(lines);
-    }
-    if (start < chunk.length) add(chunk.subarray(start));
-    yield lines;
-  }
-  const last: Line[] = [];
-  finish(last);
-  yield last;
+/** The lines that each chunk completes. Bytes are not decoded; line endings, BOMs and blank lines are dropped. */
+export async function* splitLines(input: AsyncIterable<Buffer>): AsyncGenerator<Line[]> {
+  const splitter = new LineSplitter();
+  for await (const chunk of withoutUtf16(input)) yield splitter.split(chunk);
+  yield splitter.split(Buffer.of(LF));
 }
 
-function withoutByteOrderMark(firstLine: Buffer): Buffer {
-  if (['fffe', 'feff'].includes(firstLine.toString('hex', 0, 2))) {
-    throw new OperatorError('The input is UTF-16, so save it as UTF-8 first.');
+/** As for Kafka's console producer, a line ends at LF, CR or CRLF. */
+class LineSplitter {
+  #number = 1;
+  #pieces: Buffer[] = [];
+  #sizeBytes = 0;
+  #followsCr = false;
+
+  split(chunk: Buffer): Line[] {
+    const lines: Line[] = [];
+    const find = (byte: number, from: number): number => {
+      const at = chunk.indexOf(byte, from);
+      return at === -1 ? chunk.length : at;
+    };
+    let [nextLf, nextCr] = [-1, -1];
+    for (let start = 0; start < chunk.length;) {
+      if (nextLf < start) nextLf = find(LF, start);
+      if (nextCr < start) nextCr = find(CR, start);
+      const end = Math.min(nextLf, nextCr);
+      const completesCrlf = this.#followsCr && chunk[start] === LF;
+      if (!completesCrlf) {
+        this.#add(chunk.subarray(start, end));
+        if (end < chunk.length) this.#finish(lines);
+      }
+      this.#followsCr = chunk[end] === CR;
+      start = end + 1;
+    }
+    return lines;
   }
-  return firstLine.subarray(0, UTF8_BOM.length).equals(UTF8_BOM)
-    ? firstLine.subarray(UTF8_BOM.length)
-    : firstLine;
+
+  #add(piece: Buffer): void {
+    this.#pieces.push(piece);
+    this.#sizeBytes += piece.length;
+    if (this.#sizeBytes > MAX_LINE_MEBIBYTES * 2 ** 20)
+      throw new OperatorError(`Line ${this.#number} is longer than ${MAX_LINE_MEBIBYTES} MiB.`);
+  }
+
+  #finish(lines: Line[]): void {
+    const pieces = this.#pieces;
+    const bytes = withoutByteOrderMark((pieces.length === 1 && pieces[0]) || Buffer.concat(pieces));
+    if (!isBlank(bytes)) lines.push({ number: this.#number, bytes });
+    this.#number++;
+    this.#pieces = [];
+    this.#sizeBytes = 0;
+  }
+}
+
+/** Any line may have one, since `cat` joins files as they are. */
+function withoutByteOrderMark(line: Buffer): Buffer {
+  return line[0] === 0xef && line[1] === 0xbb && line[2] === 0xbf ? line.subarray(3) : line;
+}
+
+function isBlank(line: Buffer): boolean {
+  let at = 0;
+  while (line[at] === SPACE || line[at] === TAB) at++;
+  return at === line.length;
 }

@@ -1,74 +1,111 @@
-import { addAbortSignal } from 'node:stream';
-import { Producer } from '@lograft/client';
-import { OperatorError } from '@lograft/host';
-import { clientOptions, withHost } from '../client-host.ts';
-import { isExpected } from '../failure.ts';
-import { required } from '../flags.ts';
-import { type Interrupts, unless } from '../interrupts.ts';
+import { createReadStream, fstatSync } from 'node:fs';
+import { addAbortSignal, type Readable } from 'node:stream';
+import { Producer, type ProducerRecord } from '@lograft/client/node';
+import { messageOf, OperatorError } from '@lograft/host';
+import { clientOptions } from '../client-options.ts';
+import { exclude, required } from '../flags.ts';
+import { Interrupted, type Interrupts, unless } from '../interrupts.ts';
+import { readJsonLine } from '../json-lines/read.ts';
 import { tell } from '../output.ts';
+import { counted, transferStatus, withProgress } from '../progress.ts';
+import { Deliveries } from './deliveries.ts';
 import type { ProduceFlags } from './flags.ts';
 import { lineReader } from './line-reader.ts';
-import { splitLines } from './lines.ts';
+import { type Line, splitLines } from './lines.ts';
 
 const MAX_BUFFERED_BYTES = 8 * 1024 * 1024;
-/** Backpressure is felt once a stretch. One fits the free half of the buffer even if every line is one byte. */
-const STRETCH_BYTES = 4096;
+/** Backpressure is felt once a group, and a chunk of input can hold tens of thousands of lines. */
+const GROUP_LINES = 1000;
 /** How long to wait for a topic that does not exist. */
 const TOPIC_TIMEOUT_MS = 10_000;
 
 /** Reads until the input ends, a record fails or a signal comes, and then waits for what is under way. */
-export async function produce(flags: ProduceFlags, interrupts: Interrupts): Promise<void> {
-  const topic = required('topic', flags.topic);
-  const readLine = lineReader(flags['reader-property'] ?? []);
-  if (process.stdin.isTTY) await tell('Each line is a record. Ctrl-C ends.');
-
-  await withHost(async (host) => {
-    const producer = new Producer(host, {
+export async function produce(file: string, flags: ProduceFlags, interrupts: Interrupts): Promise<void> {
+  const readRecord = recordReader(flags);
+  const isStdin = file === '' || file === '-';
+  const isTyped = isStdin && process.stdin.isTTY;
+  const deliveries = new Deliveries(
+    new Producer({
       ...clientOptions(flags),
       acks: flags['request-required-acks'],
       compression: flags['compression-codec'],
       maxBufferedBytes: MAX_BUFFERED_BYTES,
       timeoutMs: TOPIC_TIMEOUT_MS,
-    });
-    const reading = new AbortController();
-    let sentCount = 0;
-    let failure: { readonly error: unknown; readonly lineNumber?: number } | undefined;
-    const onSent = (): number => ++sentCount;
+    }),
+  );
+  let readBytes = 0;
 
-    const sendAll = async (): Promise<void> => {
-      let stretchBytes = 0;
-      for await (const lines of splitLines(addAbortSignal(reading.signal, process.stdin))) {
-        for (const line of lines) {
-          producer
-            .send({ topic, partition: flags.partition, ...readLine(line) })
-            .then(onSent, (error: unknown) => {
-              failure ??= { error, lineNumber: line.number };
-              reading.abort();
-            });
-          stretchBytes += line.bytes.length;
-          if (stretchBytes < STRETCH_BYTES) continue;
-          stretchBytes = 0;
-          await producer.ready();
-          reading.signal.throwIfAborted();
-        }
+  const sendGroup = async (lines: readonly Line[]): Promise<void> => {
+    const records: ProducerRecord[] = [];
+    try {
+      for (const line of lines) {
+        records.push(readRecord(line));
+        readBytes += line.bytes.length;
       }
-    };
-    await unless(interrupts.first, sendAll()).catch((error: unknown) => {
-      if (!interrupts.first.aborted) failure ??= { error };
-      reading.abort();
-    });
-    await unless(interrupts.second, producer.close());
+    } finally {
+      // The lines before a bad one are sent, however the input was cut into chunks.
+      await deliveries.send(
+        records,
+        lines.map(({ number }) => number),
+      );
+    }
+  };
+  const sendAll = async (): Promise<void> => {
+    const input = addAbortSignal(deliveries.failed, isStdin ? standardInput() : createReadStream(file));
+    for await (const lines of splitLines(chunksOf(input, isStdin ? 'the input' : JSON.stringify(file)))) {
+      for (let start = 0; start < lines.length; start += GROUP_LINES)
+        await sendGroup(lines.slice(start, start + GROUP_LINES));
+    }
+  };
+  const run = async (): Promise<void> => {
+    await unless(interrupts.first, sendAll()).catch((error: unknown) => deliveries.stop(error));
+    await unless(interrupts.second, deliveries.finish());
+  };
 
-    if (failure !== undefined) throw withProgress(failure.error, failure.lineNumber, sentCount);
+  const tellCount = (): Promise<void> => tell(`Sent ${counted(deliveries.storedCount, 'record')}.`);
+  try {
+    if (isTyped) await tell('Each line is a record. Ctrl-C ends.').then(run);
+    else await withProgress((ms) => transferStatus(deliveries.storedCount, readBytes, ms), run());
+  } catch (error) {
+    if (!(error instanceof Interrupted)) throw error;
     // At a terminal Ctrl-C is the end of the input. Anywhere else it cut the input short.
-    if (!process.stdin.isTTY) interrupts.first.throwIfAborted();
-  });
+    if (isTyped && !interrupts.second.aborted) return;
+    await tellCount();
+    throw error;
+  }
+  if (process.stderr.isTTY) await tellCount();
 }
 
-/** Adds what the user needs in order to carry on. */
-function withProgress(error: unknown, lineNumber: number | undefined, sentCount: number): unknown {
-  if (!isExpected(error)) return error;
-  const line = lineNumber === undefined ? '' : `line ${lineNumber}; `;
-  const sent = sentCount === 1 ? '1 record was sent' : `${sentCount} records were sent`;
-  return new OperatorError(`${error.message.replace(/\.$/, '')} (${line}${sent}).`);
+function recordReader(flags: ProduceFlags): (line: Line) => ProducerRecord {
+  exclude(flags, 'partition', ['repartition']);
+  const isJson = flags.format === 'jsonl';
+  if (isJson && flags['reader-property'] !== undefined)
+    throw new OperatorError('--reader-property cannot be used with --format jsonl.');
+  if (!isJson && flags.repartition) throw new OperatorError('--repartition needs --format jsonl.');
+  if (!isJson) required('topic', flags.topic);
+  const read = isJson ? readJsonLine : lineReader(flags['reader-property'] ?? []);
+
+  return (line) => {
+    const { topic: ownTopic, partition: ownPartition, timestamp, key, value, headers } = read(line);
+    const topic = flags.topic ?? ownTopic;
+    if (topic === undefined) throw new OperatorError(`Line ${line.number} has no "topic", so give --topic.`);
+    const partition = flags.partition ?? (flags.repartition ? undefined : ownPartition);
+    return { topic, partition, timestamp, key, value, headers };
+  };
+}
+
+function standardInput(): Readable {
+  // Node would give an empty stream.
+  if (fstatSync(0).isDirectory()) throw new OperatorError('Cannot read the input: it is a directory.');
+  return process.stdin;
+}
+
+async function* chunksOf(input: Readable, name: string): AsyncGenerator<Buffer> {
+  try {
+    yield* input;
+  } catch (error) {
+    // As in "ENOENT: no such file or directory, open 'x'".
+    const reason = messageOf(error).replace(/^E[A-Z]+: ([^,]+),.*/s, '$1');
+    throw new OperatorError(`Cannot read ${name}: ${reason}.`);
+  }
 }

@@ -1,0 +1,80 @@
+import { ClientError, type Producer, type ProducerRecord } from '@lograft/client/node';
+import { OperatorError } from '@lograft/host';
+import { isExpected } from '../failure.ts';
+import { counted } from '../progress.ts';
+
+interface Failure {
+  readonly error: unknown;
+  /** How many records came before the one that failed. */
+  readonly index: number;
+  /** Absent if the error names it already. */
+  readonly lineNumber?: number | undefined;
+}
+
+/** Hands records to the producer, and keeps what a user needs in order to carry on after a failure. */
+export class Deliveries {
+  storedCount = 0;
+  #handedCount = 0;
+  #firstFailure: Failure | undefined;
+  readonly #failing = new AbortController();
+  readonly #unsettled = new Set<Promise<void>>();
+
+  constructor(private readonly producer: Producer) {}
+
+  /** Aborted by the first failure. */
+  get failed(): AbortSignal {
+    return this.#failing.signal;
+  }
+
+  /** Resolves when the producer has taken the records, which is before they are stored. */
+  async send(records: readonly ProducerRecord[], lineNumbers: readonly number[]): Promise<void> {
+    await this.producer.ready();
+    if (this.failed.aborted || records.length === 0) return;
+    const firstIndex = this.#handedCount;
+    this.#handedCount += records.length;
+    const settled = this.producer
+      .sendMany(records)
+      .then(
+        (stored) => void (this.storedCount += stored.length),
+        (error: unknown) => {
+          const results = (error instanceof ClientError && error.results) || [];
+          const index = Math.max(
+            0,
+            results.findIndex((result) => result instanceof Error),
+          );
+          this.storedCount += results.filter((result) => !(result instanceof Error)).length;
+          this.#fail({ error, index: firstIndex + index, lineNumber: lineNumbers[index] });
+        },
+      )
+      .finally(() => this.#unsettled.delete(settled));
+    this.#unsettled.add(settled);
+  }
+
+  /** For a failure of the input, which comes after every record that was handed over. */
+  stop(error: unknown): void {
+    this.#fail({ error, index: this.#handedCount });
+  }
+
+  /** Waits for what is under way, and then throws for the failure that came first in the input. */
+  async finish(): Promise<void> {
+    await Promise.all([this.producer.close(), ...this.#unsettled]);
+    if (this.#firstFailure !== undefined) throw this.#explain(this.#firstFailure);
+  }
+
+  #fail(failure: Failure): void {
+    if (failure.index < (this.#firstFailure?.index ?? Infinity)) this.#firstFailure = failure;
+    this.#failing.abort();
+  }
+
+  #explain({ error, index, lineNumber }: Failure): unknown {
+    if (!isExpected(error)) return error;
+    const laterCount = this.storedCount - index;
+    const notes = [
+      lineNumber === undefined ? '' : `line ${lineNumber}; `,
+      `${counted(this.storedCount, 'record')} ${this.storedCount === 1 ? 'was' : 'were'} sent`,
+      laterCount > 0 ? `, ${laterCount} of them from later lines` : '',
+      error instanceof ClientError && error.isOutcomeUnknown ? ', and more may have been stored' : '',
+    ];
+    return new OperatorError(`${error.message.replace(/\.$/, '')} (${notes.join('')}).`);
+  }
+}

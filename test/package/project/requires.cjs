@@ -1,0 +1,3 @@
+const roundTrip = require('./round-trip.cjs');
+
+void roundTrip(require('lograft'), require('lograft/client'));
