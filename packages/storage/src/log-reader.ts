@@ -1,27 +1,17 @@
 // Reads from the segment files. Every batch is checked on the way out, the fields outside its CRC included.
-import {
-  BATCH_HEADER_BYTES,
-  batchCrc,
-  type BatchHeader,
-  type BufferPool,
-  readBatchHeader,
-  RecordError,
-} from '@lograft/protocol';
-import { BatchCursor, isFramed, SCAN_WINDOW_BYTES, SEEK_WINDOW_BYTES } from './batch-cursor.ts';
+import { BATCH_HEADER_BYTES, batchCrc, type BufferPool, readBatchHeader } from '@lograft/protocol';
+import { isFramed, SEEK_WINDOW_BYTES } from './batch-cursor.ts';
 import { CorruptLogError } from './errors.ts';
-import type { OffsetIndexEntry } from './index-entries.ts';
 import type { LogContents } from './log-contents.ts';
 import type { ReadAhead } from './read-ahead.ts';
+import { badCrc, badHeader, belongs, walk } from './segment-walk.ts';
 import type { Segment } from './segment.ts';
 import { NO_CHUNKS } from './tail-cache.ts';
-import type { FindInBatch, LogSlice, ReadRange, TimestampMatch } from './types.ts';
+import type { LogSlice, ReadRange } from './types.ts';
 
 /** Bounds how long the checking of one read holds the event loop. */
 const MAX_READ_BYTES = 4 * 1024 * 1024;
 const MAX_BOOKMARKS = 8;
-
-const BAD_HEADER = 'no batch with the expected offset and leader epoch starts there';
-const BAD_CRC = 'the CRC of the batch there is wrong';
 
 /** The start of a batch. */
 interface Place {
@@ -31,11 +21,6 @@ interface Place {
   readonly offset: number;
   /** The least that the batch can take up. */
   readonly sizeBytes: number;
-}
-
-interface Located {
-  readonly header: BatchHeader;
-  readonly cursor: BatchCursor;
 }
 
 export interface ReaderHome {
@@ -74,81 +59,14 @@ export class LogReader {
     return undefined;
   }
 
-  async offsetForTimestamp(
-    timestamp: number,
-    limitOffset: number,
-    findInBatch: FindInBatch,
-    fromOffset: number,
-  ): Promise<TimestampMatch | undefined> {
-    const endOffset = Math.min(limitOffset, this.contents.endOffset);
-    for (const segment of this.contents.segmentsFrom(fromOffset)) {
-      if (segment.extent.baseOffset >= endOffset) break;
-      if (segment.extent.maxTimestamp < timestamp) continue;
-      const entry = await segment.entryBelowTimestamp(timestamp, fromOffset);
-      for await (const { header, cursor } of this.walk(segment, entry, SCAN_WINDOW_BYTES)) {
-        if (header.baseOffset >= endOffset) return undefined;
-        // Checked before it is passed over, since the damage may be in the timestamp itself.
-        if (!(await cursor.hasValidCrc(header))) {
-          throw new CorruptLogError(segment.file.path, cursor.position, header.baseOffset, BAD_CRC);
-        }
-        if (header.maxTimestamp < timestamp || header.lastOffset < fromOffset) continue;
-        const batch = await cursor.bytes(header);
-        const found = await findInBatch(batch, timestamp, fromOffset).catch((error: unknown) => {
-          if (!(error instanceof RecordError)) throw error;
-          throw new CorruptLogError(
-            segment.file.path,
-            cursor.position,
-            header.baseOffset,
-            'its records cannot be read',
-          );
-        });
-        if (found === undefined) continue;
-        const { leaderEpoch } = header;
-        return found.offset < endOffset
-          ? { offset: found.offset, timestamp: found.timestamp, leaderEpoch }
-          : undefined;
-      }
-    }
-    return undefined;
-  }
-
   private async seek(segment: Segment, offset: number): Promise<Place> {
     const entry = await segment.entryBelowOffset(offset);
-    for await (const { header, cursor } of this.walk(segment, entry, SEEK_WINDOW_BYTES)) {
+    for await (const { header, cursor } of walk(segment, this.contents.epochs, entry, SEEK_WINDOW_BYTES)) {
       if (header.lastOffset < offset) continue;
       return { segment, position: cursor.position, offset: header.baseOffset, sizeBytes: header.sizeBytes };
     }
     const { sizeBytes, baseOffset } = segment.extent;
     throw new CorruptLogError(segment.file.path, sizeBytes, baseOffset, `it ends before offset ${offset}`);
-  }
-
-  /** The headers from an index entry to the end of the segment. */
-  private async *walk(
-    segment: Segment,
-    entry: OffsetIndexEntry | undefined,
-    windowBytes: number,
-  ): AsyncGenerator<Located> {
-    const { file, extent } = segment;
-    const cursor = new BatchCursor(file, entry?.position ?? 0, extent.sizeBytes, windowBytes);
-    let offset = extent.baseOffset;
-    while (!cursor.isAtEnd) {
-      const header = await cursor.header();
-      // An entry tells where its batch ends, and not where the one before it did.
-      if (cursor.position === entry?.position) {
-        offset = header?.lastOffset === entry.offset ? header.baseOffset : Infinity;
-      }
-      if (header === undefined || !this.belongs(header, segment, offset)) {
-        throw new CorruptLogError(
-          file.path,
-          cursor.position,
-          offset === Infinity ? extent.baseOffset : offset,
-          BAD_HEADER,
-        );
-      }
-      yield { header, cursor };
-      offset = header.lastOffset + 1;
-      cursor.skip(header);
-    }
   }
 
   /** For a reader that carries on where it stopped, and so is likely to do that again. */
@@ -217,14 +135,14 @@ export class LogReader {
   private check(bytes: Buffer, { segment, position, offset }: Place, limitOffset: number): Place {
     let at = 0;
     let sizeBytes = BATCH_HEADER_BYTES;
-    let damage: string | undefined;
+    let damage: typeof badCrc | undefined;
     while (at + BATCH_HEADER_BYTES <= bytes.length) {
       const header = readBatchHeader(bytes, at);
       if (
         !isFramed(header, segment.extent.sizeBytes - position - at) ||
-        !this.belongs(header, segment, offset)
+        !belongs(header, segment, this.contents.epochs, offset)
       ) {
-        damage = BAD_HEADER;
+        damage = badHeader;
         break;
       }
       if (header.lastOffset >= limitOffset) break;
@@ -233,24 +151,14 @@ export class LogReader {
         break;
       }
       if (batchCrc(bytes.subarray(at, at + header.sizeBytes)) !== header.crc) {
-        damage = BAD_CRC;
+        damage = badCrc;
         break;
       }
       at += header.sizeBytes;
       offset = header.lastOffset + 1;
     }
-    if (damage !== undefined && at === 0)
-      throw new CorruptLogError(segment.file.path, position, offset, damage);
+    if (damage !== undefined && at === 0) throw damage(segment, position, offset);
     return { segment, position: position + at, offset, sizeBytes };
-  }
-
-  private belongs(header: BatchHeader, { extent }: Segment, offset: number): boolean {
-    return (
-      (extent.skippedOffsets === 0 ? header.baseOffset === offset : header.baseOffset >= offset) &&
-      header.lastOffset >= header.baseOffset &&
-      header.lastOffset < extent.endOffset &&
-      header.leaderEpoch === this.contents.epochs.epochAt(header.baseOffset)
-    );
   }
 
   private bookmark(place: Place): void {

@@ -3,7 +3,7 @@ import { readBatchHeader } from '@lograft/protocol';
 import type { LogContents } from './log-contents.ts';
 import { LogReader, type ReaderHome } from './log-reader.ts';
 import { NO_CHUNKS, type Tail } from './tail-cache.ts';
-import type { FindInBatch, LogSlice, ReadRange, TimestampMatch } from './types.ts';
+import type { LogSlice, ReadRange } from './types.ts';
 
 /** Lasts as long as its contents do. */
 export class LogView {
@@ -23,28 +23,6 @@ export class LogView {
     if (!this.covers(range)) return Promise.resolve(NO_CHUNKS);
     const cached = this.tail.read(range);
     return cached === undefined ? this.readFiles(range) : Promise.resolve(cached);
-  }
-
-  /** `stale` if batches were removed during the search, which must then be made again. */
-  async offsetForTimestamp(
-    timestamp: number,
-    limitOffset: number,
-    findInBatch: FindInBatch,
-  ): Promise<TimestampMatch | undefined | 'stale'> {
-    const { contents } = this;
-    const { startOffset, segments } = contents;
-    const isStale = (): boolean =>
-      contents.isRetired ||
-      contents.startOffset !== startOffset ||
-      segments.some(({ isRetired }) => isRetired);
-    try {
-      const match = await this.reader.offsetForTimestamp(timestamp, limitOffset, findInBatch, startOffset);
-      if (!isStale()) return match;
-    } catch (error) {
-      if (!isStale()) throw error;
-    }
-    await this.whenSettled();
-    return 'stale';
   }
 
   private covers({ offset, limitOffset }: ReadRange): boolean {

@@ -17,6 +17,7 @@ import { isOutOfReach, nextBaseOffset, RollPolicy } from './roll-policy.ts';
 import { Segment } from './segment.ts';
 import type { SpaceReserve } from './space-reserve.ts';
 import { Tail, type TailCache } from './tail-cache.ts';
+import { TimeSearch } from './time-search.ts';
 import type { FindInBatch, LogConfig, LogSlice, ReadRange, TimestampMatch } from './types.ts';
 import type { Reservation } from './write-back.ts';
 
@@ -169,17 +170,18 @@ export class Log {
     return this.view.read(range);
   }
 
-  /** The first record at or after the time, if it is below the limit. Whatever removes batches starts the search afresh. */
-  async offsetForTimestamp(
+  /** The first record at or after the time, if it is below the limit. */
+  offsetForTimestamp(
     timestamp: number,
     limitOffset: number,
     findInBatch: FindInBatch,
   ): Promise<TimestampMatch | undefined> {
-    for (;;) {
-      this.throwIfClosed();
-      const match = await this.view.offsetForTimestamp(timestamp, limitOffset, findInBatch);
-      if (match !== 'stale') return match;
-    }
+    return this.search(findInBatch, (search) => search.firstAtOrAfter(timestamp, limitOffset));
+  }
+
+  /** The first record with the greatest timestamp, if it is below the limit. */
+  offsetOfMaxTimestamp(limitOffset: number, findInBatch: FindInBatch): Promise<TimestampMatch | undefined> {
+    return this.search(findInBatch, (search) => search.firstOfGreatest(limitOffset));
   }
 
   /**
@@ -272,6 +274,24 @@ export class Log {
         await this.contents.retire();
       }
     });
+  }
+
+  /** Whatever removes batches starts it afresh. */
+  private async search<Match>(
+    findInBatch: FindInBatch,
+    run: (search: TimeSearch) => Promise<Match>,
+  ): Promise<Match> {
+    for (;;) {
+      this.throwIfClosed();
+      const search = new TimeSearch(this.contents, findInBatch);
+      try {
+        const match = await run(search);
+        if (!search.isStale) return match;
+      } catch (error) {
+        if (!search.isStale) throw error;
+      }
+      await this.upkeep.whenIdle();
+    }
   }
 
   private newView(): LogView {

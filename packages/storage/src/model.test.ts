@@ -290,6 +290,12 @@ class Model {
     expect(served.map(({ header }) => log.epochAt(header.lastOffset))).toEqual(
       served.map(({ header }) => header.leaderEpoch),
     );
+    const greatest = Math.max(
+      ...recordsOf(served).map((record) => (record.offset >= log.startOffset ? record.timestamp : -1)),
+    );
+    expect(await log.offsetOfMaxTimestamp(NEVER, findInBatch)).toEqual(
+      scanForTimestamp(batches, greatest, NEVER, log.startOffset),
+    );
     const timestamp = 1000 + world.random.below(1000);
     expect(await log.offsetForTimestamp(timestamp, NEVER, findInBatch)).toEqual(
       scanForTimestamp(batches, timestamp, NEVER, log.startOffset),

@@ -10,7 +10,7 @@ import {
   type RecordCursor,
   RecordError,
 } from '@lograft/protocol';
-import { CorruptLogError } from '../errors.ts';
+import { badRecords } from '../segment-walk.ts';
 import type { Segment } from '../segment.ts';
 import type { Cleanable } from './cleanable.ts';
 import { CleanedSegment } from './cleaned-segment.ts';
@@ -196,7 +196,7 @@ export class Round {
       }
     } catch (error) {
       if (!(error instanceof RecordError)) throw error;
-      throw new CorruptLogError(segment.file.path, position, header.baseOffset, 'its records cannot be read');
+      throw badRecords(segment, position, header.baseOffset);
     }
   }
 }

@@ -89,6 +89,34 @@ test.each(['kill', 'power cut', 'kill, and a power cut in the recovery'])('%s at
   });
 });
 
+// A directory's changes may reach the disk in any order, which few seeds would show.
+test('each stage of a swap is durable before the next, in a running log and in recovery', async () => {
+  const { rig, owner } = await start(1);
+  await rig.restart('close');
+  rig.log.reconfigure({ ...rig.config, segmentBytes: 300 });
+  rig.takeCalls();
+  const stages = () =>
+    rig
+      .takeCalls(/^syncDirectory|^(sync|rename|remove) .*(swap|\.log)/)
+      .map((call) => call.replace(/ .*?(\d\..*)?$/, ' $1').trim())
+      .join(', ');
+
+  rig.toleratesFailure = true;
+  rig.drive.failNext('rename', { pathSuffix: '0.log' });
+  await rig.run(owner.begin());
+  expect(stages()).toContain(
+    'sync 0.log.cleaned, syncDirectory, sync 0.swap.tmp, rename 0.swap, syncDirectory, rename 0.log',
+  );
+  expect(rig.failures).toHaveLength(1);
+
+  await rig.restart('kill');
+  // One sync is for each of the two checkpoints that are amended, and the last is recovery's own.
+  expect(stages()).toBe(
+    `syncDirectory, rename 0.log, remove 3.log, ${'syncDirectory, '.repeat(3)}remove 0.swap, syncDirectory, syncDirectory`,
+  );
+  expect(await owner.clean()).toBe(CLEANED);
+});
+
 test('a truncation at every step', async () => {
   await atEachStep(STRIDE, async ({ rig, owner, pass }) => {
     await rig.run(Promise.all([rig.log.truncateTo(9), pass]));
