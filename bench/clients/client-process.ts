@@ -27,7 +27,8 @@ interface ProduceTask extends Task {
 interface ConsumeTask extends Task {
   readonly groupId: string;
   readonly storedCount: number;
-  readonly comparesAllBytes: boolean;
+  /** Reads to the end, however long that takes, and compares every byte. */
+  readonly checksAll: boolean;
 }
 
 export interface Timing {

@@ -17,7 +17,7 @@ export async function consume(broker, topic, groupId, onRecord) {
     'group.id': groupId,
     'auto.offset.reset': 'earliest',
     // Its defaults hand over 32 records at a time, and rest for a second whenever its queue is full.
-    'js.consumer.max.batch.size': -1,
+    'js.consumer.max.batch.size': 1000,
     'fetch.queue.backoff.ms': 10,
   });
   await consumer.connect();

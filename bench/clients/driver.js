@@ -4,6 +4,7 @@ import { createCipheriv } from 'node:crypto';
 import { createInterface } from 'node:readline';
 
 const VALUE_COUNT = 1024;
+const RUN_UP_MS = 200;
 
 const client = await import(`./${process.argv[2]}.js`);
 
@@ -45,27 +46,39 @@ async function produce({ broker, topic, valueBytes, callers, listLength, seconds
   return result;
 }
 
-/** Times from the first record until all have come or the time is up. None may come twice, or changed. */
-async function consume({ broker, topic, groupId, valueBytes, seconds, storedCount, comparesAllBytes }) {
+/**
+ * No record may come twice, or changed. The clock starts after a run-up, so that neither joining the group nor
+ * what was fetched before the first record counts, and stops when all have come or the time is up.
+ */
+async function consume({ broker, topic, groupId, valueBytes, seconds, storedCount, checksAll }) {
   const values = valuesOf(valueBytes);
   const seen = new Uint8Array(storedCount);
   const { promise, resolve, reject } = Promise.withResolvers();
   let count = 0;
-  let stopClock;
-  let endMs;
+  let runUpEndMs;
+  let timed;
+  const checkTime = () => {
+    const nowMs = performance.now();
+    runUpEndMs ??= nowMs + RUN_UP_MS;
+    if (timed !== undefined && nowMs > timed.endMs && !checksAll) finish();
+    if (timed === undefined && (nowMs > runUpEndMs || count > storedCount / 10)) {
+      timed = { fromCount: count, endMs: nowMs + 1000 * seconds, stopClock: startClock() };
+    }
+  };
+  const finish = () => resolve(timed?.stopClock(count - timed.fromCount) ?? null);
   const onRecord = (key, value) => {
-    if (count++ === 0) [stopClock, endMs] = [startClock(), performance.now() + 1000 * seconds];
     let number = 0;
     for (let at = 0; at < key.length; at++) number = 10 * number + key[at] - 0x30;
     const expected = values[number % VALUE_COUNT];
     const last = valueBytes - 1;
-    const isRight = comparesAllBytes
+    const isRight = checksAll
       ? expected.equals(value)
       : value.length === valueBytes && value[0] === expected[0] && value[last] === expected[last];
     if (!isRight || seen[number] !== 0)
       reject(new Error(`Record ${number} of ${topic} is wrong or repeated.`));
     seen[number] = 1;
-    if (count === storedCount || (count % 1024 === 0 && performance.now() > endMs)) resolve(stopClock(count));
+    if (++count === storedCount) finish();
+    else if (count % 256 === 0) checkTime();
   };
   const stop = await client.consume(broker, topic, groupId, onRecord, reject);
   const result = await promise;
