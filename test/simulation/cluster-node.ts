@@ -2,8 +2,8 @@ import type { Machine, World } from '@lograft/faults';
 import type { Host } from '@lograft/host';
 import type { PartitionState } from '@lograft/metadata';
 import { Node, type NodeConfig } from '@lograft/node';
-import type { RaftCore } from '../../packages/raft/src/core/core.ts';
-import type { Replica } from '../../packages/replication/src/replica.ts';
+import type { RaftCore } from '../../packages/raft/src/internals.fixture.ts';
+import type { Replica } from '../../packages/replication/src/internals.fixture.ts';
 import { recordsIn, type StoredBatch, storedBatches } from './stored-log.ts';
 
 /** One life of a node's process. */

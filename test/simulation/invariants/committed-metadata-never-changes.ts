@@ -1,5 +1,4 @@
-import type { RaftCore } from '../../../packages/raft/src/core/core.ts';
-import type { Entry } from '../../../packages/raft/src/core/log.ts';
+import type { RaftCore, Entry } from '../../../packages/raft/src/internals.fixture.ts';
 import type { Invariant } from '../simulator/watcher.ts';
 
 export const committedMetadataNeverChanges: Invariant = {

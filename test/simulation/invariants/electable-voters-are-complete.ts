@@ -1,6 +1,4 @@
-import type { RaftCore } from '../../../packages/raft/src/core/core.ts';
-import type { Log } from '../../../packages/raft/src/core/log.ts';
-import { keyOf } from '../../../packages/raft/src/core/member.ts';
+import { type RaftCore, type Log, keyOf } from '../../../packages/raft/src/internals.fixture.ts';
 import type { Invariant } from '../simulator/watcher.ts';
 
 /** Asks at each commit who could win an election, were the power to fail everywhere at that moment. */

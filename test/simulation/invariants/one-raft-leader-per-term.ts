@@ -1,4 +1,4 @@
-import type { RaftCore } from '../../../packages/raft/src/core/core.ts';
+import type { RaftCore } from '../../../packages/raft/src/internals.fixture.ts';
 import type { Invariant } from '../simulator/watcher.ts';
 
 /** A node that restarts and leads the same term again counts as a second leader. */

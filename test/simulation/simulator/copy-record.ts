@@ -1,4 +1,4 @@
-import type { LogContents } from '../../../packages/storage/src/log-contents.ts';
+import type { LogContents } from '../../../packages/storage/src/internals.fixture.ts';
 import type { ClusterNode, Run } from '../cluster-node.ts';
 import { batchesIn } from '../stored-log.ts';
 import { agree, GONE, type LoggedRecord, type PartitionRecord } from './partition-record.ts';

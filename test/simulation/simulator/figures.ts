@@ -1,5 +1,5 @@
 // What a run got done, and how often it took the paths that a healthy cluster never takes.
-import type { RaftCore } from '../../../packages/raft/src/core/core.ts';
+import type { RaftCore } from '../../../packages/raft/src/internals.fixture.ts';
 import { isUncleanElection, type Observer } from './observer.ts';
 
 const LOGGED_PATHS = {

@@ -1,6 +1,6 @@
 // Looks inside whichever node an event has woken, and tells the watchers what has changed.
 import { type Image, NO_LEADER, type PartitionState, resolveTopicConfig } from '@lograft/metadata';
-import type { Replica } from '../../../packages/replication/src/replica.ts';
+import type { Replica } from '../../../packages/replication/src/internals.fixture.ts';
 import type { ClusterNode, Run } from '../cluster-node.ts';
 import type { Cluster } from '../cluster.ts';
 import { CopyRecord } from './copy-record.ts';

@@ -1,6 +1,6 @@
 import type { Image, PartitionState } from '@lograft/metadata';
-import type { RaftCore } from '../../../packages/raft/src/core/core.ts';
-import type { Replica } from '../../../packages/replication/src/replica.ts';
+import type { RaftCore } from '../../../packages/raft/src/internals.fixture.ts';
+import type { Replica } from '../../../packages/replication/src/internals.fixture.ts';
 import type { ClusterNode } from '../cluster-node.ts';
 import type { Cluster } from '../cluster.ts';
 import type { History, Read, Send } from '../history.ts';
