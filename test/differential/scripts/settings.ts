@@ -166,12 +166,12 @@ export const scripts: Record<string, Script> = {
         configs: pairs.map(([name, value]) => ({ name, value })),
       });
       const sound = given(['retention.bytes', '5']);
+      // No resource is named twice here, because Kafka never answers that.
       for (const resources of [
         [given(['no.such.name', '1'])],
         [given(['retention.ms', null])],
         [given(['segment.bytes', '1'])],
         [given(['flush.ms', '1'], ['flush.ms', '2'])],
-        [sound, sound],
         [
           { ...sound, resourceName: probe.name('none') },
           { ...sound, resourceType: 99 },

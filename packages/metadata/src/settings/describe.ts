@@ -59,15 +59,22 @@ function givenSynonyms(candidates: readonly Setting[], settings: Settings, sourc
   });
 }
 
-function nodeSynonyms(candidates: readonly Setting[], node: NodeLayers): Synonym[] {
-  const defaults = candidates
+/**
+ * `family` is one limit in each of its units. As in Kafka, the list begins where `name` first has a value, so a
+ * `log.retention.hours` that is given alone is no synonym, and no source, of `retention.ms`.
+ */
+function nodeSynonyms(name: string | undefined, family: readonly Setting[], node: NodeLayers): Synonym[] {
+  const defaults = family
     .filter(({ defaultText }) => defaultText !== null)
-    .map(({ name, defaultText }) => ({ name, value: defaultText, source: SOURCE.default }));
-  return [...LAYERS.flatMap((layer) => givenSynonyms(candidates, node[layer], SOURCE[layer])), ...defaults];
+    .map((setting) => ({ name: setting.name, value: setting.defaultText, source: SOURCE.default }));
+  const all = [...LAYERS.flatMap((layer) => givenSynonyms(family, node[layer], SOURCE[layer])), ...defaults];
+  const first = all.findIndex((synonym) => synonym.name === name);
+  return first < 0 ? [] : all.slice(first);
 }
 
 export function describeNodeSetting(setting: Setting, node: NodeLayers): SettingDescription {
-  const synonyms = nodeSynonyms([setting], node);
+  const twins = topicSettings.find((each) => each.twins.some((twin) => twin.setting === setting))?.twins;
+  const synonyms = nodeSynonyms(setting.name, twins?.map((twin) => twin.setting) ?? [setting], node);
   return describe(setting, synonyms[0]?.value ?? null, synonyms, !dynamicNodeSettings.includes(setting));
 }
 
@@ -87,7 +94,7 @@ export function describeGroupSettings(
 ): SettingDescription[] {
   return groupSettings.map((setting) => {
     const twins = declared.filter(({ name }) => name === setting.twinName);
-    const synonyms = [...givenSynonyms([setting], group, SOURCE.group), ...nodeSynonyms(twins, node)];
+    const synonyms = [...givenSynonyms([setting], group, SOURCE.group), ...nodeSynonyms(setting.twinName, twins, node)];
     return describe(setting, synonyms[0]?.value ?? null, synonyms, false);
   });
 }
@@ -109,7 +116,7 @@ export function describeTopicSettings(
     .map(withDefault)
     .map((setting) => {
       const twins = setting.twins.map((twin) => withDefault(twin.setting));
-      const synonyms = [...givenSynonyms([setting], topic, SOURCE.topic), ...nodeSynonyms(twins, node)];
+      const synonyms = [...givenSynonyms([setting], topic, SOURCE.topic), ...nodeSynonyms(twins[0]?.name, twins, node)];
       const text = effectiveText(setting, topic, effective) ?? setting.defaultText;
       return describe(setting, text, synonyms, false);
     });

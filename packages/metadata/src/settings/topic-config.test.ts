@@ -127,21 +127,21 @@ describe('describing', () => {
     ).find((each) => each.name === name);
 
   test("a value set on the topic has the topic's source even if it is the default, and synonyms in order", () => {
-    expect(entry('segment.ms', { 'segment.ms': '604800000' }, { 'log.roll.hours': '1' })).toMatchObject({
+    expect(entry('segment.ms', { 'segment.ms': '604800000' }, { 'log.roll.ms': '1' })).toMatchObject({
       value: '604800000',
       source: 1,
       type: 5,
       synonyms: [
         { name: 'segment.ms', value: '604800000', source: 1 },
-        { name: 'log.roll.hours', value: '1', source: 4 },
+        { name: 'log.roll.ms', value: '1', source: 4 },
         { name: 'log.roll.hours', value: '168', source: 5 },
       ],
     });
   });
 
   test.each([
-    ['retention.ms', {}, { 'log.retention.minutes': '2' }, '120000', 4],
-    ['retention.ms', {}, { 'log.retention.hours': '-1' }, '-1', 4],
+    ['retention.ms', {}, { 'log.retention.minutes': '2' }, '120000', 5],
+    ['retention.ms', {}, { 'log.retention.hours': '-1' }, '-1', 5],
     ['flush.ms', {}, {}, '9223372036854775807', 5],
     ['flush.ms', { 'flush.ms': '9223372036854775806' }, {}, '9223372036854775806', 1],
     ['cleanup.policy', { 'cleanup.policy': ' compact , delete' }, {}, 'compact,delete', 1],
