@@ -2,7 +2,7 @@ import { OperatorError } from '@lograft/host';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Image } from './image.ts';
-import { Election, encodeRecords, type MetadataRecord } from './records.ts';
+import { ALL_BROKERS, Election, encodeRecords, type MetadataRecord } from './records.ts';
 
 const idOf = (number: number) => Buffer.alloc(16, number + 1).toString('base64url');
 
@@ -29,6 +29,13 @@ const dedicated = (nodeId: number): MetadataRecord => ({ kind: 'dedicatedControl
 const defaults = (minInsyncReplicas: string | null): MetadataRecord => ({
   kind: 'clusterDefaults',
   value: { minInsyncReplicas },
+});
+
+const settingsOf = (value: number) =>
+  value === 0 ? [] : [{ name: 'min.insync.replicas', value: String(value) }];
+const ofBroker = (brokerId: number, settings: { name: string; value: string }[]): MetadataRecord => ({
+  kind: 'brokerSettings',
+  value: { brokerId, settings },
 });
 
 function imageOf(records: MetadataRecord[]) {
@@ -71,6 +78,24 @@ test('each change of a topic is reported once, and a new default changes them al
   expect(changedBy(partition(idOf(1), 0, 2))).toEqual([idOf(1)]);
   expect(changedBy(removal(idOf(0)))).toEqual([idOf(0)]);
   expect(changedBy(defaults('2'))).toEqual([idOf(1), idOf(2)]);
+  expect(changedBy({ kind: 'topicSettings', value: { id: idOf(2), settings: [] } })).toEqual([idOf(2)]);
+  expect(changedBy(ofBroker(1, []))).toEqual([idOf(1), idOf(2)]);
+});
+
+test("a broker's own settings outrank the cluster's, and those the ones that it started with", () => {
+  const named = (value: string, ...names: string[]) => names.map((name) => ({ name, value }));
+  const image = imageOf([ofBroker(1, named('own', 'a')), ofBroker(ALL_BROKERS, named('cluster', 'a', 'b'))]);
+  const settings = new Map(['a', 'b', 'c'].map((name) => [name, 'started']));
+  expect([...image.effectiveSettings({ nodeId: 1, settings }).values()]).toEqual([
+    'own',
+    'cluster',
+    'started',
+  ]);
+  expect([...image.effectiveSettings({ nodeId: 2, settings }).values()]).toEqual([
+    'cluster',
+    'cluster',
+    'started',
+  ]);
 });
 
 test('restoring a snapshot reports the topics that it removes as well as those that it holds', () => {
@@ -81,7 +106,7 @@ test('restoring a snapshot reports the topics that it removes as well as those t
 });
 
 test('a snapshot and the records after it build the same image as all the records, whatever it replaces', () => {
-  const steps = fc.array(fc.tuple(fc.nat(5), fc.nat(3)), { minLength: 10, maxLength: 40 });
+  const steps = fc.array(fc.tuple(fc.nat(8), fc.nat(3)), { minLength: 10, maxLength: 40 });
   const property = fc.property(steps, fc.nat(40), fc.nat(40), (drawn, snapshotAt, staleAt) => {
     const whole = new Image();
     const entries = drawn.map(([kind, choice], position) => {
@@ -94,6 +119,11 @@ test('a snapshot and the records after it build the same image as all the record
         [{ kind: 'producerIds', value: { nextProducerId: 2n ** 60n + BigInt(position) } }],
         [defaults(choice === 0 ? null : String(choice))],
         [dedicated(choice)],
+        existing
+          ? [{ kind: 'topicSettings', value: { id: existing, settings: settingsOf(position % 3) } }]
+          : created,
+        [ofBroker(choice - 1, settingsOf(position % 3))],
+        [{ kind: 'groupSettings', value: { groupId: `group${choice}`, settings: settingsOf(position % 3) } }],
       ];
       whole.apply(encodeRecords(options[kind]!));
       return options[kind]!;

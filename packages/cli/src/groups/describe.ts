@@ -49,7 +49,7 @@ async function describeGroup(admin: Admin, groupId: string, flags: GroupsFlags):
   return { ...group, rebalances };
 }
 
-export function linesOf(group: Described, flags: GroupsFlags): string[] {
+function linesOf(group: Described, flags: GroupsFlags): string[] {
   const isVerbose = flags.verbose ?? false;
   if (group.rebalances) return historyLines(group.groupId, group.rebalances);
   if (group.offsets) return offsetLines(group, group.offsets, isVerbose);

@@ -164,3 +164,37 @@ test('fenced brokers are described only by a broker that can list them', async (
     code: 'UNSUPPORTED_VERSION',
   });
 });
+
+test.each<[(admin) => Promise<unknown>, string]>([
+  [(admin) => admin.createTopic({ name: 't', partition: 2 }), 'did you mean partitions?'],
+  [(admin) => admin.createPartitions('t', { count: 2 }), 'has no option "count"'],
+  [(admin) => admin.deleteTopic(), 'topic must be a string'],
+  [(admin) => admin.describeTopics('t'), 'must be a list'],
+  [(admin) => admin.describeConfigs({ topic: 't', broker: 1 }), 'exactly one of topic, broker and groupId'],
+  [
+    (admin) => admin.alterConfigs({ topic: 't' }, { 'retention.ms': undefined }),
+    'changes must be an object of',
+  ],
+  [(admin) => admin.alterConfigs({ topic: 't' }, {}, { validateonly: true }), 'did you mean validateOnly?'],
+  [(admin) => admin.listOffsets('t', 5), 'takes earliest, latest or { timestamp }'],
+  [(admin) => admin.listOffsets('t', null), 'takes an object of options, not null'],
+  [
+    (admin) => admin.deleteRecords([{ topic: 't', partition: 0, offset: '5' }]),
+    'offset must be a whole number',
+  ],
+  [
+    (admin) =>
+      admin.alterGroupOffsets(
+        'g',
+        [0, 1].map((offset) => ({ topic: 't', partition: 0, offset })),
+      ),
+    'twice',
+  ],
+  [(admin) => admin.describeGroupLag(''), 'groupId must be a string'],
+])('misuse %# is refused by name', async (misuse, cause) => {
+  const { admin } = await setUp();
+  await expect(misuse(admin)).rejects.toMatchObject({
+    code: 'INVALID_ARGUMENT',
+    message: expect.stringContaining(cause),
+  });
+});

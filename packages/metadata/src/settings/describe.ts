@@ -94,7 +94,10 @@ export function describeGroupSettings(
 ): SettingDescription[] {
   return groupSettings.map((setting) => {
     const twins = declared.filter(({ name }) => name === setting.twinName);
-    const synonyms = [...givenSynonyms([setting], group, SOURCE.group), ...nodeSynonyms(setting.twinName, twins, node)];
+    const synonyms = [
+      ...givenSynonyms([setting], group, SOURCE.group),
+      ...nodeSynonyms(setting.twinName, twins, node),
+    ];
     return describe(setting, synonyms[0]?.value ?? null, synonyms, false);
   });
 }
@@ -116,7 +119,10 @@ export function describeTopicSettings(
     .map(withDefault)
     .map((setting) => {
       const twins = setting.twins.map((twin) => withDefault(twin.setting));
-      const synonyms = [...givenSynonyms([setting], topic, SOURCE.topic), ...nodeSynonyms(twins[0]?.name, twins, node)];
+      const synonyms = [
+        ...givenSynonyms([setting], topic, SOURCE.topic),
+        ...nodeSynonyms(twins[0]?.name, twins, node),
+      ];
       const text = effectiveText(setting, topic, effective) ?? setting.defaultText;
       return describe(setting, text, synonyms, false);
     });
