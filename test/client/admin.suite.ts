@@ -1,7 +1,7 @@
 import { Admin, Consumer, Producer } from '@lograft/client/node';
 import { ConsumerGroupHeartbeat } from '@lograft/protocol';
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
-import { waitFor } from '../support/index.ts';
+import { lograft, output, waitFor } from '../support/index.ts';
 import { RawConnection } from '../support/raw-connection.ts';
 import type { Target } from './target.ts';
 
@@ -213,6 +213,35 @@ export function adminSuite(target: Target): void {
       const history = admin.describeGroupHistory(groupId);
       if (target.isKafka) expect(await refusal(history)).toBe('UNSUPPORTED_VERSION');
       else expect(await history).toMatchObject([{ generation: 1, causes: [{ kind: 'joined', ...member }] }]);
+    });
+
+    test('the commands that administer report in JSON', async () => {
+      const [topic, groupId] = [await target.topic(), target.name('group')];
+      await fill(target, topic);
+      const json = async (line: string) =>
+        JSON.parse(
+          await output(lograft(...line.split(' '), '--json', '--bootstrap-server', bootstrapServers)),
+        );
+      expect(await json(`topics --alter --topic ${topic} --partitions 2`)).toEqual({
+        altered: [{ name: topic, partitions: 2 }],
+      });
+      expect(await json(`configs --alter --topic ${topic} --add-config retention.ms=-1`)).toMatchObject({
+        changes: { 'retention.ms': '-1' },
+      });
+      expect(
+        await json(`groups --reset-offsets --group ${groupId} --topic ${topic}:0 --to-offset 1 --execute`),
+      ).toEqual({
+        isExecuted: true,
+        groups: [{ groupId, offsets: [{ topic, partition: 0, offset: 1 }] }],
+      });
+      expect(await json(`groups --describe --group ${groupId}`)).toMatchObject({
+        groups: [
+          { groupId, state: 'Empty', offsets: [{ committedOffset: 1, endOffset: 4, lag: 3, member: null }] },
+        ],
+      });
+      expect(await json(`topics --describe --topic ${topic}`)).toMatchObject({
+        topics: [{ name: topic, partitionCount: 2, configs: { 'retention.ms': '-1' } }],
+      });
     });
 
     test('a group of the consumer protocol shows its epochs and its target', async () => {

@@ -91,6 +91,14 @@ story(
   },
 );
 
+story('deleting past the end is refused at once', {}, async (cluster) => {
+  const deleting = cluster.admin.deleteRecords([{ topic: TOPIC, partition: 0, offset: 1 }]);
+  await expect(cluster.world.run(deleting, 1000)).rejects.toMatchObject({
+    code: 'OFFSET_OUT_OF_RANGE',
+    isOutcomeUnknown: false,
+  });
+});
+
 story(
   "lag does not wait for a partition's dead leader",
   { settings: { 'offsets.topic.num.partitions': 1 } },

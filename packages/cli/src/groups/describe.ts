@@ -52,7 +52,7 @@ async function describeGroup(admin: Admin, groupId: string, flags: GroupsFlags):
 function linesOf(group: Described, flags: GroupsFlags): string[] {
   const isVerbose = flags.verbose ?? false;
   if (group.rebalances) return historyLines(group.groupId, group.rebalances);
-  if (group.offsets) return offsetLines(group, group.offsets, isVerbose);
+  if (group.offsets) return group.offsets.length === 0 ? [] : offsetLines(group, group.offsets, isVerbose);
   return flags.members ? memberLines(group, isVerbose) : stateLines(group, isVerbose);
 }
 
@@ -109,7 +109,6 @@ function tableOf<Row>(
   rows: readonly Row[],
   columns: readonly Column<Row>[],
 ): string[] {
-  if (rows.length === 0) return [];
   const shown = columns.filter(([, , isShown = true]) => isShown);
   return table([
     ['GROUP', ...shown.map(([head]) => head)],

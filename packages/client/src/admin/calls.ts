@@ -11,6 +11,9 @@ import type { TopicDescription } from '../cluster/topic.ts';
 
 const PROPAGATION_MS = 2000;
 
+/** A producer or a consumer can get past these, but here they mean that the caller asked for what is not there. */
+const FINAL: readonly ClientErrorCode[] = ['OFFSET_OUT_OF_RANGE', 'UNKNOWN_TOPIC_OR_PARTITION'];
+
 /** After one of these, the broker may have carried the request out. */
 const INCONCLUSIVE: readonly ClientErrorCode[] = [
   'BROKER_UNREACHABLE',
@@ -31,12 +34,12 @@ export class Calls {
     return Math.ceil(0.8 * Math.min(requestTimeoutMs, timeoutMs));
   }
 
-  /** Retries until `timeoutMs`, but not for a topic that is unknown. */
+  /** Retries until `timeoutMs`. */
   read<Result>(action: string, attempt: () => Promise<Result>): Promise<Result> {
     return this.cluster.retries.run(action, this.cluster.settings.timeoutMs, () =>
       attempt().catch((error: unknown) => {
-        const isUnknownTopic = error instanceof ClientError && error.code === 'UNKNOWN_TOPIC_OR_PARTITION';
-        throw isUnknownTopic ? new FinalError(error.code, error.message) : error;
+        const isFinal = error instanceof ClientError && FINAL.includes(error.code);
+        throw isFinal ? new FinalError(error.code, error.message) : error;
       }),
     );
   }
