@@ -4,17 +4,14 @@ import type { HeldTopic } from './records.ts';
 /** By topic id and partition: the member epoch in which the partition was assigned. No topic is empty. */
 export type Holding = ReadonlyMap<string, ReadonlyMap<number, number>>;
 
+export type MutableHolding = Map<string, Map<number, number>>;
+
 /** Partitions as messages and records list them. */
 export type TopicPartitions = readonly { readonly topicId: string; readonly partitions: readonly number[] }[];
 
 export const NOTHING: ReadonlyMap<string, never> = new Map<string, never>();
 
-export function hold(
-  holding: Map<string, Map<number, number>>,
-  topicId: string,
-  partition: number,
-  epoch: number,
-): void {
+export function hold(holding: MutableHolding, topicId: string, partition: number, epoch: number): void {
   holding.set(topicId, (holding.get(topicId) ?? new Map<number, number>()).set(partition, epoch));
 }
 
@@ -46,7 +43,7 @@ export function holdingOf(
   topics: readonly (TopicPartitions[number] & { readonly epochs?: readonly number[] | null })[],
   fallbackEpoch: number,
 ): Holding {
-  const holding = new Map<string, Map<number, number>>();
+  const holding: MutableHolding = new Map();
   for (const { topicId, partitions, epochs } of topics)
     for (const [at, partition] of partitions.entries())
       hold(holding, topicId, partition, epochs?.[at] ?? fallbackEpoch);
@@ -62,7 +59,7 @@ export function heldTopics(holding: Holding): HeldTopic[] {
 }
 
 export function listHeld(...holdings: Holding[]): { topicId: string; partitions: number[] }[] {
-  const all = new Map<string, Map<number, number>>();
+  const all: MutableHolding = new Map();
   for (const entry of entriesOf(...holdings)) hold(all, ...entry);
   return [...all].map(([topicId, epochs]) => ({
     topicId,

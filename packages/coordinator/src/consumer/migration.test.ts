@@ -78,6 +78,23 @@ test('a classic member gives up partitions by joining again without them', () =>
   expect(rig.history).toEqual(['protocol-changed', 'new joined', 'settled at 8 with 2']);
 });
 
+test('an upgrade in mid-rebalance leaves members what they say that they own, unless it is assigned to another', () => {
+  const rig = new Rig();
+  rig.topic(topic, 4);
+  const [rejoining] = classicGroup({
+    memberId: 'rejoining',
+    subscription: subscription(1, 2, 3),
+    assignment: Buffer.alloc(0),
+  }).members;
+  const group = classicGroup({ assignment: assignment(0, 1) });
+  rig.group.adopt({ ...group, members: [rejoining!, ...group.members] });
+  expect(new Consumer(rig, 'new').join()).toBe('8:');
+  const owned = rig.group
+    .describe()
+    .members.map((member) => member.assignment.topicPartitions[0]?.partitions);
+  expect(owned).toEqual([[2, 3], [0, 1], undefined]);
+});
+
 test('a classic member has its own session timeout, and must join and sync within its rebalance timeout', () => {
   const [silent, deaf, unsynced] = [upgraded(), upgraded(), upgraded()];
   deaf.beat(7);

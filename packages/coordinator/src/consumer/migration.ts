@@ -14,10 +14,19 @@ import type { GroupContext } from '../group.ts';
 import type { StateRecord } from '../runtime/record-type.ts';
 import type { Assignment } from './assignors/assignor.ts';
 import { byTopicId, decoded, encodeAssignment } from './embedded.ts';
-import { holdingOf, listHeld } from './holding.ts';
+import {
+  entriesOf,
+  hold,
+  type Holding,
+  holdingOf,
+  holds,
+  listHeld,
+  type MutableHolding,
+  NOTHING,
+} from './holding.ts';
 import { groupIsFull } from './identify.ts';
 import { checkStorable, distinctNames, identityOf } from './profile.ts';
-import { MemberState, NO_PROGRESS } from './reconcile.ts';
+import { NO_PROGRESS } from './reconcile.ts';
 import type { GroupState, Member } from './state.ts';
 import { Tally } from './tally.ts';
 
@@ -53,15 +62,15 @@ function obstacleToUpgrade(
   return undefined;
 }
 
-/** Each member of a group that `checkUpgrade` passed, settled on what it was last assigned. */
+/** Each member of a group that `checkUpgrade` passed, settled on what it owns. */
 export function upgradedMembers(
   { generation, protocol, members }: ClassicGroupValue,
   context: GroupContext,
 ): { member: Member; target: Assignment }[] {
-  return members.map(({ memberId, sessionTimeoutMs, subscription: metadata, assignment, ...rest }) => {
+  const holdings = holdingsOf(members, generation, context);
+  return members.map(({ memberId, sessionTimeoutMs, subscription: metadata, assignment: _, ...rest }) => {
     const { topics, rackId } = ConsumerSubscription.decode(metadata);
-    const partitions = decoded(ConsumerAssignment, assignment)?.assignedPartitions ?? [];
-    const assigned = holdingOf(byTopicId(partitions, context), generation);
+    const assigned = holdings.get(memberId) ?? NOTHING;
     const profile = {
       ...rest,
       rackId: rackId || null,
@@ -74,7 +83,6 @@ export function upgradedMembers(
       ...NO_PROGRESS,
       epoch: generation,
       previousEpoch: generation,
-      state: MemberState.STABLE,
       assigned,
     };
     return {
@@ -82,6 +90,38 @@ export function upgradedMembers(
       target: new Map(listHeld(assigned).map((topic) => [topic.topicId, topic.partitions])),
     };
   });
+}
+
+/**
+ * What each member was last assigned, and what else it said that it owned when it last joined. A cooperative member
+ * consumes right through a rebalance, during which its assignment may be empty or lack what it has yet to revoke.
+ */
+function holdingsOf(
+  members: ClassicGroupValue['members'],
+  epoch: number,
+  context: GroupContext,
+): Map<string, Holding> {
+  const claims = [
+    ...members.map(({ memberId, assignment }) => ({
+      memberId,
+      topics: decoded(ConsumerAssignment, assignment)?.assignedPartitions ?? [],
+    })),
+    ...members.map(({ memberId, subscription }) => ({
+      memberId,
+      topics: ConsumerSubscription.decode(subscription).ownedPartitions,
+    })),
+  ];
+  const holdings = new Map<string, MutableHolding>();
+  const taken: MutableHolding = new Map();
+  for (const { memberId, topics } of claims) {
+    const holding: MutableHolding = holdings.get(memberId) ?? new Map();
+    holdings.set(memberId, holding);
+    for (const [topicId, partition] of entriesOf(holdingOf(byTopicId(topics, context), epoch))) {
+      if (holds(taken, topicId, partition)) continue;
+      for (const each of [taken, holding]) hold(each, topicId, partition, epoch);
+    }
+  }
+  return holdings;
 }
 
 export interface Downgrade {

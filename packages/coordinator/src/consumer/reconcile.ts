@@ -7,6 +7,7 @@ import {
   type Holding,
   holds,
   isSameHolding,
+  type MutableHolding,
   NOTHING,
   type TopicPartitions,
 } from './holding.ts';
@@ -81,8 +82,8 @@ function approach(progress: Progress, goal: Goal, owned: TopicPartitions | null)
   for (const [topicId, partitions] of goal.target)
     if (goal.isSubscribed(topicId)) wanted.set(topicId, new Set(partitions));
 
-  const assigned = new Map<string, Map<number, number>>();
-  const revoking = new Map<string, Map<number, number>>();
+  const assigned: MutableHolding = new Map();
+  const revoking: MutableHolding = new Map();
   for (const [topicId, partition, epoch] of entriesOf(progress.assigned))
     hold(wanted.get(topicId)?.has(partition) === true ? assigned : revoking, topicId, partition, epoch);
   const previousEpoch = progress.epoch;
@@ -112,7 +113,7 @@ function approach(progress: Progress, goal: Goal, owned: TopicPartitions | null)
 function dropUnsubscribed(progress: Progress, goal: Goal, owned: TopicPartitions | null): Progress {
   const assigned = new Map([...progress.assigned].filter(([topicId]) => goal.isSubscribed(topicId)));
   if (assigned.size === progress.assigned.size) return progress;
-  const revoking = new Map<string, Map<number, number>>();
+  const revoking: MutableHolding = new Map();
   for (const [topicId, partition, epoch] of entriesOf(progress.revoking, progress.assigned))
     if (!holds(assigned, topicId, partition)) hold(revoking, topicId, partition, epoch);
   const next = { ...progress, previousEpoch: progress.epoch, assigned };
