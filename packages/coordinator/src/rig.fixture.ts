@@ -1,17 +1,11 @@
-// One coordinator on a simulated clock, over a partition in memory whose commits and failures a test controls.
+// One coordinator on a simulated clock, and the classic members that talk to it.
 import { World } from '@lograft/faults';
 import { encodeRecords, Image, type MetadataRecord } from '@lograft/metadata';
-import { NOT_LEADER, type Partition, Watermark } from '@lograft/partition';
-import {
-  buildBatch,
-  ConsumerSubscription,
-  errorName,
-  readRecords,
-  type Refusal,
-  stampPosition,
-} from '@lograft/protocol';
+import { NOT_LEADER, Watermark } from '@lograft/partition';
+import { ConsumerSubscription, errorName } from '@lograft/protocol';
 import { GroupCoordinator, OFFSETS_TOPIC, type Requester } from './group-coordinator.ts';
 import type { GroupSettings } from './group-settings.ts';
+import { MemoryLog } from './runtime/memory-log.fixture.ts';
 
 export const GROUP = 'billing';
 export const SESSION_MS = 10_000;
@@ -42,63 +36,6 @@ const SETTINGS: GroupSettings = {
 };
 
 type Changes = { [Key in keyof GroupSettings]?: Partial<GroupSettings[Key]> };
-type StoredRecord = { key: Buffer; value: Buffer | null };
-
-class MemoryLog {
-  batches: { offset: number; records: StoredRecord[] }[] = [];
-  endOffset = 0;
-  highWatermark = new Watermark(0);
-  isCommitting = true;
-  failure: Refusal | undefined;
-  emptyReadCount = 0;
-
-  add(records: StoredRecord[]) {
-    this.batches.push({ offset: this.endOffset, records });
-    this.endOffset += records.length;
-    if (this.isCommitting) this.commit();
-  }
-
-  commit() {
-    this.highWatermark.advanceTo(this.endOffset);
-  }
-
-  /** Keeps the newest record of each key, unless it is a tombstone. */
-  compact() {
-    const all = this.batches.flatMap(({ offset, records }) =>
-      records.map((record, index) => ({ offset: offset + index, records: [record] })),
-    );
-    const newest = new Map(all.map((batch) => [batch.records[0]!.key.toString('hex'), batch]));
-    const kept = new Set(newest.values());
-    this.batches = all.filter((batch) => kept.has(batch) && batch.records[0]!.value !== null);
-  }
-
-  lead(leaderEpoch: number) {
-    const endOffset = () => this.endOffset;
-    const { highWatermark } = this;
-    return {
-      leaderEpoch,
-      startOffset: 0,
-      get endOffset() {
-        return endOffset();
-      },
-      highWatermark,
-      append: async ({ bytes }) => {
-        if (this.failure) return this.failure;
-        this.add(Array.from(readRecords(bytes), ({ key, value }) => ({ key: key!, value })));
-        return { ok: true, endOffset: this.endOffset };
-      },
-      read: async (range) => {
-        // As in a real log, some batch always marks the end.
-        const end = { offset: this.endOffset - 1, records: [{ key: null, value: null }] };
-        const { offset, records } = this.batches.find((batch) => batch.offset >= range.offset) ?? end;
-        const batch = buildBatch(records.map((record) => ({ ...record, timestamp: 0 })));
-        stampPosition(batch, offset, 0);
-        const isEmpty = offset >= highWatermark.offset || this.emptyReadCount-- > 0;
-        return { ok: true, batches: { chunks: isEmpty ? [] : [batch], release() {} } };
-      },
-    } as Partition;
-  }
-}
 
 export class Rig {
   readonly world = new World(1);

@@ -15,6 +15,7 @@ import {
 import { expect } from 'vitest';
 import type { ClusterNode } from '../cluster-node.ts';
 import type { Cluster } from '../cluster.ts';
+import { RawClient } from '../raw-client.ts';
 import { story, TOPIC } from './replication.fixture.ts';
 
 const groupId = 'billing';
@@ -29,7 +30,10 @@ const settings = {
 
 /** Requests about the one group, by default to the broker that the newest metadata names. */
 class Requests {
-  constructor(private readonly cluster: Cluster) {}
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly client = cluster.client,
+  ) {}
 
   static async start(cluster: Cluster) {
     const requests = new Requests(cluster);
@@ -44,7 +48,7 @@ class Requests {
   }
 
   async ask<A extends Api>(api: A, version: number, request: RequestInput<A>, to = this.coordinator) {
-    return (await this.cluster.run(this.cluster.client.ask(to, api, version, request, 60_000)))!;
+    return (await this.cluster.run(this.client.ask(to, api, version, request, 60_000)))!;
   }
 
   async enter() {
@@ -139,11 +143,48 @@ story(
 );
 
 story(
+  'what is loaded from a compacted log is what the last coordinator held',
+  { settings },
+  async (cluster) => {
+    const group = await Requests.start(cluster);
+    await group.enter();
+    const member = await group.enter();
+    for (let offset = 1; offset <= 3; offset++)
+      expect(await group.commit(member, offset, undefined, offset < 3 ? 200 : 100)).toBe('NONE');
+    const holdsOldCommits = (node: ClusterNode) =>
+      node.batches(OFFSETS_TOPIC).some(({ header }) => header.recordCount === 200);
+    await cluster.until(() => !cluster.brokers.some(holdsOldCommits), SESSION_MS / 2);
+
+    const live = await group.everything();
+    group.coordinator.kill();
+    await cluster.leaderChange(OFFSETS_TOPIC);
+    expect(await group.everything()).toEqual(live);
+  },
+);
+
+story(
   'the offsets topic is not made with fewer replicas than were asked for',
   { settings: { ...settings, 'offsets.topic.replication.factor': 4 } },
   async (cluster, a) => {
     const found = await new Requests(cluster).ask(FindCoordinator, 3, { key: groupId }, a);
     expect(errorName(found.errorCode)).toBe('COORDINATOR_NOT_AVAILABLE');
     expect(cluster.logged(/__consumer_offsets could not be created: .*replication factor/)).toHaveLength(1);
+  },
+);
+
+story(
+  'an app that is killed makes way for its successor at once, if its connection is watched',
+  { settings: { ...settings, 'group.drop.disconnected.members': true } },
+  async (cluster) => {
+    const group = await Requests.start(cluster);
+    const app = cluster.world.machine('app');
+    await new Requests(cluster, new RawClient(app.start())).enter();
+    app.kill();
+    await group.enter();
+    const { rebalances } = await group.ask(DescribeGroupHistory, 0, { groupId });
+    const causes = rebalances.flatMap((rebalance) =>
+      rebalance.causes.map(({ kind, clientHost }) => kind + clientHost),
+    );
+    expect(causes.sort()).toEqual(['disconnected/app', 'joined/app', 'joined/client']);
   },
 );
