@@ -64,6 +64,14 @@ const SENSIBLE: Record<string, readonly unknown[]> = {
   resourceName: [...TARGET_TOPICS, '1'],
   topicName: [METADATA_TOPIC],
   value: SETTING_VALUES,
+  memberId: ['', '', 'm'],
+  memberEpoch: [0, 0, -1, 2],
+  generationIdOrMemberEpoch: [-1],
+  sessionTimeoutMs: [100, 10_000],
+  rebalanceTimeoutMs: [100],
+  protocolType: ['consumer'],
+  serverAssignor: [null],
+  topicPartitions: [[]],
 };
 
 const BITS = { int8: 8, int16: 16, uint16: 16, int32: 32, int64: 54 };

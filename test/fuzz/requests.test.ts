@@ -25,10 +25,14 @@ const FIXED_REPLY_BYTES = 128 * 1024;
 const MAX_PARTITIONS = 8;
 /** A request may ask to wait for weeks. */
 const PATIENCE_MS = 300;
+const WAITING_APIS: Api[] = [protocol.Fetch, protocol.JoinGroup];
 const SETTINGS = {
   'fetch.max.bytes': FETCH_MAX_BYTES,
   'max.partitions.per.request': MAX_PARTITIONS,
   'max.partitions.per.cluster': 50,
+  'offsets.topic.num.partitions': 2,
+  'group.initial.rebalance.delay.ms': 0,
+  'group.min.session.timeout.ms': 1,
 };
 
 type Outcome = Buffer | 'closed' | 'silent';
@@ -70,6 +74,7 @@ async function besideBystander<Step>(
 ) {
   const cluster = new Cluster({ brokers: 2, votingBrokers: 1, seed, settings: SETTINGS });
   await cluster.start();
+  await cluster.run(cluster.client.ask(cluster.node(1), protocol.FindCoordinator, 0, { key: 'a' }));
   await cluster.topic('bystander', { replicas: [1, 2] });
   await cluster.topic(TARGET_TOPICS[0]!, {
     partitions: 2,
@@ -113,7 +118,7 @@ test('hostile values, in every version of every API, get an answer', () =>
       const outcome = await exchange(cluster, frame);
       if (Buffer.isBuffer(outcome))
         return expect(decodeResponse(api, version, outcome).correlationId).toBe(7);
-      const mayGoUnanswered = body.acks === 0 || (api === protocol.Fetch && outcome === 'silent');
+      const mayGoUnanswered = body.acks === 0 || (WAITING_APIS.includes(api) && outcome === 'silent');
       expect(mayGoUnanswered, `${api.name} v${version}: ${outcome}`).toBe(true);
     }),
   ));
