@@ -6,6 +6,8 @@ import { FrameReader } from './frame-reader.ts';
 import { decodeResponse, encodeRequest } from './headers.ts';
 
 const DEFAULT_MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
+/** The asking end chooses how many connections it has, so it can afford this much for each. */
+const TRUSTED_BYTES = 8 * 1024 * 1024;
 
 export interface ConnectionOptions {
   readonly clientId: string;
@@ -60,7 +62,7 @@ export class Connection {
   ) {
     this.closed = new Promise((resolve) => (this.announceClose = resolve));
     const { pool = new BufferPool(0), maxResponseBytes = DEFAULT_MAX_RESPONSE_BYTES } = options;
-    const frames = new FrameReader(pool, maxResponseBytes, (frame) => this.onFrame(frame));
+    const frames = new FrameReader(pool, maxResponseBytes, (frame) => this.onFrame(frame), TRUSTED_BYTES);
     socket.read({
       nextBuffer: () => frames.nextBuffer(),
       onBytes: (bytes) => {

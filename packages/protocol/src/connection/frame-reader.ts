@@ -15,11 +15,15 @@ export class FrameReader {
   private frame: Lease | undefined;
   private filledBytes = 0;
 
-  /** `onFrame` gets a frame without its prefix, and becomes the holder of the lease. */
+  /**
+   * `onFrame` gets a frame without its prefix, and becomes the holder of the lease. Up to `trustedBytes` are
+   * taken on the peer's word, which saves copying a frame as it grows.
+   */
   constructor(
     private readonly pool: BufferPool,
     private readonly maxFrameBytes: number,
     private readonly onFrame: (frame: Lease) => void,
+    private readonly trustedBytes = 0,
   ) {}
 
   /** How much has come of a frame that is not yet whole. */
@@ -70,7 +74,8 @@ export class FrameReader {
 
   private withRoom(neededBytes: number): Lease {
     if (this.frame !== undefined && this.frame.bytes.length >= neededBytes) return this.frame;
-    const grown = this.pool.lease(Math.min(this.declaredBytes, neededBytes * MAX_GROWTH));
+    const allowedBytes = Math.max(this.trustedBytes, neededBytes * MAX_GROWTH);
+    const grown = this.pool.lease(Math.min(this.declaredBytes, allowedBytes));
     this.frame?.bytes.copy(grown.bytes, 0, 0, this.filledBytes);
     this.frame?.release();
     return (this.frame = grown);
