@@ -51,6 +51,18 @@ export function settle(current: PartitionState, rules: ElectionRules, crashedId?
   return isSame(current, next) ? current : advance(current, next);
 }
 
+/**
+ * For a replica that is about to cut its log. A new leader epoch begins even if the leader stays, so that nothing
+ * the replica has reported can bring it back into the ISR.
+ */
+export function distrust(current: PartitionState, rules: ElectionRules, brokerId: number): PartitionState {
+  const next = settle(current, rules, brokerId);
+  if (next.leader !== current.leader || next.leader === NO_LEADER) return next;
+  // Once a follower has joined, the leader has long since told of any loss.
+  const election = current.isr.length > 1 ? Election.CLEAN : next.election;
+  return { ...advance(current, next), election, leaderEpoch: current.leaderEpoch + 1 };
+}
+
 /** Always a new partition epoch, even for the same ISR: that is how a leader learns of a refusal. */
 export function changeIsr(current: PartitionState, isr: number[], rules: ElectionRules): PartitionState {
   return advance(current, withIsr(current, isr, rules));

@@ -147,6 +147,12 @@ describe('a damaged replica', () => {
     expect(parts.image.isLive(1)).toBe(true);
   });
 
+  test('that follows begins a new leader epoch, whether or not it is in the ISR', () => {
+    const parts = withOrders();
+    expect(report(parts, 3)).toMatchObject({ leader: 1, isr: [1, 2], leaderEpoch: 1 });
+    expect(report(parts, 3)).toMatchObject({ leader: 1, isr: [1, 2], leaderEpoch: 2 });
+  });
+
   test('does not become eligible, and gives way to a live replica that is', () => {
     const parts = withOrders();
     parts.cluster.fence(3, 2);

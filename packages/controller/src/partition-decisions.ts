@@ -12,7 +12,7 @@ import {
 } from '@lograft/metadata';
 import { refusal, type RequestOf } from '@lograft/protocol';
 import { type ControllerConfig, decided, type Decision } from './decision.ts';
-import { changeIsr, type ElectionRules, type LogEnd, recover, settle } from './election.ts';
+import { changeIsr, distrust, type ElectionRules, type LogEnd, recover, settle } from './election.ts';
 
 /** What a decision is about to change, of the facts that elections depend on. */
 interface Assumptions {
@@ -144,7 +144,7 @@ export function distrustDamaged(
       { settings: topic.settings, replicaCount: current.replicas.length },
       { isLive },
     );
-    changes.set(current, settle(current, rules, brokerId));
+    changes.set(current, distrust(current, rules, brokerId));
   }
   return decided(recordsOf(changes));
 }

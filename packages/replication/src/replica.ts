@@ -19,6 +19,7 @@ export class Replica {
   private role: Leader | Follower | undefined;
   /** One that came while the log was opening. */
   private newConfig: TopicConfig | undefined;
+  private followedEpoch = -1;
   private hasStopped = false;
 
   constructor(
@@ -39,10 +40,14 @@ export class Replica {
     return this.role instanceof Leader ? this.role : undefined;
   }
 
-  /** Whether the controller takes this copy to hold every committed record. */
+  /**
+   * Whether the controller takes this copy to hold every committed record, or may yet come to: what it has told
+   * a leader stands for as long as that leader's epoch.
+   */
   get isTrusted(): boolean {
     const { brokerId } = this.context;
-    return this.state.isr.includes(brokerId) || this.state.eligible.includes(brokerId);
+    const { isr, eligible, leaderEpoch } = this.state;
+    return isr.includes(brokerId) || eligible.includes(brokerId) || leaderEpoch === this.followedEpoch;
   }
 
   update(state: PartitionState, minInsyncReplicas: number): void {
@@ -91,6 +96,7 @@ export class Replica {
       });
       context.onElected(this);
     } else if (state.leader !== NO_LEADER) {
+      this.followedEpoch = state.leaderEpoch;
       const id = { topicId: state.topicId, index: state.index };
       this.role = new Follower(
         context.host,

@@ -4,8 +4,10 @@ import type { ClusterNode } from '../cluster-node.ts';
 import type { Cluster } from '../cluster.ts';
 import {
   alter,
+  always,
   cleanUp,
   expectAllToHold,
+  logOf,
   newProducer,
   recoverAll,
   story,
@@ -126,5 +128,25 @@ story(
     await untilLeads(cluster, b);
     expect(b.values(TOPIC)).toEqual(['first=1', 'k=last']);
     expect(await send([0, 2, 4, 3])).toEqual([1, 3, 'OUT_OF_ORDER_SEQUENCE_NUMBER', 5]);
+  },
+);
+
+story(
+  'a follower whose cleaner meets damage is not readmitted on what it reported before its cut',
+  COMPACTED,
+  async (cluster, _a, _b, c) => {
+    await write(cluster, ['k=1', 'k=2', 'other=1']);
+    await cluster.settle();
+    const { path, position, bytes } = c.batches(TOPIC)[1]!;
+    c.machine.disk.flip(path, position + bytes.length - 2, 1);
+    always(
+      cluster,
+      'the ISR holds all that is committed',
+      () => !cluster.isr(TOPIC).includes(c.id) || logOf(cluster, c).endOffset === 3,
+    );
+    await compact(cluster, c);
+    await cluster.settle();
+    expect(cluster.logged(/^Cutting the damaged log of orders-0 at offset 1/)).toHaveLength(1);
+    expect(c.values(TOPIC).slice(-2)).toEqual(['k=2', 'other=1']);
   },
 );
