@@ -31,9 +31,9 @@ export async function findOffset(
       ? refusal('OFFSET_NOT_AVAILABLE', 'The new leader does not know its high watermark yet.')
       : undefined;
   if (timestamp === OffsetQuery.LATEST) return doubt ?? { ...NOT_FOUND, offset: limitOffset, leaderEpoch };
-  const target = timestamp === OffsetQuery.MAX_TIMESTAMP ? log.maxTimestamp : timestamp;
-  const found = await log.offsetForTimestamp(target, limitOffset, (batch, time, fromOffset) =>
-    findRecordAtOrAfter(work, batch, time, fromOffset),
-  );
+  const findInBatch = findRecordAtOrAfter.bind(undefined, work);
+  const found = await (timestamp === OffsetQuery.MAX_TIMESTAMP
+    ? log.offsetOfMaxTimestamp(limitOffset, findInBatch)
+    : log.offsetForTimestamp(timestamp, limitOffset, findInBatch));
   return found === undefined ? (doubt ?? NOT_FOUND) : { ok: true, ...found };
 }
