@@ -1,7 +1,7 @@
 // One suite of client and command-line tests, which must pass against Lograft and against Apache Kafka.
 import type { Product } from '../support/index.ts';
-import { cliSuite } from './cli.suite.ts';
 import { adminSuite } from './admin.suite.ts';
+import { cliSuite } from './cli.suite.ts';
 import { producerSuite } from './producer.suite.ts';
 import { useTarget } from './target.ts';
 
