@@ -2,12 +2,14 @@
 import type { Product } from '../support/index.ts';
 import { adminSuite } from './admin.suite.ts';
 import { cliSuite } from './cli.suite.ts';
+import { consumerSuite } from './consumer.suite.ts';
 import { producerSuite } from './producer.suite.ts';
 import { useTarget } from './target.ts';
 
 export async function clientSuites(product: Product): Promise<void> {
   const target = await useTarget(product);
   producerSuite(target);
+  consumerSuite(target);
   cliSuite(target);
   adminSuite(target);
 }
