@@ -1,4 +1,11 @@
-import { Admin, type ConsumedRecord, Consumer, type ConsumerOptions, Producer, serializers } from '@lograft/client/node';
+import {
+  Admin,
+  type ConsumedRecord,
+  Consumer,
+  type ConsumerOptions,
+  Producer,
+  serializers,
+} from '@lograft/client/node';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { waitFor } from '../support/index.ts';
 import type { Target } from './target.ts';
@@ -34,21 +41,28 @@ export function consumerSuite(target: Target): void {
   async function fill(topic: string, partitions: number, count: number, from = 0) {
     const producer = new Producer({ bootstrapServers });
     const records = numbers(partitions).flatMap((partition) =>
-      numbers(count, from).map((number) => ({ topic, partition, value: String(number), timestamp: epochMs + number })),
+      numbers(count, from).map((number) => ({
+        topic,
+        partition,
+        value: String(number),
+        timestamp: epochMs + number,
+      })),
     );
     await producer.sendMany(records);
     await producer.close();
     return topic;
   }
   const epochMs = Date.now() - 60_000;
-  const filled = async (partitions: number, count: number) => fill(await target.topic(partitions), partitions, count);
+  const filled = async (partitions: number, count: number) =>
+    fill(await target.topic(partitions), partitions, count);
 
   async function take(consumer: Consumer<string, string>, count: number) {
     const records = [];
     for await (const record of consumer) if (records.push(record) === count) break;
     return records;
   }
-  const offsetsOf = (records: readonly ConsumedRecord<string, string>[]) => records.map(({ offset }) => offset);
+  const offsetsOf = (records: readonly ConsumedRecord<string, string>[]) =>
+    records.map(({ offset }) => offset);
 
   /** A member that runs until it is stopped. */
   function member(options: Options, seen: string[] = []) {
@@ -59,9 +73,12 @@ export function consumerSuite(target: Target): void {
       onRevoked: (partitions) => revoked.push(...partitions.map(({ partition }) => partition)),
       ...options,
     });
-    const running = consumer.run(({ partition, offset }) => seen.push(`${partition}:${offset}`), { concurrency: 2 });
+    const running = consumer.run(({ partition, offset }) => seen.push(`${partition}:${offset}`), {
+      concurrency: 2,
+    });
     running.catch(() => {});
-    const has = (count: number) => waitFor(`${count} partitions`, () => consumer.assignment().length === count);
+    const has = (count: number) =>
+      waitFor(`${count} partitions`, () => consumer.assignment().length === count);
     return { consumer, running, revoked, has, stop: () => (stopping.abort(), running) };
   }
 
@@ -70,11 +87,12 @@ export function consumerSuite(target: Target): void {
       const options = { groupId: target.name('group'), topics: [await filled(1, 10)] };
       expect(offsetsOf(await take(open(options), 3))).toEqual([0, 1, 2]);
       const failing = async () => {
-        for await (const { offset } of open(options)) if (offset === 5) throw new Error(`failed at ${offset}`);
+        for await (const { offset } of open(options))
+          if (offset === 5) throw new Error(`failed at ${offset}`);
       };
       await expect(failing()).rejects.toThrow('failed at 5');
       expect(offsetsOf(await take(open(options), 2))).toEqual([5, 6]);
-      expect(await openAdmin().describeGroups([options.groupId])).toMatchObject([{ members: [] }]);
+      expect(await openAdmin().describeGroup(options.groupId)).toMatchObject({ members: [] });
     });
 
     test('batches are committed whole, and tell where the partition ends', async () => {
@@ -83,7 +101,10 @@ export function consumerSuite(target: Target): void {
       for await (const { nextOffset, highWatermark } of open(options).batches({ maxRecords: 4 })) {
         if (ends.push([nextOffset, highWatermark]) === 2) break;
       }
-      expect(ends).toEqual([[4, 10], [8, 10]]);
+      expect(ends).toEqual([
+        [4, 10],
+        [8, 10],
+      ]);
       expect(offsetsOf(await take(open(options), 1))).toEqual([4]);
     });
 
@@ -146,13 +167,20 @@ export function consumerSuite(target: Target): void {
       const topic = await filled(1, 1);
       const later = `${topic}.later`;
       const seen: string[] = [];
-      const options = { topics: new RegExp(`^${topic}($|\\.)`), autoOffsetReset: 'latest', metadataMaxAgeMs: 100 } as const;
-      const reader = member({ groupId: target.name('group'), assignors: ['cooperative-sticky'], ...options }, seen);
+      const options = {
+        topics: new RegExp(`^${topic}($|\\.)`),
+        autoOffsetReset: 'latest',
+        metadataMaxAgeMs: 100,
+      } as const;
+      const reader = member(
+        { groupId: target.name('group'), assignors: ['cooperative-sticky'], ...options },
+        seen,
+      );
       await reader.has(1);
       const admin = openAdmin();
       await admin.createTopic({ name: later, partitions: 1 });
       await fill(later, 1, 2);
-      await admin.createPartitions(topic, 2);
+      await admin.createPartitions(topic, { partitions: 2 });
       await reader.has(3);
       await waitFor('the records of the new topic', () => seen.length === 2);
       expect(seen).toEqual(['0:0', '0:1']);
@@ -180,13 +208,26 @@ export function consumerSuite(target: Target): void {
       const topic = await filled(1, 5);
       const consumer = open({});
       const batch = await consumer.fetch({ topic, partition: 0, offset: 3, maxBytes: 1 });
-      expect(batch).toMatchObject({ records: [{ value: '3' }, { value: '4' }], nextOffset: 5, highWatermark: 5 });
-      expect(await consumer.fetch({ topic, partition: 0, offset: 5 })).toMatchObject({ records: [], nextOffset: 5 });
-      await expect(consumer.fetch({ topic, partition: 0, offset: 99 })).rejects.toMatchObject({ code: 'OFFSET_OUT_OF_RANGE' });
+      expect(batch).toMatchObject({
+        records: [{ value: '3' }, { value: '4' }],
+        nextOffset: 5,
+        highWatermark: 5,
+      });
+      expect(await consumer.fetch({ topic, partition: 0, offset: 5 })).toMatchObject({
+        records: [],
+        nextOffset: 5,
+      });
+      await expect(consumer.fetch({ topic, partition: 0, offset: 99 })).rejects.toMatchObject({
+        code: 'OFFSET_OUT_OF_RANGE',
+      });
     });
 
     test('a session timeout that the broker does not allow is an error', async () => {
-      const consumer = open({ groupId: target.name('group'), topics: [await target.topic()], sessionTimeoutMs: 99 });
+      const consumer = open({
+        groupId: target.name('group'),
+        topics: [await target.topic()],
+        sessionTimeoutMs: 99,
+      });
       await expect(take(consumer, 1)).rejects.toMatchObject({ code: 'INVALID_SESSION_TIMEOUT' });
     });
   });

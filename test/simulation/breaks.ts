@@ -188,4 +188,50 @@ const cleanup = [
   ),
 ];
 
-export const breaks: readonly Break[] = [...replication, ...raft, ...disk, ...producers, ...cleanup];
+const groups = [
+  breaking(
+    'a coordinator replies before its records are replicated',
+    edit('coordinator/runtime/shard', 'this.writer.whenCommitted(reply)', 'reply(undefined)'),
+  ),
+  breaking(
+    'a new coordinator serves before it has loaded its log',
+    edit(
+      'coordinator/runtime/shard',
+      'let unreadableCount = 0;',
+      `let unreadableCount = 0; this.phase = 'active';`,
+    ),
+  ),
+  breaking(
+    'a new coordinator loads only up to its high watermark',
+    edit(
+      'coordinator/runtime/load',
+      'const { endOffset } = partition;',
+      'const endOffset = partition.highWatermark.offset;',
+    ),
+  ),
+  breaking(
+    'a commit is accepted from a stale generation',
+    edit(
+      'coordinator/classic/classic-group',
+      'this.identify(memberId, instanceId, epoch)',
+      'this.identify(memberId, instanceId, this.live.generation)',
+    ),
+  ),
+  breaking(
+    'a cooperative leader gives a partition away while its owner still reads it',
+    edit('client/consumer/group/cooperative-sticky', '!owners.has(key) || owners.get(key) === share', 'true'),
+  ),
+  breaking(
+    'a consumer whose handler has failed commits the record in hand',
+    edit('client/consumer/hand', 'this.turn.claim.isAbandoned = true', 'this.turn.claim.isAbandoned = false'),
+  ),
+];
+
+export const breaks: readonly Break[] = [
+  ...replication,
+  ...raft,
+  ...disk,
+  ...producers,
+  ...cleanup,
+  ...groups,
+];

@@ -1,3 +1,4 @@
+import { acknowledgedCommitsSurvive } from './acknowledged-commits-survive.ts';
 import { acknowledgedRecordsSurvive } from './acknowledged-records-survive.ts';
 import { candidatesAreComplete } from './candidates-are-complete.ts';
 import { committedMetadataNeverChanges } from './committed-metadata-never-changes.ts';
@@ -6,6 +7,8 @@ import { deletedKeysStayDeleted } from './deleted-keys-stay-deleted.ts';
 import { deletedRecordsNeverReturn } from './deleted-records-never-return.ts';
 import { electableVotersAreComplete } from './electable-voters-are-complete.ts';
 import { enoughReplicasAreRemembered } from './enough-replicas-are-remembered.ts';
+import { groupsCatchUp } from './groups-catch-up.ts';
+import { groupsSkipNoRecord } from './groups-skip-no-record.ts';
 import { historyIsSound } from './history-is-sound.ts';
 import { imagesAgree } from './images-agree.ts';
 import { latestOffsetNeverGoesBack } from './latest-offset-never-goes-back.ts';
@@ -15,10 +18,12 @@ import { newestValuesSurvive } from './newest-values-survive.ts';
 import { noDuplicatesOrReordering } from './no-duplicates-or-reordering.ts';
 import { nodesFailOnlyForTheirDisks } from './nodes-fail-only-for-their-disks.ts';
 import { nothingIsDeletedEarly } from './nothing-is-deleted-early.ts';
+import { oneOwnerPerGeneration } from './one-owner-per-generation.ts';
 import { oneRaftLeaderPerTerm } from './one-raft-leader-per-term.ts';
 import { progressAfterHealing } from './progress-after-healing.ts';
 import { replicasAgree } from './replicas-agree.ts';
 import { replicasConverge } from './replicas-converge.ts';
+import { zombiesCannotCommit } from './zombies-cannot-commit.ts';
 
 export const invariants = [
   oneRaftLeaderPerTerm,
@@ -42,4 +47,9 @@ export const invariants = [
   replicasConverge,
   lossIsReported,
   historyIsSound,
+  acknowledgedCommitsSurvive,
+  zombiesCannotCommit,
+  oneOwnerPerGeneration,
+  groupsSkipNoRecord,
+  groupsCatchUp,
 ];

@@ -1,5 +1,6 @@
 // What a run got done, and how often it took the paths that a healthy cluster never takes.
 import type { RaftCore } from '../../../packages/raft/src/internals.fixture.ts';
+import { GROUP_PATHS, watchGroupPaths } from './group-paths.ts';
 import { isUncleanElection, type Observer } from './observer.ts';
 
 const LOGGED_PATHS = {
@@ -23,6 +24,7 @@ const OBSERVED_PATHS = [
   'log start inside a batch',
   'records compacted away',
   'last tombstone of a key removed',
+  ...GROUP_PATHS,
 ] as const;
 
 export const RARE_PATHS = [...Object.keys(LOGGED_PATHS), ...OBSERVED_PATHS];
@@ -35,6 +37,10 @@ export class Figures {
 
   constructor(private readonly observer: Observer) {
     const snapshotIndexes = new Map<RaftCore, number>();
+    observer.add(
+      'group figures',
+      watchGroupPaths((path) => void this.observed.push(path)),
+    );
     observer.add('figures', {
       onAcknowledgement: ({ partition: name, offset = -1, mayBeLost }) => {
         const partition = observer.partitions.findLast((each) => each.name === name);

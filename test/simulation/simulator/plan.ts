@@ -2,6 +2,7 @@
 import { World } from '@lograft/faults';
 import type { ClusterShape, Settings } from '../cluster.ts';
 import { Dice } from './dice.ts';
+import { drawGroupPlan, type GroupPlan } from './group-plan.ts';
 
 export interface TopicPlan {
   readonly name: string;
@@ -20,6 +21,8 @@ export interface Plan {
   readonly cleanedTopic: TopicPlan | undefined;
   /** Created and deleted over and over, under one name. */
   readonly scratchTopic: TopicPlan | undefined;
+  /** It reads `topics`, and only in runs that promise no loss. */
+  readonly group: GroupPlan | undefined;
   readonly minInsyncReplicas: number;
   /** Whether every topic has flush.messages=1. */
   readonly isFlushed: boolean;
@@ -65,12 +68,15 @@ export function drawPlan(seed: number): Plan {
     },
   });
   const hasCleanedTopic = dice.oneIn(2);
+  const topics = (!hasCleanedTopic && dice.oneIn(2) ? ['orders', 'payments'] : ['orders']).map((name) =>
+    topic(name),
+  );
+  const group = stakes === 'no loss' && dice.oneIn(3) ? drawGroupPlan(dice, topics, topic) : undefined;
   return {
     stakes,
-    shape: { ...shape, seed, settings: nodeSettings(dice, sessionTimeoutMs) },
-    topics: (!hasCleanedTopic && dice.oneIn(2) ? ['orders', 'payments'] : ['orders']).map((name) =>
-      topic(name),
-    ),
+    shape: { ...shape, seed, settings: { ...nodeSettings(dice, sessionTimeoutMs), ...group?.nodeSettings } },
+    topics,
+    group,
     cleanedTopic: hasCleanedTopic ? topic('prices', cleanupSettings(dice)) : undefined,
     scratchTopic: dice.oneIn(3) ? topic('scratch') : undefined,
     minInsyncReplicas,

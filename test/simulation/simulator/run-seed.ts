@@ -6,6 +6,8 @@ import { alterTopic, deleteRecords } from './administrators.ts';
 import { consumeWithClient } from './consumers.ts';
 import { Dice } from './dice.ts';
 import { Figures } from './figures.ts';
+import { createOffsetsTopic } from './group-outsiders.ts';
+import { Group } from './group.ts';
 import { Nemesis } from './nemesis.ts';
 import { Observer } from './observer.ts';
 import { drawPlan } from './plan.ts';
@@ -67,11 +69,11 @@ export async function runSeed(seed: number, { wantsTrace = false } = {}): Promis
 
 async function play(workload: Workload, nemesis: Nemesis): Promise<void> {
   const { cluster, observer, plan } = workload;
-  const demand = async (obstacle: () => string | undefined) => {
+  const demand = async (obstacle: () => string | undefined, hook: 'onStall' | 'onGroupStall' = 'onStall') => {
     const deadlineMs = cluster.world.nowMs + PROGRESS_MS;
     while (obstacle() !== undefined && cluster.world.nowMs < deadlineMs) await cluster.advance(50);
     const awaited = obstacle();
-    if (awaited !== undefined) observer.tell('onStall', awaited);
+    if (awaited !== undefined) observer.tell(hook, awaited);
     observer.throwIfViolated();
   };
   const busyClient = () => workload.unfinished.map((name) => `${name} has not finished`)[0];
@@ -79,9 +81,11 @@ async function play(workload: Workload, nemesis: Nemesis): Promise<void> {
 
   nemesis.disturbFounding();
   workload.launch('creator', createTopics);
+  if (plan.group) workload.launch('finder', (actor) => createOffsetsTopic(actor, plan.group!));
   await demand(busyClient);
 
   launchClients(workload);
+  const group = plan.group && new Group(workload, plan.group);
   nemesis.begin();
   await cluster.advance(plan.faultsLastMs);
   nemesis.heal();
@@ -95,6 +99,8 @@ async function play(workload: Workload, nemesis: Nemesis): Promise<void> {
     }
   });
   await demand(() => unsettled() ?? busyClient());
+  await demand(() => group?.unsettled(), 'onGroupStall');
+  await demand(unsettled);
   observer.tell('atEnd', workload);
   observer.throwIfViolated();
 }

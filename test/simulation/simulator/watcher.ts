@@ -1,3 +1,4 @@
+import type { ClientEvent } from '@lograft/client';
 import type { Image, PartitionState } from '@lograft/metadata';
 import type { RaftCore } from '../../../packages/raft/src/internals.fixture.ts';
 import type { Replica } from '../../../packages/replication/src/internals.fixture.ts';
@@ -5,6 +6,7 @@ import type { ClusterNode } from '../cluster-node.ts';
 import type { Cluster } from '../cluster.ts';
 import type { History, Read, Send } from '../history.ts';
 import type { CopyRecord } from './copy-record.ts';
+import type { OffsetRead, OffsetWrite, Ownership } from './group-wiretap.ts';
 import type { PartitionRecord } from './partition-record.ts';
 
 /** What is wrong, if anything. */
@@ -35,6 +37,17 @@ export interface Watcher {
   onAcknowledgement?(send: Send): Verdict;
   onRead?(read: Read): Verdict;
   onLatestOffset?(partition: PartitionRecord, offset: number): Verdict;
+  /** The coordinator has given a member a partition. */
+  onOwnership?(ownership: Ownership): Verdict;
+  onOffsetSent?(write: OffsetWrite): Verdict;
+  /** A commit has been acknowledged, or refused for certain. */
+  onOffsetAnswered?(write: OffsetWrite): Verdict;
+  onOffsetRead?(read: OffsetRead): Verdict;
+  /** A member has finished with a record. */
+  onHandled?(record: { partition: string; offset: number }): Verdict;
+  onMemberEvent?(event: ClientEvent): Verdict;
+  /** Like `onStall`, for the group. */
+  onGroupStall?(awaited: string): Verdict;
   /** The faults are over, and this has not happened in good time. */
   onStall?(awaited: string): Verdict;
   /** The cluster has settled, and every partition has been read to its end. */

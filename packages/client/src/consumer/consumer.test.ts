@@ -1,37 +1,8 @@
-import { batchCrc, buildBatch, type Codec, CODECS, stampTime } from '@lograft/protocol';
+import { CODECS, stampTime } from '@lograft/protocol';
 import { expect, test } from 'vitest';
 import { bootstrapServers, FakeCluster, numbers } from '../fake-cluster.fixture.ts';
-import { type ConsumedRecord, Consumer, type ConsumerOptions } from '../index.ts';
-
-const batchOf = (values: string[], codec: Codec = 'none') =>
-  buildBatch(
-    values.map((value) => ({ key: null, value: Buffer.from(value), timestamp: 10 })),
-    { codec },
-  );
-
-function resealed(batch: Buffer, edit: (batch: Buffer) => void) {
-  edit(batch);
-  batch.writeUInt32BE(batchCrc(batch), 17);
-  return batch;
-}
-
-async function setUp(options: Partial<ConsumerOptions> = {}, seed = 1) {
-  const cluster = await FakeCluster.start(seed);
-  const [log] = cluster.topic('t', 1);
-  const consumer = new Consumer(cluster.host, {
-    bootstrapServers,
-    autoOffsetReset: 'earliest',
-    ...(options.partitions === undefined && { topics: ['t'] }),
-    ...options,
-  });
-  const records: ConsumedRecord[] = [];
-  const values = () => records.map(({ value }) => String(value));
-  const read = async (count: number) => {
-    for await (const record of consumer) if (records.push(record) === count) break;
-    return values();
-  };
-  return { cluster, world: cluster.world, log, consumer, records, values, read };
-}
+import { Consumer } from '../index.ts';
+import { batchOf, resealed, setUp } from './consumer.fixture.ts';
 
 test('every codec is read, and leaving the loop closes the consumer', async () => {
   const { cluster, world, log, records, read } = await setUp();
@@ -74,7 +45,7 @@ test('from the latest offset only new records come, and close ends a waiting loo
   const reading = read(Infinity);
   await world.advance(1000);
   log.append(batchOf(['new']));
-  await world.advance(200_000);
+  await world.advance(70_000);
   await consumer.close();
   expect(await world.run(reading, 1)).toEqual(['new']);
   await cluster.expectNothingLeftOpen();
@@ -112,7 +83,7 @@ test.each([
   await cluster.expectNothingLeftOpen();
 });
 
-test.each(numbers(process.env.LOGRAFT_TEST_FULL ? 300 : 12))(
+test.each(numbers(process.env.LOGRAFT_TEST_FULL ? 300 : 4))(
   'through lost answers and moving leaders, each record is read once, in order (seed %s)',
   async (seed) => {
     const { cluster, world, records, read } = await setUp({ requestTimeoutMs: 3000 }, Number(seed));

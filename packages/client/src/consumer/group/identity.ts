@@ -14,4 +14,5 @@ export const MEMBERSHIP_REFUSALS: readonly number[] = [
   ErrorCode.REBALANCE_IN_PROGRESS,
   ErrorCode.ILLEGAL_GENERATION,
   ErrorCode.UNKNOWN_MEMBER_ID,
+  ErrorCode.GROUP_ID_NOT_FOUND,
 ];

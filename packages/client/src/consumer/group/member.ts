@@ -171,7 +171,7 @@ export class Member implements Committer {
 
   private heed(errorCode: number): void {
     if (errorCode === ErrorCode.REBALANCE_IN_PROGRESS) return this.rejoin('the group is rebalancing');
-    const memberId = errorCode === ErrorCode.UNKNOWN_MEMBER_ID ? '' : this.identity.memberId;
+    const memberId = errorCode === ErrorCode.ILLEGAL_GENERATION ? this.identity.memberId : '';
     this.lose(memberId, `the coordinator answered ${errorName(errorCode)}`);
   }
 
