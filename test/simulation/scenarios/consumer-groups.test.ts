@@ -21,7 +21,7 @@ function member(cluster: Cluster, name: string, options: Partial<ConsumerOptions
   const events: ClientEvent[] = [];
   const stopping = new AbortController();
   const note = (what: string) => (places: { partition: number }[]) =>
-    log.push(`${what} ${places.map(({ partition }) => partition).join()}`);
+    log.push(`${what} ${places.map(({ partition }) => partition).join() || 'none'}`);
   const consumer = new Consumer(
     { ...host, publish: (event) => events.push(event) },
     {
@@ -74,7 +74,7 @@ test(
     const second = member(cluster, 'a');
     void second.run();
     await second.logs('c');
-    expect(first.log).toEqual(['assigned 0', 'a', 'b', 'revoked 0']);
+    expect(first.log).toEqual(['assigned 0', 'a', 'b', 'revoked 0', 'assigned none']);
     expect(second.log).toEqual(['assigned 0', 'c']);
   }),
 );
@@ -240,7 +240,13 @@ test(
     await logs('revoked 0');
     await orders(cluster, ['second']);
     await logs('second');
-    expect(log).toEqual(['assigned 0', 'first', 'revoked 0', 'assigned 0', 'second']);
+    expect(log.filter((line) => line !== 'assigned none')).toEqual([
+      'assigned 0',
+      'first',
+      'revoked 0',
+      'assigned 0',
+      'second',
+    ]);
   }),
 );
 

@@ -1,8 +1,9 @@
 // Clients that talk to the group's coordinator without being members.
+import { OFFSETS_TOPIC } from '@lograft/coordinator';
 import { FindCoordinator, OffsetCommit, OffsetFetch } from '@lograft/protocol';
 import type { ClusterNode } from '../cluster-node.ts';
 import { GROUP_ID, type GroupPlan } from './group-plan.ts';
-import { OFFSETS_TOPIC, type OffsetWrite } from './group-wiretap.ts';
+import type { OffsetWrite } from './group-wiretap.ts';
 import type { PartitionRecord } from './partition-record.ts';
 import type { Actor } from './workload.ts';
 

@@ -1,4 +1,4 @@
-import { OFFSETS_TOPIC } from './group-wiretap.ts';
+import { OFFSETS_TOPIC } from '@lograft/coordinator';
 import type { Watcher } from './watcher.ts';
 
 export const GROUP_PATHS = [

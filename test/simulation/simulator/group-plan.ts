@@ -1,6 +1,6 @@
+import { OFFSETS_TOPIC } from '@lograft/coordinator';
 import type { Settings } from '../cluster.ts';
 import type { Dice } from './dice.ts';
-import { OFFSETS_TOPIC } from './group-wiretap.ts';
 import type { TopicPlan } from './plan.ts';
 
 export const GROUP_ID = 'billing';

@@ -1,4 +1,5 @@
 // What a group's clients and its coordinator say to each other, read off the wire, so that no client is taken at its word.
+import { OFFSETS_TOPIC } from '@lograft/coordinator';
 import type { Host, Socket } from '@lograft/host';
 import {
   type Api,
@@ -18,8 +19,6 @@ import {
   SyncGroup,
 } from '@lograft/protocol';
 import type { Observer } from './observer.ts';
-
-export const OFFSETS_TOPIC = '__consumer_offsets';
 
 /** A member as the coordinator sees it. A static one is the same through its restarts. */
 interface Speaker {

@@ -158,7 +158,7 @@ export class Assignment {
     hook: RebalanceHook | undefined,
     claims: readonly Claim[],
   ): Promise<void> {
-    if (claims.length === 0) return;
+    if (claims.length === 0 && type !== 'assigned') return;
     this.cluster.publish({ type, groupId: this.settings.groupId, partitions: claims.map(placeOf) });
     if (hook === undefined) return;
     const running = { sinceMs: this.inbox.clock.monotonicMs() };

@@ -84,8 +84,9 @@ export class Session implements Handover {
   }
 
   async acquire(partitions: readonly TopicPartition[], isCurrent = (): boolean => true): Promise<void> {
-    if (partitions.length === 0) return;
-    const committed = await this.offsets?.fetch(partitions);
+    // A member is told of every rebalance, so that getting nothing can be told from not having joined yet.
+    if (partitions.length === 0 && this.member === undefined) return;
+    const committed = partitions.length === 0 ? undefined : await this.offsets?.fetch(partitions);
     if (!isCurrent()) return;
     const grants = partitions.map((place) => this.grant(place, committed?.for(place)));
     this.starts.clear();

@@ -56,7 +56,7 @@ export interface ConsumerOptions<Key = Buffer, Value = Buffer> extends ClientOpt
   readonly keyDeserializer?: Deserializer<Key> | undefined;
   /** Without one, a value is a Buffer. */
   readonly valueDeserializer?: Deserializer<Value> | undefined;
-  /** Called before any record of these partitions is handed out. It may `seek`. */
+  /** Called before any record of these partitions is handed out, and after every rebalance. It may `seek`. */
   readonly onAssigned?: RebalanceHook | undefined;
   /** Called before these partitions are given up. It may `commit`. */
   readonly onRevoked?: RebalanceHook | undefined;
