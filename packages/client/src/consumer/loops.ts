@@ -68,7 +68,7 @@ export async function runHandlers(
         const record = hand.recordAtOnce() ?? (await hand.record());
         if (record === undefined) return;
         const result = handler(record);
-        if (result !== undefined) await result;
+        if (result !== undefined) await Promise.resolve(result);
       }
     } catch (error) {
       session.failInHand(error);

@@ -17,7 +17,9 @@ export class Subscription {
   counts: PartitionCounts = new Map();
   /** Those of the other members of a group that this one leads. */
   otherTopics: readonly string[] = [];
-  private firstCounts: PartitionCounts | undefined;
+  private first:
+    | { readonly counts: PartitionCounts; readonly ids: ReadonlyMap<string | null, string> }
+    | undefined;
   private ids = new Map<string | null, string>();
   private readonly missing = new Set<string>();
 
@@ -39,7 +41,8 @@ export class Subscription {
 
   /** Whether the partition has appeared since this consumer started, so that all of its records are new. */
   isNew({ topic, partition }: TopicPartition): boolean {
-    return partition >= (this.firstCounts?.get(topic) ?? 0);
+    const isSameTopic = this.first?.ids.get(topic) === this.ids.get(topic);
+    return !isSameTopic || partition >= (this.first?.counts.get(topic) ?? 0);
   }
 
   refresh(): Promise<void> {
@@ -73,7 +76,7 @@ export class Subscription {
     this.ids = new Map(answers.map(({ name, topicId }) => [name, topicId]));
     this.topics = [...own].sort();
     this.counts = counts;
-    this.firstCounts ??= counts;
+    this.first ??= { counts, ids: this.ids };
     this.noteMissing();
   }
 
