@@ -13,6 +13,7 @@ import {
   splitList,
   suggest,
   SyncMetadata,
+  topicSettings,
 } from '@lograft/metadata';
 import {
   type Caller,
@@ -189,4 +190,12 @@ function announce({ host }: Altering, { resourceType, resourceName, configs }: R
   const kind = resourceType === TOPIC ? 'topic' : resourceType === GROUP ? 'group' : 'broker';
   const subject = resourceName === '' ? 'all brokers' : `${kind} ${quote(resourceName)}`;
   host.logger.info({ settings: configs.map(({ name }) => name) }, `Changed the settings of ${subject}`);
+  const idle = topicSettings
+    .filter((setting) => resourceType === TOPIC && setting.kind === 'without-effect')
+    .filter(({ name }) =>
+      configs.some((edit) => edit.name === name && edit.configOperation !== ConfigOperation.DELETE),
+    )
+    .map(({ name }) => name);
+  if (idle.length > 0)
+    host.logger.warn({}, `These settings of ${subject} are kept but have no effect: ${idle.join(', ')}`);
 }

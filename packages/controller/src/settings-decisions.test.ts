@@ -100,3 +100,14 @@ test('a refused change leaves everything as it was', () => {
   );
   expect(image.snapshot()).toEqual(before);
 });
+
+test('only so many groups have settings, and those can still change theirs', () => {
+  const { cluster, image, config } = withOrders();
+  const [first, second] = [{ 'consumer.session.timeout.ms': '1' }, { 'consumer.session.timeout.ms': '2' }];
+  const changes = Array.from({ length: 10_001 }, (_, index) => change(GROUP, `g${index}`, first));
+  expect(errorsIn(cluster.commit(replaceSettings(image, config, { origin, changes }))).slice(-2)).toEqual([
+    'NONE',
+    'POLICY_VIOLATION',
+  ]);
+  expect(errorsIn(replace(cluster, change(GROUP, 'g0', second, first)))).toEqual(['NONE']);
+});

@@ -7,13 +7,19 @@ import {
   settingsMap,
   settingsOwner,
 } from '@lograft/metadata';
-import { errorFields, type RequestOf } from '@lograft/protocol';
+import { ConfigResourceType, errorFields, refusal, type RequestOf } from '@lograft/protocol';
 import type { ControllerConfig, Decision } from './decision.ts';
 import { settlePartitions } from './partition-decisions.ts';
 
 type Request = RequestOf<typeof ReplaceSettings>;
 type Outcome = ReturnType<typeof errorFields> & { readonly isStale?: boolean };
 
+/** Any name can be given settings, whether or not there is such a group, and every node holds them all. */
+const MAX_GROUPS = 10_000;
+const TOO_MANY_GROUPS = refusal(
+  'POLICY_VIOLATION',
+  `At most ${MAX_GROUPS} groups may have settings of their own.`,
+);
 const DONE = errorFields({ ok: true });
 
 /**
@@ -26,6 +32,7 @@ export function replaceSettings(
   { changes }: Request,
 ): Decision<{ outcomes: Outcome[] }> {
   const records: MetadataRecord[] = [];
+  let groupCount = image.groupSettings.size;
 
   function replace(change: Request['changes'][number]): Outcome {
     const owner = settingsOwner(image, change.resourceType, change.key);
@@ -35,6 +42,8 @@ export function replaceSettings(
     if (!areSame(owner.current, settingsMap(change.current))) return { ...DONE, isStale: true };
     const fault = owner.check(next);
     if (fault !== undefined) return errorFields(fault);
+    const isNewGroup = change.resourceType === ConfigResourceType.GROUP && owner.current.size === 0;
+    if (isNewGroup && ++groupCount > MAX_GROUPS) return errorFields(TOO_MANY_GROUPS);
     records.push(owner.record(next));
     return DONE;
   }

@@ -13,7 +13,8 @@ import {
 } from './settings/index.ts';
 import { isReservedTopic } from './topic-name.ts';
 
-const MAX_GROUPS_WITH_SETTINGS = 10_000;
+/** The coordinator makes no group with a longer one. */
+const MAX_GROUP_ID_BYTES = 4096;
 
 export interface SettingsOwner {
   readonly ok: true;
@@ -79,18 +80,13 @@ function brokerOwner(image: Image, key: string): SettingsOwner | Refusal {
 
 function groupOwner(image: Image, groupId: string): SettingsOwner | Refusal {
   if (groupId === '') return refusal('INVALID_REQUEST', 'The group id is empty.');
-  const current = image.groupSettings.get(groupId);
+  if (Buffer.byteLength(groupId) > MAX_GROUP_ID_BYTES)
+    return refusal('INVALID_GROUP_ID', `The group id is longer than ${MAX_GROUP_ID_BYTES} bytes.`);
   return {
     ok: true,
-    current: current ?? new Map(),
+    current: image.groupSettings.get(groupId) ?? new Map(),
     declared: groupSettings,
-    check: (next) =>
-      current === undefined && next.size > 0 && image.groupSettings.size >= MAX_GROUPS_WITH_SETTINGS
-        ? refusal(
-            'POLICY_VIOLATION',
-            `${MAX_GROUPS_WITH_SETTINGS} groups already have settings of their own.`,
-          )
-        : refusalFor('INVALID_CONFIG', faultInGroupSettings(next)),
+    check: (next) => refusalFor('INVALID_CONFIG', faultInGroupSettings(next)),
     record: (next) => ({ kind: 'groupSettings', value: { groupId, settings: settingsList(next) } }),
   };
 }

@@ -3,6 +3,7 @@ import {
   AlterConfigs,
   ConfigOperation,
   ConfigResourceType,
+  ConsumerGroupHeartbeat,
   DescribeConfigs,
   errorName,
   IncrementalAlterConfigs,
@@ -237,7 +238,7 @@ export const scripts: Record<string, Script> = {
   },
 
   async 'the settings of a group, and what has settings'(probe) {
-    const group = resource(GROUP, probe.name('g'));
+    const group = resource(GROUP, await probe.group('g'));
     const topic = await probe.topic('t');
     const [session, heartbeat] = ['consumer.session.timeout.ms', 'consumer.heartbeat.interval.ms'];
     await alter(probe, 'unnamed', resource(GROUP, ''), [SET, session, '50000']);
@@ -251,6 +252,17 @@ export const scripts: Record<string, Script> = {
       await alter(probe, `${name}=${value}`, group, [SET, name, value]);
     await alter(probe, 'sound', group, [SET, session, '50000']);
     await describeOnce(probe, group, session, '50000', [session, heartbeat]);
+
+    await alter(probe, 'slower', group, [SET, heartbeat, '6000']);
+    await describeOnce(probe, group, heartbeat, '6000');
+    await probe.call(ConsumerGroupHeartbeat, 1, {
+      groupId: group.resourceName,
+      memberId: 'member',
+      memberEpoch: 0,
+      rebalanceTimeoutMs: 60_000,
+      subscribedTopicNames: [topic],
+      topicPartitions: [],
+    });
 
     // Lograft has no loggers to list, and other scripts have topics too.
     const mask = (reply: ResponseOf<typeof ListConfigResources>) => {

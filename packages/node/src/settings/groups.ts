@@ -54,6 +54,30 @@ export const groups = {
     '1000',
     'The least time between two assignments of a consumer-protocol group.',
   ),
+  consumerMinSessionTimeoutMs: honoured(
+    'group.consumer.min.session.timeout.ms',
+    int(1),
+    '45000',
+    'The least consumer.session.timeout.ms that one group may be given.',
+  ),
+  consumerMaxSessionTimeoutMs: honoured(
+    'group.consumer.max.session.timeout.ms',
+    int(1),
+    '60000',
+    'The greatest consumer.session.timeout.ms that one group may be given.',
+  ),
+  consumerMinHeartbeatIntervalMs: honoured(
+    'group.consumer.min.heartbeat.interval.ms',
+    int(1),
+    '5000',
+    'The least consumer.heartbeat.interval.ms that one group may be given.',
+  ),
+  consumerMaxHeartbeatIntervalMs: honoured(
+    'group.consumer.max.heartbeat.interval.ms',
+    int(1),
+    '15000',
+    'The greatest consumer.heartbeat.interval.ms that one group may be given.',
+  ),
   consumerMaxSize: honoured(
     'group.consumer.max.size',
     int(1),

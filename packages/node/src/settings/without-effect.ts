@@ -100,11 +100,7 @@ export const settingsWithoutEffect: readonly Setting[] = [
   ...family("Lograft's group coordinator has no such knob.", {
     'group.consumer.assignor.offload.enable': [boolean, 'true'],
     'group.consumer.max.assignment.interval.ms': [int(0), '15000'],
-    'group.consumer.max.heartbeat.interval.ms': [int(1), '15000'],
-    'group.consumer.max.session.timeout.ms': [int(1), '60000'],
     'group.consumer.min.assignment.interval.ms': [int(0), '0'],
-    'group.consumer.min.heartbeat.interval.ms': [int(1), '5000'],
-    'group.consumer.min.session.timeout.ms': [int(1), '45000'],
     'group.consumer.regex.refresh.interval.ms': [int(10_000), '600000'],
     'group.coordinator.append.linger.ms': [int(-1), '-1'],
     'group.coordinator.background.threads': [int(1), '2'],
