@@ -35,7 +35,7 @@ export async function produceWithClient(actor: Actor, acks: 'all' | 1 | 0): Prom
   await producer.close();
 }
 
-/** As Java's idempotent producer does, which ours does not: several batches in flight, all sent again on a failure. */
+/** By raw requests, as Java's idempotent producer does: several batches in flight, all sent again on a failure. */
 export async function producePipelined(actor: Actor): Promise<void> {
   const { dice, workload, raw } = actor;
   const partition = dice.pick(workload.partitions);

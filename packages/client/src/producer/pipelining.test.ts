@@ -92,6 +92,27 @@ test('a batch that was stored behind one that expired is not stored again', asyn
   expect(log.values()).toEqual(['other', 'first', 'early', 'late']);
 });
 
+test('a batch that may still arrive behind one that expired is not sent under a new epoch', async () => {
+  const { cluster, world, log, send, sendAll } = await setUp({
+    deliveryTimeoutMs: 1400,
+    requestTimeoutMs: 1500,
+  });
+  await sendAll(['first']);
+  // Both wait on a connection that the client leaves, and take effect just as the retry is refused.
+  let release = () => {};
+  cluster.once('Produce', (_request, serve) =>
+    new Promise<void>((resolve) => (release = resolve)).then(serve),
+  );
+  const early = send('early');
+  await world.advance(1000);
+  const late = send('late');
+  cluster.once('Produce', (_request, serve) => (release(), serve()));
+  expect(await world.run(early)).toMatchObject({ isOutcomeUnknown: true });
+  expect(await world.run(late)).toMatchObject({ isOutcomeUnknown: true });
+  await sendAll(['last']);
+  expect(log.values()).toEqual(['other', 'first', 'early', 'late', 'last']);
+});
+
 test.each(numbers(process.env.LOGRAFT_TEST_FULL ? 400 : 10))(
   'whatever fails, the log has no record twice or out of order, and agrees with every result (seed %s)',
   async (seed) => {
