@@ -1,4 +1,6 @@
 // The package as users get it: installed outside the checkout, with nothing of the checkout in reach.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -10,7 +12,6 @@ import {
   output,
   REPOSITORY_ROOT,
   run,
-  Subprocess,
   temporaryDirectory,
 } from '../support/index.ts';
 import { CODECS } from '../support/partition-files.ts';
@@ -51,12 +52,15 @@ async function gitUrl(): Promise<string> {
 
 async function expectDevToServe(lograft: Command, cwd: string) {
   const port = await freePort();
-  const dev = new Subprocess([...lograft, 'dev', '--brokers', '1', '--port', `${port}`], { cwd });
+  const [program, ...args] = [...lograft, 'dev', '--brokers', '1', '--port', `${port}`];
+  // npx passes no signal on through its shell, so the whole group is interrupted, as by Ctrl-C.
+  const dev = spawn(program, args, { cwd, detached: true, stdio: ['ignore', 'pipe', 'inherit'] });
+  const closed = once(dev, 'close');
   onTestFinished(async () => {
-    dev.signal('SIGTERM');
-    await dev.end();
+    if (dev.exitCode === null) process.kill(-dev.pid!, 'SIGINT');
+    await closed;
   });
-  await dev.line((line) => line.startsWith('Lograft is ready'));
+  expect(String(await Promise.race([once(dev.stdout, 'data'), closed]))).toMatch(/^Lograft is ready/);
   const options = { cwd, env: { LOGRAFT_BOOTSTRAP_SERVER: `localhost:${port}` } };
   for (const codec of CODECS)
     await output([...lograft, 'produce', '--topic', 't', '--compression-codec', codec], {

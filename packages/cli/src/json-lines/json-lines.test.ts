@@ -60,6 +60,7 @@ test("a member's text is found in any object", () => {
 test.each([
   ['{"value":', 'is not a whole JSON object'],
   ['[{"value":"v"}]', 'leave out --format jsonl'],
+  ['[', 'spans lines'],
   ['{"id":1}', 'leave out --format jsonl'],
   ['{"key":"k"}', 'has no "value"'],
   ['{"value":"v","Key":"k"}', 'has the unknown field "Key"; the nearest is "key"'],

@@ -51,6 +51,8 @@ function parse(json: string): unknown {
   try {
     return JSON.parse(json);
   } catch (error) {
+    if (/^\s*[[{]\s*$/.test(json))
+      throw new Fault('opens JSON that spans lines; jq -c puts each record on one');
     throw new Fault(`is not a whole JSON object (${messageOf(error)})`);
   }
 }
