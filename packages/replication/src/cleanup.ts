@@ -73,10 +73,7 @@ export class Cleanup {
     const { logger } = this.host;
     try {
       await log.advanceStartTo(offset);
-      logger.debug(
-        { partition: name },
-        `Retention has deleted the records of ${name} below offset ${offset}`,
-      );
+      logger.info({ partition: name }, `Retention has deleted the records of ${name} below offset ${offset}`);
     } catch (error) {
       if (!isStorageError(error)) throw error;
       if (error instanceof LogClosedError) return;

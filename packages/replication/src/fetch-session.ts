@@ -195,17 +195,17 @@ export class FetchSession {
       }
       const { chunks, sizeBytes } = read.batches;
       call.afterReply(() => read.batches.release());
-      remainingBytes -= sizeBytes;
       this.committed.delete(place);
       const answer = answerTo(position, leader, chunks);
       const restart = mustRestart ? restartAt(leader, offset, chunks) : undefined;
+      remainingBytes -= sizeBytes + (restart?.snapshot.length ?? 0);
       if (!mustRestart) answers.push(answer);
       else if (restart !== undefined) answers.push({ ...answer, ...restart });
       else this.retryLater(place, position);
     }
     for (const place of this.committed) {
-      // A diverged follower must cut its log before it adopts a high watermark.
-      if (place.isAnswered || place.isDiverged) continue;
+      // A follower that is yet to be told to cut or restart its log must not adopt a high watermark for it.
+      if (place.isAnswered || place.isDiverged || this.due.has(place)) continue;
       this.committed.delete(place);
       if (place.leader !== undefined) answers.push(answerTo(place.position, place.leader, []));
     }

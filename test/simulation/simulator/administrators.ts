@@ -28,12 +28,16 @@ export async function deleteRecords(actor: Actor, topic: TopicPlan): Promise<voi
   }
 }
 
-/** Changes its cleanup settings, the policy among them, and adds a partition. */
+/** Changes its cleanup settings, the policy among them, raises and restores its minimum ISR, and adds a partition. */
 export async function alterTopic(actor: Actor, topic: TopicPlan): Promise<void> {
   const { dice, workload, raw } = actor;
-  for (await actor.pause(2500); !workload.isOver; await actor.pause(2500)) {
+  for (await actor.pause(1500); !workload.isOver; await actor.pause(1500)) {
     const broker = dice.pick(workload.cluster.brokers);
-    if (dice.oneIn(3)) await raw.addPartitions(broker, topic.name, topic.partitions + 1);
-    else await raw.alterTopic(broker, topic.name, cleanupSettings(dice));
+    if (dice.oneIn(5)) await raw.addPartitions(broker, topic.name, topic.partitions + 1);
+    else if (dice.oneIn(2)) await raw.alterTopic(broker, topic.name, cleanupSettings(dice));
+    else
+      await raw.alterTopic(broker, topic.name, {
+        'min.insync.replicas': workload.plan.minInsyncReplicas + dice.between(0, 1),
+      });
   }
 }

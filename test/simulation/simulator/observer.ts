@@ -115,6 +115,7 @@ export class Observer implements Watched {
         if (partition.settings !== topic.settings) {
           partition.settings = topic.settings;
           partition.allow(resolveTopicConfig(topic.settings, this.cluster.nodes[0]!.config.settings));
+          this.tell('onSettings', partition);
         }
         if (partition.state.partitionEpoch !== state.partitionEpoch) {
           const before = partition.state;

@@ -19,6 +19,8 @@ export interface Watcher {
   onImage?(node: ClusterNode, appliedIndex: number, image: Image): Verdict;
   /** The newest metadata has changed the partition. */
   onState?(partition: PartitionRecord, before: PartitionState): Verdict;
+  /** The partition is new, or its topic's settings have changed. Its state may be about to. */
+  onSettings?(partition: PartitionRecord): Verdict;
   /** A log has been opened or cut. */
   onRecovery?(copy: CopyRecord, before: CopyRecord): Verdict;
   /** A log's contents or high watermark have changed. */
