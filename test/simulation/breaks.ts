@@ -160,7 +160,7 @@ const cleanup = [
   ),
   breaking(
     "retention goes by a segment's first timestamp",
-    edit('storage/retention', '? extent.maxTimestamp :', '? extent.firstTimestamp :'),
+    edit('storage/retention', 'segment.lastWallMs', 'segment.firstWallMs'),
   ),
   breaking(
     "a log's new start is not made durable",

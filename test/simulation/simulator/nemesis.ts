@@ -123,10 +123,17 @@ export class Nemesis {
   private chase(moment: 'a new Raft leader' | 'a new partition leader'): void {
     const { cluster, observer } = this.scene;
     const name = this.dice.pick(['isolate', 'isolate', 'mute', 'kill'] as const);
+    const endsSlowly = moment === 'a new Raft leader' && this.dice.oneIn(2);
     const strikeLeader = (leader: ClusterNode | undefined, roundsLeft: number) => {
       const end = leader && this.strike(leader, name, 2 * this.plan.sessionTimeoutMs + 1500);
       if (end === undefined) return;
       const spring = ([successor]: ClusterNode[]) => {
+        if (roundsLeft === 0 && endsSlowly) {
+          // The last one's followers then hold its first entry before it does, while its rival is still away.
+          this.strike(successor!, 'slow disk', 600);
+          this.host.clock.after(this.dice.between(200, 600), end);
+          return;
+        }
         end();
         if (roundsLeft > 0) strikeLeader(successor, roundsLeft - 1);
       };
@@ -138,7 +145,7 @@ export class Nemesis {
     // With one follower behind, the first successor may have less than the second.
     const headStartMs = this.dice.between(1, 300);
     if (first !== undefined) this.strike(first, 'cut one link', headStartMs + 1);
-    this.host.clock.after(headStartMs, () => strikeLeader(first, this.dice.between(1, 4)));
+    this.host.clock.after(headStartMs, () => strikeLeader(first, endsSlowly ? 2 : this.dice.between(1, 4)));
   }
 
   private onMoment(moment: Moment, nodes: ClusterNode[]): void {

@@ -100,7 +100,7 @@ async function play(workload: Workload, nemesis: Nemesis): Promise<void> {
   });
   await demand(() => unsettled() ?? busyClient());
   await demand(() => group?.unsettled(), 'onGroupStall');
-  await demand(unsettled);
+  await demand(() => unsettled() ?? unfinishedSwap(observer));
   observer.tell('atEnd', workload);
   observer.throwIfViolated();
 }
@@ -119,6 +119,16 @@ function launchClients(workload: Workload): void {
   if (cleanedTopic === undefined) return;
   if (dice.oneIn(2)) workload.launch('deleter', (actor) => deleteRecords(actor, cleanedTopic));
   if (dice.oneIn(3)) workload.launch('alterer', (actor) => alterTopic(actor, cleanedTopic));
+}
+
+/** The files are read at the end, and during a swap they are not those that the log lists. */
+function unfinishedSwap({ partitions }: Observer): string | undefined {
+  const swapping = partitions.find(
+    ({ isDeleted, copies }) =>
+      !isDeleted &&
+      [...copies.values()].some(({ contents }) => contents.segments.some(({ isRetired }) => isRetired)),
+  );
+  return swapping && `${swapping.name} is being compacted`;
 }
 
 function missingVoter({ controller, voters, nodes }: Cluster): string | undefined {
