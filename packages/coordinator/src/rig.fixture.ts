@@ -242,7 +242,13 @@ export class TestMember {
 
   async commit(
     committedOffset: number,
-    { topic = 'orders', retentionTimeMs = -1, metadata = '', copies = 1 } = {},
+    {
+      topic = 'orders',
+      retentionTimeMs = -1,
+      metadata = '',
+      copies = 1,
+      generation = this.generationId,
+    } = {},
   ) {
     const partition = {
       partitionIndex: 0,
@@ -253,7 +259,7 @@ export class TestMember {
     const topics = [{ name: topic, partitions: Array.from({ length: copies }, () => partition) }];
     const request = {
       ...this.identity,
-      generationIdOrMemberEpoch: this.generationId,
+      generationIdOrMemberEpoch: generation,
       retentionTimeMs,
       topics,
     };

@@ -21,8 +21,10 @@ async function play(seed: number) {
   let [sentOffset, acknowledgedOffset, newestGeneration] = [0, -1, -1];
 
   const commit = async (member: TestMember) => {
-    const [offset, generation, newest] = [++sentOffset, member.generationId, newestGeneration];
-    if ((await member.commit(offset)) !== 'NONE') return;
+    // Some were held up on their way.
+    const generation = member.generationId - pick([0, 0, 1]);
+    const [offset, newest] = [++sentOffset, newestGeneration];
+    if ((await member.commit(offset, { generation })) !== 'NONE') return;
     acknowledgedOffset = Math.max(acknowledgedOffset, offset);
     if (generation >= 0 && generation < newest)
       faults.push(`generation ${generation} committed after ${newest}`);
