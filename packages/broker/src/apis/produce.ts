@@ -1,10 +1,12 @@
 import { isReservedTopic, type TopicState } from '@lograft/metadata';
 import { admitBatch, type Appended, type Partition, type Target, waitForAll } from '@lograft/partition';
 import {
+  BATCH_HEADER_BYTES,
   type Call,
   ErrorCode,
   Produce,
   ProtocolError,
+  readBatchHeader,
   type Refusal,
   refusal,
   type RequestOf,
@@ -19,7 +21,7 @@ type Request = RequestOf<typeof Produce>;
 
 const ACKS_ALL = -1;
 const FIRST_ZSTD_VERSION = 7;
-/** Kafka names the log's start with every other refusal by a partition. */
+/** Kafka names the log's start with every other refusal of one whole batch. */
 const ERRORS_WITHOUT_START = new Set([
   'MESSAGE_TOO_LARGE',
   'RECORD_LIST_TOO_LARGE',
@@ -85,9 +87,17 @@ async function append(
   const batch = await admitBatch(context.host, records, partition.config, version >= FIRST_ZSTD_VERSION);
   const appended = batch.ok ? await partition.append(batch, acks === ACKS_ALL) : batch;
   if (appended.ok) return { ok: true, partition, appended };
-  return ERRORS_WITHOUT_START.has(appended.error)
+  return ERRORS_WITHOUT_START.has(appended.error) || !isOneBatch(records)
     ? appended
     : { ...appended, logStartOffset: partition.startOffset };
+}
+
+function isOneBatch(records: Buffer | null): boolean {
+  return (
+    records !== null &&
+    records.length >= BATCH_HEADER_BYTES &&
+    readBatchHeader(records).sizeBytes === records.length
+  );
 }
 
 /** A retried batch waits too: its first copy may not be committed yet. */
