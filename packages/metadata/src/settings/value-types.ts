@@ -42,10 +42,16 @@ function integer(name: 'short' | 'int' | 'long', bits: bigint) {
     const low = min === undefined ? -limit : BigInt(min);
     const high = max === undefined ? limit - 1n : BigInt(max);
     const inRange = (text: string): boolean => BigInt(text) >= low && BigInt(text) <= high;
+    // One request may set the same number on thousands of topics.
+    let schema: z.ZodMiniType<string> | undefined;
     return {
       name,
       expected: `a whole number from ${low} to ${high}`,
-      schema: () => z.pipe(z.string().check(z.regex(/^[+-]?\d{1,30}$/)), z.string().check(z.refine(inRange))),
+      schema: () =>
+        (schema ??= z.pipe(
+          z.string().check(z.regex(/^[+-]?\d{1,30}$/)),
+          z.string().check(z.refine(inRange)),
+        )),
       read: (text) => saturate(Number(text)),
       canonical: (text) => String(BigInt(text)),
     };
