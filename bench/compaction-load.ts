@@ -12,7 +12,13 @@ import { only } from '../test/support/admin.ts';
 import type { ClusterNode } from '../test/support/index.ts';
 import { RawConnection } from '../test/support/raw-connection.ts';
 
-export const KEYED = { topic: 'keyed', records: 10_000_000, keys: 1_000_000, valueBytes: 100 } as const;
+export const KEYED = {
+  topic: 'keyed',
+  records: 10_000_000,
+  keys: 1_000_000,
+  keyBytes: 16,
+  valueBytes: 100,
+} as const;
 export const PROBE = {
   topic: 'probe',
   requestsPerSecond: 1000,
@@ -33,20 +39,32 @@ export interface Latency {
   readonly maxMs: number;
 }
 
-const keyOf = (index: number): Buffer => Buffer.from(`key-${String(index).padStart(12, '0')}`);
-const valueAt = (offset: number): Buffer => Buffer.from(String(offset).padEnd(KEYED.valueBytes, '.'));
+/** A key ends in its index, and a value in its offset. */
+function numbered(bytes: Buffer, number: number): Buffer {
+  bytes.writeInt32BE(number, bytes.length - 4);
+  return bytes;
+}
+
+const numberIn = (bytes: Buffer | null): number => bytes?.readInt32BE(bytes.length - 4) ?? -1;
 
 /** Writes every key once, and then keys at random, so that the newest values lie all over the log. */
 export function fill(node: ClusterNode): Promise<{ newestOffsets: Int32Array; storedBytes: number }> {
   return withConnection(node, async (connection) => {
     const newestOffsets = new Int32Array(KEYED.keys);
+    const [key, value] = [Buffer.alloc(KEYED.keyBytes, 'k'), Buffer.alloc(KEYED.valueBytes, 'v')];
     let [storedBytes, inFlight] = [0, 0];
     for (let offset = 0; offset < KEYED.records;) {
       const builder = new BatchBuilder();
       const timestamp = Date.now();
       for (; offset < KEYED.records; offset++) {
         const index = offset < KEYED.keys ? offset : Math.floor(Math.random() * KEYED.keys);
-        if (!builder.append({ key: keyOf(index), value: valueAt(offset), timestamp }, BATCH_BYTES)) break;
+        if (
+          !builder.append(
+            { key: numbered(key, index), value: numbered(value, offset), timestamp },
+            BATCH_BYTES,
+          )
+        )
+          break;
         newestOffsets[index] = offset;
       }
       storedBytes += builder.sizeBytes;
@@ -104,8 +122,7 @@ export function verify(node: ClusterNode, newestOffsets: Int32Array): Promise<vo
       for (let position = 0; position < bytes.length;) {
         const { sizeBytes, lastOffset } = readBatchHeader(bytes, position);
         for (const { offset, key, value } of readRecords(bytes.subarray(position, position + sizeBytes))) {
-          const isNewest = newestOffsets[Number(key?.toString().slice('key-'.length))] === offset;
-          if (!isNewest || offset < fetchOffset || value?.equals(valueAt(offset)) !== true) {
+          if (offset < fetchOffset || newestOffsets[numberIn(key)] !== offset || numberIn(value) !== offset) {
             throw new Error(`Offset ${offset} does not hold the newest value of its key.`);
           }
           fetchOffset = offset + 1;

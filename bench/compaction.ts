@@ -28,10 +28,13 @@ export async function measureCompaction(): Promise<Compaction> {
   try {
     const node = only(cluster.nodes);
     for (const name of [KEYED.topic, PROBE.topic]) await createTopic(cluster, name, { partitions: 1 });
+    console.error('Filling the log.');
     const { newestOffsets, storedBytes } = await fill(node);
+    console.error('Producing, without cleaning.');
     await probe(node, sleep(WARM_UP_MS));
     const idle = await probe(node, sleep(BASELINE_MS));
 
+    console.error('Producing, while the log is compacted.');
     const before = await residentMebibytes(node.pid);
     await turnOnCompaction(node);
     const startMs = performance.now();
@@ -39,6 +42,7 @@ export async function measureCompaction(): Promise<Compaction> {
     const cleaning = await probe(node, peak);
     const seconds = (performance.now() - startMs) / 1000;
 
+    console.error('Reading what is left.');
     await verify(node, newestOffsets);
     return { storedBytes, seconds, residentMebibytes: { before, peak: await peak }, idle, cleaning };
   } finally {

@@ -10,8 +10,10 @@ import type { Tail } from '../tail-cache.ts';
 import { Interruption, type Pacer } from './pacer.ts';
 import { decideSwap, finishSwap } from './swap.ts';
 
-/** The batches of one read are checked without a pause. */
-const READ_BYTES = 128 * 1024;
+/** The batches of one read are checked without a pause, and that costs more for their number than their size. */
+const BATCHES_PER_READ = 128;
+const FIRST_READ_BYTES = 16 * 1024;
+const MAX_READ_BYTES = 512 * 1024;
 
 export interface StoredBatch {
   readonly segment: Segment;
@@ -56,18 +58,20 @@ export class LogRewriter {
   async *batchesOf(segment: Segment, pacer: Pacer): AsyncGenerator<StoredBatch> {
     const { baseOffset, endOffset } = segment.extent;
     let position = 0;
+    let maxBytes = FIRST_READ_BYTES;
     for (let offset = baseOffset; offset < endOffset && this.holds(segment);) {
       const slice = await this.reader.read({
         offset,
         limitOffset: endOffset,
-        maxBytes: READ_BYTES,
+        maxBytes,
         atLeastOne: true,
       });
       if (slice === undefined) break;
+      let count = 0;
       try {
         await pacer.throttle(slice.sizeBytes);
         for (const chunk of slice.chunks) {
-          for (let at = 0; at < chunk.length;) {
+          for (let at = 0; at < chunk.length; count++) {
             const header = readBatchHeader(chunk, at);
             yield { segment, position, bytes: chunk.subarray(at, at + header.sizeBytes), header };
             at += header.sizeBytes;
@@ -78,6 +82,7 @@ export class LogRewriter {
         slice.release();
       }
       offset = slice.endOffset;
+      maxBytes = Math.min(MAX_READ_BYTES, Math.ceil((BATCHES_PER_READ * slice.sizeBytes) / count));
     }
     pacer.throwIfInterrupted();
     this.home.disk.throwIfFailed();

@@ -2,7 +2,7 @@
 import { type Clock, sleep } from '@lograft/host';
 
 /** A unit is about the work of one record with a short key, and a slice some 50 µs. */
-const SLICE_UNITS = 256;
+const SLICE_UNITS = 128;
 /** Between rests. A thread that never sleeps loses its precedence over others when a request arrives. */
 const SLICES_PER_SPELL = 16;
 const REST_MS = 1;
