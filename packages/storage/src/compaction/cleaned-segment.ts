@@ -1,5 +1,5 @@
 import { DiskError } from '@lograft/host';
-import { type BatchHeader } from '@lograft/protocol';
+import type { BatchHeader } from '@lograft/protocol';
 import { MAX_INDEXED_VALUE } from '../index-entries.ts';
 import type { LogHome } from '../log.ts';
 import { Segment, type SegmentSummary } from '../segment.ts';

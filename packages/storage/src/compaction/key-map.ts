@@ -14,7 +14,7 @@ const SLOT_BYTES = 4 * SLOT_WORDS;
 const MAX_DISTANCE = 2 ** 31 - 2;
 /** Beyond this, linear probing for a key that is absent takes more than a dozen steps. */
 const MAX_LOAD = 0.8;
-const RELEASE_STEP_BYTES = 256 * 1024;
+const RELEASE_STEP_BYTES = 128 * 1024;
 
 /** Node 20 has these, but not all else that their library of types declares. */
 interface ResizableMemory extends ArrayBuffer {

@@ -1,10 +1,10 @@
-// Keeps the cleaner out of the way of requests. Work is counted and not timed, so a simulated run replays.
+// Keeps the cleaner out of the way of requests.
 import { type Clock, sleep } from '@lograft/host';
 
-/** A unit is about the work of one record with a short key, and a slice some 50 µs. */
-const SLICE_UNITS = 128;
+/** Timed and not counted: a record that touches a new page of the key map can take a hundred times the usual. */
+const SLICE_MS = 0.075;
 /** Between rests. A thread that never sleeps loses its precedence over others when a request arrives. */
-const SLICES_PER_SPELL = 16;
+const SLICES_PER_SPELL = 24;
 const REST_MS = 1;
 /** Bounds how long a throttled cleaner keeps a closing log waiting. */
 const MAX_SLEEP_MS = 100;
@@ -15,7 +15,7 @@ const BURST_MS = 100;
 export class Interruption extends Error {}
 
 export class Pacer {
-  private units = 0;
+  private sliceEndMs = 0;
   private sliceCount = 0;
   /** When the bytes moved so far are paid for. */
   private paidAtMs: number;
@@ -28,22 +28,18 @@ export class Pacer {
     this.paidAtMs = clock.monotonicMs();
   }
 
-  /** True if the slice is used up, and the caller should `pause`. */
-  spend(units: number): boolean {
-    this.units += units;
-    return this.units >= SLICE_UNITS;
+  /** Whether the caller should `pause`. */
+  get isSliceOver(): boolean {
+    return this.clock.monotonicMs() >= this.sliceEndMs;
   }
 
   /** Lets all that is ready run first. */
   async pause(): Promise<void> {
-    this.sliceCount += Math.floor(this.units / SLICE_UNITS);
-    this.units = 0;
-    if (this.sliceCount < SLICES_PER_SPELL)
-      await new Promise<void>((resolve) => this.clock.endOfTurn(resolve));
-    else {
-      this.sliceCount = 0;
-      await sleep(this.clock, REST_MS);
-    }
+    const { clock } = this;
+    this.sliceCount += 1;
+    if (this.sliceCount % SLICES_PER_SPELL === 0) await sleep(clock, REST_MS);
+    else await new Promise<void>((resolve) => clock.endOfTurn(resolve));
+    this.sliceEndMs = clock.monotonicMs() + SLICE_MS;
     this.throwIfInterrupted();
   }
 

@@ -19,10 +19,8 @@ import type { LogRewriter, StoredBatch } from './log-rewriter.ts';
 import type { Pacer } from './pacer.ts';
 import { firstGroup, hasSpentTombstones, type Plan } from './plan.ts';
 
-/** In the pacer's units. */
-const BATCH_UNITS = 16;
-const KEY_BYTES_PER_UNIT = 32;
-const COMPRESSED_BYTES_PER_UNIT = 16;
+/** Reading the clock costs a tenth of what a record does. */
+const RECORDS_PER_CLOCK_READING = 4;
 /** Less than for a request, which somebody waits for. */
 const MAX_INLINE_INFLATED_BYTES = 128 * 1024;
 
@@ -82,7 +80,7 @@ export class Round {
     for (const segment of log.contents.segmentsFrom(dirtyOffset)) {
       if (segment.extent.baseOffset >= plan.endOffset) break;
       for await (const batch of log.batchesOf(segment, pacer)) {
-        if (pacer.spend(BATCH_UNITS)) await pacer.pause();
+        if (pacer.isSliceOver) await pacer.pause();
         if (batch.header.lastOffset >= dirtyOffset && !(await this.mapBatch(batch))) return;
       }
     }
@@ -143,7 +141,7 @@ export class Round {
   private async clean(batch: StoredBatch, { baseOffset, endOffset }: Span): Promise<Buffer | undefined> {
     const { log, owner, pacer, keys, filter, mappedEndOffset } = this;
     const { bytes, header } = batch;
-    if (pacer.spend(BATCH_UNITS)) await pacer.pause();
+    if (pacer.isSliceOver) await pacer.pause();
     if (header.baseOffset >= mappedEndOffset) return bytes;
 
     const nowMs = log.home.clock.wallMs();
@@ -188,7 +186,6 @@ export class Round {
     const { pacer } = this;
     try {
       const records = await openRecords(this.work, bytes, header, undefined, MAX_INLINE_INFLATED_BYTES);
-      if (header.codecId !== 0) pacer.spend(records.bytes.length / COMPRESSED_BYTES_PER_UNIT);
       for (;;) {
         const outcome = visitSlice(records, pacer, visit);
         if (outcome !== 'paused') return outcome === 'ended' ? records : undefined;
@@ -208,7 +205,7 @@ function visitSlice(
 ): 'ended' | 'stopped' | 'paused' {
   while (records.next()) {
     if (!visit(records)) return 'stopped';
-    if (pacer.spend(1 + records.keyBytes / KEY_BYTES_PER_UNIT)) return 'paused';
+    if (records.index % RECORDS_PER_CLOCK_READING === 0 && pacer.isSliceOver) return 'paused';
   }
   return 'ended';
 }
