@@ -1,5 +1,5 @@
 import type { GroupSettings } from '@lograft/coordinator';
-import { boolean, honoured, int, listOf, long, MAX_INT, oneOf, short } from '@lograft/metadata/settings';
+import { boolean, honoured, int, listOf, long, oneOf, short } from '@lograft/metadata/settings';
 import type { GivenSettings } from './given-settings.ts';
 
 const policy = oneOf('bidirectional', 'upgrade', 'downgrade', 'disabled');
@@ -35,7 +35,7 @@ export const groups = {
     '1800000',
     'The greatest session timeout that a classic member may ask for.',
   ),
-  maxSize: honoured('group.max.size', int(1), MAX_INT, 'The most members of a classic group.'),
+  maxSize: honoured('group.max.size', int(1), '10000', 'The most members of a classic group.'),
   consumerSessionTimeoutMs: honoured(
     'group.consumer.session.timeout.ms',
     int(1),
@@ -81,7 +81,7 @@ export const groups = {
   consumerMaxSize: honoured(
     'group.consumer.max.size',
     int(1),
-    MAX_INT,
+    '10000',
     'The most members of a consumer-protocol group.',
   ),
   consumerAssignors: honoured(
