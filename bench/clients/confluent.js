@@ -19,6 +19,8 @@ export async function consume(broker, topic, groupId, onRecord) {
     // Its defaults hand over 32 records at a time, and rest for a second whenever its queue is full.
     'js.consumer.max.batch.size': 1000,
     'fetch.queue.backoff.ms': 10,
+    // By default it gathers 1.5 s of the handler's work before it hands any over: here, most of the topic.
+    'js.consumer.max.cache.size.per.worker.ms': 1,
   });
   await consumer.connect();
   await consumer.subscribe({ topics: [topic] });
