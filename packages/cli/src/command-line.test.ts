@@ -62,6 +62,7 @@ describe('a bad command line is refused before anything is done', () => {
     ['consume --topic t --json --property print.key=true', 'cannot be used with --format jsonl'],
     ['produce --topic t --repartition', 'needs --format jsonl'],
     ['produce --topic t a b', 'did not expect "b"'],
+    ['consume --topic t --until-end=yes', '--until-end takes no value.'],
     ['bench --throughput 0', 'records a second, or -1'],
     ['dev --topic orders:0', 'as in orders:3'],
     ['dev --topic ..:1', 'as in orders:3'],

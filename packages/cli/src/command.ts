@@ -42,6 +42,7 @@ export function command<Declared extends Record<string, Options>>(declared: Decl
       if (args.includes('--help') || args.includes('-h')) return print(helpOf(this));
       const given: Arguments = newParser(args).options(flags).parseSync();
       checkFlagNames(name, Object.keys(given), flags);
+      checkSwitches(args, flags);
       const [first, second] = given._.map(String);
       const stray = operand === undefined ? first : second;
       if (stray !== undefined)
@@ -80,4 +81,12 @@ function checkFlagNames(commandName: string, given: readonly string[], flags: Re
   throw new OperatorError(
     `lograft ${commandName} has no flag --${unknown}; the nearest is --${nearest(unknown, [...known, 'help'])}.`,
   );
+}
+
+/** yargs would take `--reset=yes` as false. */
+function checkSwitches(args: readonly string[], flags: Record<string, Options>): void {
+  for (const arg of args) {
+    const [, name = ''] = /^--([^=]+)=(?!(?:true|false)$)/.exec(arg) ?? [];
+    if (flags[name]?.type === 'boolean') throw new OperatorError(`--${name} takes no value.`);
+  }
 }

@@ -72,7 +72,7 @@ function fish(commands: readonly Command[]): string {
 }
 
 export function completionScript(shell: string, commands: readonly Command[]): string {
-  const write = [bash, zsh, fish][['bash', 'zsh', 'fish'].indexOf(shell)];
+  const write = new Map(Object.entries({ bash, zsh, fish })).get(shell);
   if (write !== undefined) return write(commands);
   throw new OperatorError(`lograft completion takes bash, zsh or fish, not ${JSON.stringify(shell)}.`);
 }

@@ -70,7 +70,9 @@ function startOf(partitions: readonly TopicPartition[], flags: ConsumeFlags): Ra
   if (typeof offset === 'number')
     return { partitions: partitions.map((each) => ({ ...each, offset })), autoOffsetReset: 'none' };
   const autoOffsetReset = offset ?? (flags['from-beginning'] || flags['until-end'] ? 'earliest' : 'latest');
-  if (flags.partition !== undefined) return { partitions, autoOffsetReset };
+  // Named one by one, partitions that are deleted meanwhile give an error, and are not waited for.
+  const isFixed = flags.partition !== undefined || (flags['until-end'] && groupId === undefined);
+  if (isFixed) return { partitions, autoOffsetReset };
   return { groupId, topics: topic === undefined ? include : [topic], autoOffsetReset };
 }
 

@@ -15,6 +15,7 @@ interface Failure {
 export class Deliveries {
   storedCount = 0;
   #handedCount = 0;
+  #hasUnknownOutcome = false;
   #firstFailure: Failure | undefined;
   readonly #failing = new AbortController();
   readonly #unsettled = new Set<Promise<void>>();
@@ -37,13 +38,11 @@ export class Deliveries {
       .then(
         (stored) => void (this.storedCount += stored.length),
         (error: unknown) => {
-          const results = (error instanceof ClientError && error.results) || [];
-          const index = Math.max(
-            0,
-            results.findIndex((result) => result instanceof Error),
-          );
-          this.storedCount += results.filter((result) => !(result instanceof Error)).length;
-          this.#fail({ error, index: firstIndex + index, lineNumber: lineNumbers[index] });
+          const results = (error instanceof ClientError && error.results) || [error];
+          results.forEach((result, index) => {
+            if (!(result instanceof Error)) this.storedCount++;
+            else this.#fail({ error: result, index: firstIndex + index, lineNumber: lineNumbers[index] });
+          });
         },
       )
       .finally(() => this.#unsettled.delete(settled));
@@ -63,6 +62,7 @@ export class Deliveries {
 
   #fail(failure: Failure): void {
     if (failure.index < (this.#firstFailure?.index ?? Infinity)) this.#firstFailure = failure;
+    this.#hasUnknownOutcome ||= failure.error instanceof ClientError && failure.error.isOutcomeUnknown;
     this.#failing.abort();
   }
 
@@ -73,7 +73,7 @@ export class Deliveries {
       lineNumber === undefined ? '' : `line ${lineNumber}; `,
       `${counted(this.storedCount, 'record')} ${this.storedCount === 1 ? 'was' : 'were'} sent`,
       laterCount > 0 ? `, ${laterCount} of them from later lines` : '',
-      error instanceof ClientError && error.isOutcomeUnknown ? ', and more may have been stored' : '',
+      this.#hasUnknownOutcome ? ', and more may have been stored' : '',
     ];
     return new OperatorError(`${error.message.replace(/\.$/, '')} (${notes.join('')}).`);
   }
