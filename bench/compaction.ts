@@ -11,7 +11,8 @@ import { counted, describeSetting, figure } from './report.ts';
 
 const TOPIC_RESOURCE = 2;
 const WARM_UP_MS = 5000;
-const BASELINE_MS = 10_000;
+/** As long as from one checkpoint of the other topic to the next, so that it meets one too. */
+const BASELINE_MS = 30_000;
 const MEMORY_SAMPLE_MS = 50;
 const MAX_CLEANING_MS = 600_000;
 

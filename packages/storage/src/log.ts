@@ -5,6 +5,7 @@ import { LogRewriter } from './compaction/log-rewriter.ts';
 import { isDiskFull, LogClosedError } from './errors.ts';
 import type { EpochEnd } from './leader-epochs.ts';
 import { Limiter } from './limiter.ts';
+import { LogAppender } from './log-appender.ts';
 import { FIRST_BOUNDS, type LogHistory, writeRestart } from './log-bounds.ts';
 import type { LogContents } from './log-contents.ts';
 import { LogSyncer, type SyncerHome } from './log-syncer.ts';
@@ -13,13 +14,11 @@ import { LogView } from './log-view.ts';
 import type { ReadAhead } from './read-ahead.ts';
 import { type Recovered, recoverLog } from './recovery.ts';
 import { retainedOffset, type RetentionLimits } from './retention.ts';
-import { isOutOfReach, nextBaseOffset, RollPolicy } from './roll-policy.ts';
-import { Segment } from './segment.ts';
+import type { Segment } from './segment.ts';
 import type { SpaceReserve } from './space-reserve.ts';
 import { Tail, type TailCache } from './tail-cache.ts';
 import { TimeSearch } from './time-search.ts';
 import type { FindInBatch, LogConfig, LogSlice, ReadRange, TimestampMatch } from './types.ts';
-import type { Reservation } from './write-back.ts';
 
 export interface LogHome extends SyncerHome {
   config: LogConfig;
@@ -35,7 +34,7 @@ export class Log {
   readonly wasOpenedShort: boolean;
   private contents: LogContents;
   private view: LogView;
-  private rollPolicy: RollPolicy;
+  private readonly appender: LogAppender;
   private readonly tail: Tail;
   private readonly syncer: LogSyncer;
   private readonly trimmer: LogTrimmer;
@@ -46,9 +45,6 @@ export class Log {
   private readonly cleaning = new Limiter(1);
   /** The last of the tasks that keep appends out. */
   private obstacle: Promise<void> | undefined;
-  private reservation: Reservation | undefined;
-  /** Whether a failed write may have left bytes past the last batch. */
-  private hasFragment = false;
   private isClosed = false;
 
   constructor(
@@ -57,10 +53,15 @@ export class Log {
   ) {
     this.wasOpenedShort = recovered.hasLostBatches;
     this.contents = recovered.contents;
-    this.rollPolicy = new RollPolicy(home, home.config);
     this.tail = new Tail(home.tailCache);
     this.view = this.newView();
     this.syncer = new LogSyncer(home, recovered);
+    this.appender = new LogAppender(home, this.contents, {
+      syncer: this.syncer,
+      tail: this.tail,
+      throwIfClosed: () => this.throwIfClosed(),
+      dropEmptySegments: () => this.withUpkeep(() => this.cutBack(this.endOffset)),
+    });
     this.trimmer = new LogTrimmer(home, this.syncer);
   }
 
@@ -126,40 +127,21 @@ export class Log {
    */
   whenWritable(header: BatchHeader): Promise<void> | undefined {
     if (this.obstacle !== undefined) return this.obstacle;
-    const { active } = this.contents;
-    const isWritable =
-      active.file.isOpen &&
-      !this.hasFragment &&
-      (!this.home.writeBack.isFull || this.reservation?.isHeld === true) &&
-      !this.rollPolicy.isDue(active.extent, header) &&
-      !this.isMisnamedFor(header) &&
-      !this.mustFlushBefore(header);
-    return isWritable ? undefined : this.prepare(header);
+    return this.appender.isWritable(header)
+      ? undefined
+      : this.exclusively(() => this.appender.prepare(header));
   }
 
   /** Appends one checked and stamped batch, which is only lent. A `DiskError` leaves the log as it was. */
   append(batch: Buffer, header: BatchHeader, cacheTail: boolean): void {
-    const { endOffset } = this.contents;
-    invariant(batch.length === header.sizeBytes, 'a batch is appended whole');
-    this.checkOrder(header);
-    this.write(batch);
-    this.add(header);
-    if (cacheTail) this.tail.add(batch, header, endOffset);
-    else this.tail.clear();
-    this.count(batch.length);
+    invariant(this.obstacle === undefined, 'a log is writable when it is appended to');
+    this.appender.append(batch, header, cacheTail);
   }
 
   /** Appends, in one write, as many of the batches as need no roll, and says how many: at least the first. */
   appendRun(bytes: Buffer, headers: readonly BatchHeader[]): number {
-    const run = headers.slice(0, this.rollPolicy.countFitting(this.contents.active.extent, headers));
-    const sizeBytes = run.reduce((sum, header) => sum + header.sizeBytes, 0);
-    invariant(run.length > 0 && sizeBytes <= bytes.length, 'a run holds whole batches');
-    run.forEach((header, index) => this.checkOrder(header, run[index - 1]));
-    this.write(bytes.subarray(0, sizeBytes));
-    for (const header of run) this.add(header);
-    this.tail.clear();
-    this.count(sizeBytes);
-    return run.length;
+    invariant(this.obstacle === undefined, 'a log is writable when it is appended to');
+    return this.appender.appendRun(bytes, headers);
   }
 
   /**
@@ -225,7 +207,7 @@ export class Log {
 
   /** Rolls the active segment if its first batch is older than this. */
   async rollIfOlderThan(ageMs: number): Promise<void> {
-    const isDue = (): boolean => this.rollPolicy.isOlderThan(this.contents.active.extent, ageMs);
+    const isDue = (): boolean => this.appender.isActiveOlderThan(ageMs);
     if (isDue()) await this.rollIf(isDue);
   }
 
@@ -251,7 +233,7 @@ export class Log {
     const { home } = this;
     const { flushMs } = home.config;
     home.config = config;
-    this.rollPolicy = new RollPolicy(home, config, this.rollPolicy.createdWallMs);
+    this.appender.onConfigChanged();
     if (config.flushMs !== flushMs) this.syncer.onFlushMsChanged();
   }
 
@@ -268,7 +250,7 @@ export class Log {
       await this.upkeep.whenIdle();
       try {
         await this.syncer.close(this.contents.isRetired ? 'discard' : data);
-        if (data === 'keep' && !this.contents.isRetired) await this.cutFragment();
+        if (data === 'keep' && !this.contents.isRetired) await this.appender.cutFragment();
       } finally {
         this.tail.clear();
         await this.contents.retire();
@@ -301,98 +283,12 @@ export class Log {
     });
   }
 
-  /** Recovery would cut the log at a batch that is out of order, so none may get in. */
-  private checkOrder(header: BatchHeader, previous?: BatchHeader): void {
-    const { contents } = this;
-    const follows =
-      contents.mayFollowAt(
-        header.baseOffset,
-        previous === undefined ? this.endOffset : previous.lastOffset + 1,
-      ) &&
-      (previous === undefined || header.leaderEpoch >= previous.leaderEpoch);
-    invariant(follows && contents.canFollow(header), 'offsets rise, and leader epochs never fall');
-  }
-
-  private write(bytes: Buffer): void {
-    invariant(this.obstacle === undefined && !this.hasFragment, 'a log is writable when it is appended to');
-    const { file, extent } = this.contents.active;
-    this.home.space.claim(bytes.length);
-    this.hasFragment = true;
-    file.writeNow(bytes, extent.sizeBytes);
-    this.hasFragment = false;
-  }
-
-  private add(header: BatchHeader): void {
-    if (this.contents.add(header)) this.home.indexes.writeLater(this.contents.active);
-  }
-
-  private count(sizeBytes: number): void {
-    this.syncer.appended(sizeBytes);
-    this.reservation?.release();
-    this.reservation = undefined;
-  }
-
-  /** Whether the active segment was named for a jump in offsets that this batch does not make. */
-  private isMisnamedFor(header: BatchHeader): boolean {
-    const { active, endOffset } = this.contents;
-    const { baseOffset } = active.extent;
-    return baseOffset > endOffset && baseOffset !== nextBaseOffset(endOffset, header);
-  }
-
-  /** Recovery believes a jump that is too long to index, so losing unsynced batches must never look like one. */
-  private mustFlushBefore(header: BatchHeader): boolean {
-    return isOutOfReach(this.syncedOffset, header) && this.syncedOffset < this.endOffset;
-  }
-
-  private prepare(header: BatchHeader): Promise<void> {
-    return this.exclusively(async () => {
-      this.reservation?.release();
-      const reservation = await this.home.writeBack.reserve(header.sizeBytes);
-      try {
-        this.throwIfClosed();
-        await this.cutFragment();
-        if (this.mustFlushBefore(header)) await this.flush();
-        if (this.isMisnamedFor(header)) await this.withUpkeep(() => this.cutBack(this.endOffset));
-        if (this.rollPolicy.isDue(this.contents.active.extent, header))
-          await this.roll(nextBaseOffset(this.endOffset, header));
-        await this.contents.active.file.acquire();
-      } catch (error) {
-        reservation.release();
-        throw error;
-      }
-      // Held while the caller asks again, or busier logs could take the room and the file from it for ever.
-      const { file } = this.contents.active;
-      this.reservation = reservation;
-      this.home.clock.endOfTurn(() => {
-        reservation.release();
-        file.release();
-      });
-    });
-  }
-
   /** Asks once appends are held back. */
   private rollIf(isDue: () => boolean): Promise<void> {
     return this.exclusively(async () => {
       this.throwIfClosed();
-      if (!isDue()) return;
-      await this.cutFragment();
-      await this.roll(this.endOffset);
+      if (isDue()) await this.appender.roll(this.endOffset);
     });
-  }
-
-  private async roll(baseOffset: number): Promise<void> {
-    const { home } = this;
-    await this.syncer.anchor();
-    this.contents.roll(await Segment.create(home, baseOffset, home.config.indexIntervalBytes));
-    this.rollPolicy = new RollPolicy(home, home.config);
-    this.syncer.rolled();
-  }
-
-  private async cutFragment(): Promise<void> {
-    if (!this.hasFragment) return;
-    const { active } = this.contents;
-    await active.resize(active.extent.sizeBytes);
-    this.hasFragment = false;
   }
 
   private async restart(offset: number, { epochs, snapshot }: LogHistory): Promise<void> {
@@ -416,7 +312,7 @@ export class Log {
         recovered.contents.cleanedOffset = Math.min(this.cleanedOffset, recovered.contents.endOffset);
         this.contents = recovered.contents;
         this.view = this.newView();
-        this.hasFragment = false;
+        this.appender.adopt(this.contents);
         return recovered;
       });
       return hasLostBatches;
