@@ -68,11 +68,15 @@ export function upgradedMembers(
   context: GroupContext,
 ): { member: Member; target: Assignment }[] {
   const holdings = holdingsOf(members, generation, context);
-  return members.map(({ memberId, sessionTimeoutMs, subscription: metadata, assignment: _, ...rest }) => {
+  return members.map((member) => {
+    const { memberId, instanceId, clientId, clientHost, sessionTimeoutMs, subscription: metadata } = member;
     const { topics, rackId } = ConsumerSubscription.decode(metadata);
     const assigned = holdings.get(memberId) ?? NOTHING;
     const profile = {
-      ...rest,
+      instanceId,
+      clientId,
+      clientHost,
+      rebalanceTimeoutMs: member.rebalanceTimeoutMs,
       rackId: rackId || null,
       topicNames: distinctNames(topics),
       pattern: '',
