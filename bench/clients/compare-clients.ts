@@ -86,11 +86,15 @@ class Arena {
     console.error(`Measuring: ${describeWorkload(workload)}.`);
     const filled =
       workload.kind === 'consume' ? await this.fill(this.referee, workload, AMPLE_SECONDS) : undefined;
+    // The system would write the topic out during the first trials.
+    if (filled && process.platform !== 'win32') await output(['sync']);
     const timings = forEachClient((): Timing[] => []);
     for (let round = 0; round <= this.plan.trials; round++) {
       for (const client of NAMES.map((_name, index) => NAMES[(index + round) % NAMES.length] as Client)) {
-        const process = this.processes[client];
-        const timing = await (filled ? this.read(process, workload, filled) : this.write(process, workload));
+        const contender = this.processes[client];
+        const timing = await (filled
+          ? this.read(contender, workload, filled)
+          : this.write(contender, workload));
         if (round > 0) timings[client].push(timing);
       }
     }
