@@ -1,5 +1,5 @@
 export type { Cleanable } from './compaction/cleanable.ts';
-export { type CleanerOptions, LogCleaner } from './compaction/log-cleaner.ts';
+export { LogCleaner } from './compaction/log-cleaner.ts';
 export { CorruptLogError, LogClosedError } from './errors.ts';
 export { baseOffsetOf, inspectOffsetIndex, inspectSegment, inspectTimeIndex } from './inspect.ts';
 export type { LogHistory } from './log-bounds.ts';

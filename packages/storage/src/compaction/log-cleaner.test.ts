@@ -204,3 +204,37 @@ test('nothing more goes once the topic stops being compacted', async () => {
   await rig.run(pass);
   expect(await rig.readAll()).toEqual(bytesOf(batches));
 });
+
+test('the cleaner gives way in the middle of a large batch', async () => {
+  const entries = Array.from({ length: 400 }, (_, index) => `${index % 2}=${index}`);
+  const { rig, owner } = await start([[entries.join(' ')], ['z=1']]);
+  const { clock } = rig.host;
+  let readings = 0;
+  const slowClock = Object.assign(Object.create(clock), { monotonicMs: () => ++readings });
+  for (const method of ['after', 'wallMs', 'endOfTurn'] as const)
+    slowClock[method] = clock[method].bind(clock);
+  rig.host = { ...rig.host, clock: slowClock };
+  const readingsAtEvents = new Set();
+  rig.world.afterEachEvent(() => readingsAtEvents.add(readings));
+  expect(await owner.clean()).toBe('398:0=398 399:1=399 400:z=1');
+  expect(readingsAtEvents.size).toBeGreaterThan(200);
+});
+
+test.each([
+  [6000, '1:a=2 2:z=1'],
+  [4000, '0:a=1 1:a=2 2:z=1'],
+])('the cleaner may use half of the reserve: with %i of 10,000 bytes free', async (freeBytes, expected) => {
+  const rig = await Rig.start({ diskReserveBytes: 10_000, segmentBytes: 140 }, keyed(['a=1', 'a=2', 'z=1']));
+  await rig.restart('close', () => rig.drive.limitSpace(freeBytes));
+  expect(await new Owner(rig).clean()).toBe(expected);
+});
+
+test('a base offset that is out of order among gaps puts its whole segment in doubt', async () => {
+  const { rig, owner } = await start([['a=1', 'c=1', 'b=1', 'b=2', 'd=1'], ['z=1']]);
+  await owner.clean();
+  // Offset 1 becomes 3, which only the batch after it shows to be wrong.
+  await rig.restart('close', () => rig.drive.flip(pathOf(0, '.log'), 70 + 7, 0x02));
+  await rig.run(rig.log.rollIfOlderThan(0));
+  await rig.run(owner.begin());
+  expect(owner.damage).toMatchObject([{ position: 140, offset: 0 }]);
+});
