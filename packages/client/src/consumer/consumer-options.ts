@@ -41,7 +41,7 @@ const DEFAULTS = {
   maxPollIntervalMs: 300_000,
   fetchMaxWaitMs: 500,
   fetchMinBytes: 1,
-  fetchMaxBytes: 4 * MIB,
+  fetchMaxBytes: 8 * MIB,
   maxPartitionFetchBytes: MIB,
   prefetchBytes: 8 * MIB,
   metadataMaxAgeMs: 30_000,

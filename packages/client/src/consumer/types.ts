@@ -46,7 +46,7 @@ export interface ConsumerOptions<Key = Buffer, Value = Buffer> extends ClientOpt
   readonly fetchMaxWaitMs?: number | undefined;
   /** 1 by default. */
   readonly fetchMinBytes?: number | undefined;
-  /** For one fetch, unless its first batch is larger. 4 MiB by default. */
+  /** For one fetch, unless its first batch is larger. 8 MiB by default. */
   readonly fetchMaxBytes?: number | undefined;
   /** For one partition in one fetch. 1 MiB by default. */
   readonly maxPartitionFetchBytes?: number | undefined;
