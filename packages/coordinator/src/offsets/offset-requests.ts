@@ -20,6 +20,7 @@ type CommitRequest = RequestOf<typeof OffsetCommit>;
 type DeleteRequest = RequestOf<typeof OffsetDelete>;
 export type FetchedTopics = NonNullable<ResponseInput<typeof OffsetFetch>['topics']>;
 export type WantedOffsets = RequestOf<typeof OffsetFetch>['groups'][number];
+type WantedTopics = NonNullable<WantedOffsets['topics']>;
 export type PartitionOutcomes = ResponseInput<typeof OffsetCommit>['topics'];
 
 /** A commit is one batch, and Kafka's limit for that is about the same. */
@@ -113,7 +114,7 @@ export function fetchOffsets(
     return committed && !isOfDeletedTopic(groups.around.image, topic, committed) ? committed : undefined;
   };
   const topics =
-    wanted.topics ??
+    (wanted.topics && withoutRepeats(wanted.topics)) ??
     [...(entry?.offsets.topics ?? [])].flatMap(([name, partitions]) => {
       const partitionIndexes = [...partitions.keys()].filter((index) => find(name, index));
       return partitionIndexes.length === 0
@@ -134,6 +135,18 @@ export function fetchOffsets(
       };
     }),
   }));
+}
+
+/** An answer carries the offset's metadata, so repeats would let a small request ask for a gigabyte. */
+function withoutRepeats(topics: WantedTopics): WantedTopics {
+  const seenByTopic = new Map<string, Set<number>>();
+  return topics.map(({ name, partitionIndexes }) => {
+    const seen = seenByTopic.get(name) ?? new Set<number>();
+    seenByTopic.set(name, seen);
+    const unseen = [...new Set(partitionIndexes)].filter((index) => !seen.has(index));
+    for (const index of unseen) seen.add(index);
+    return { name, partitionIndexes: unseen };
+  });
 }
 
 export function deleteOffsets(groups: Groups, request: DeleteRequest): PartitionOutcomes | Refusal {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { DAY_MS, Rig } from '../rig.fixture.ts';
+import { DAY_MS, GROUP, Rig } from '../rig.fixture.ts';
 
 test("an active group's offsets never expire, but those of a topic that it no longer reads do", async () => {
   const rig = new Rig();
@@ -70,4 +70,18 @@ test('a commit that is too large for one batch changes nothing', async () => {
   const outcome = await rig.run(rig.member('a').commit(1, { metadata: 'x'.repeat(4096), copies: 300 }));
   expect(outcome).toBe('INVALID_COMMIT_OFFSET_SIZE');
   expect(rig.log.batches).toEqual([]);
+});
+
+test('a partition that a fetch names many times is answered once', async () => {
+  const rig = new Rig();
+  await rig.run(rig.member('a').commit(1, { metadata: 'x'.repeat(4096) }));
+  const topics = [
+    { name: 'orders', partitionIndexes: [0, 1, 0] },
+    { name: 'orders', partitionIndexes: [0, 2] },
+  ];
+  const wanted = { groupId: GROUP, topics, memberId: null, memberEpoch: -1 };
+  expect(await rig.run(rig.coordinator.fetchOffsets(wanted, 9))).toMatchObject([
+    { partitions: [{ partitionIndex: 0, committedOffset: 1 }, { partitionIndex: 1 }] },
+    { partitions: [{ partitionIndex: 2 }] },
+  ]);
 });
