@@ -241,3 +241,14 @@ test('the history keeps the newest rebalances and their first causes, through co
   rig.failOver();
   expect(await rig.history()).toEqual(history);
 });
+
+test('a rebalance that a failover cuts short is not under way for ever', async () => {
+  const { rig, a } = await pair();
+  void rig.member('c').join();
+  expect(await rig.state()).toBe('PreparingRebalance');
+  rig.failOver();
+  expect(await a.heartbeat()).toBe('NONE');
+  expect((await rig.history()).at(-1)).toMatchObject({ generation: 1, memberCount: 2 });
+  await a.leave();
+  expect(await rig.causes()).toEqual(['a left']);
+});

@@ -53,8 +53,11 @@ export class ClassicGroup implements Group, ClassicProtocol {
   }
 
   activate(): void {
-    if (this.stored === undefined) this.live.store();
-    else this.live.restore(this.stored);
+    const { live } = this;
+    if (this.stored === undefined) return live.store();
+    live.restore(this.stored);
+    // The last coordinator may have left one under way, which no member need ever take up again.
+    if (live.state !== 'PreparingRebalance') this.context.noteSettled(live.generation, live.members.size);
   }
 
   /** The members as they are now, for a group of another kind to take over. */
