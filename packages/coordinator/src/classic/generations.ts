@@ -152,7 +152,7 @@ export class Generations {
   completeJoinIfAllCame(): void {
     if (this.state !== 'PreparingRebalance' || this.gathering !== undefined || this.pendingIds.size > 0)
       return;
-    if (this.members.all().every(({ answerJoin }) => answerJoin !== undefined)) this.completeJoin();
+    if (this.members.joinedCount === this.members.size) this.completeJoin();
   }
 
   joinReply({ memberId }: Member): JoinReply {
@@ -227,7 +227,7 @@ export class Generations {
     for (const member of this.members.all()) member.owesSync = true;
     for (const member of joined) {
       member.answerJoin?.(this.joinReply(member));
-      member.answerJoin = undefined;
+      this.members.update(member, { answerJoin: undefined });
       this.renewSession(member);
     }
     this.setDeadline(timeoutMs, () => this.expelUnsynced(timeoutMs));

@@ -4,13 +4,11 @@ import type { ErrorName, JoinGroup, RequestOf } from '@lograft/protocol';
 import type { CauseKind, Client, GroupContext, JoinReply } from '../group.ts';
 import { clip } from '../history.ts';
 import { type Generations, refuseJoin } from './generations.ts';
-import { type Member, NO_BYTES, type Protocols, sameProtocols, topicsIn } from './members.ts';
+import { type Member, NO_BYTES, type Protocols, sameProtocols, sizeOf, topicsIn } from './members.ts';
 import type { ClassicGroupValue } from './records.ts';
 
 /** A group is stored as one record. This bounds its members' metadata, and again their assignments. */
 export const MAX_GROUP_BYTES = 8 * 1024 * 1024;
-/** For a member, and for each of its protocols. */
-const OVERHEAD_BYTES = 128;
 const FIRST_ID_REQUIRED_VERSION = 4;
 const FIRST_SKIP_ASSIGNMENT_VERSION = 9;
 
@@ -46,13 +44,14 @@ export class Join {
 
   private hasRoom(known: Member | undefined): boolean {
     const { state, members } = this.group;
-    const others = members.all().filter((member) => member !== known);
     const joining = { ...this.client, instanceId: this.request.groupInstanceId, protocols: this.protocols };
-    if (others.reduce((sum, member) => sum + sizeOf(member), sizeOf(joining)) > MAX_GROUP_BYTES) return false;
+    const othersBytes = members.sizeBytes - (known === undefined ? 0 : sizeOf(known));
+    if (othersBytes + sizeOf(joining) > MAX_GROUP_BYTES) return false;
+    const { maxSize } = this.context.settings.classic;
     // Members that have not come back yet may never do so, and the limit may have been lowered since they came.
-    const rivals = state === 'PreparingRebalance' ? others.filter(({ answerJoin }) => answerJoin) : others;
-    const staysIn = known !== undefined && state !== 'PreparingRebalance';
-    return staysIn || rivals.length < this.context.settings.classic.maxSize;
+    if (state === 'PreparingRebalance')
+      return known?.answerJoin !== undefined || members.joinedCount < maxSize;
+    return known !== undefined || members.size < maxSize;
   }
 
   private isCompatible(): boolean {
@@ -116,7 +115,7 @@ export class Join {
       return this.reply(group.joinReply(member));
     }
     const hasNewTopics = topicsOf(member.protocols) !== topicsOf(protocols);
-    Object.assign(member, this.terms());
+    group.members.update(member, this.terms());
     member.answerJoin?.(refuseJoin('REBALANCE_IN_PROGRESS', member.memberId));
     if (hasNewTopics) this.waitForRebalance(member, 'subscription-changed');
     else this.waitForRebalance(member, group.state === 'PreparingRebalance' ? undefined : 'rejoined');
@@ -124,7 +123,7 @@ export class Join {
 
   private waitForRebalance(member: Member, kind: CauseKind | undefined): void {
     if (kind !== undefined) this.context.noteCause({ kind, member, reason: this.request.reason });
-    member.answerJoin = this.reply;
+    this.group.members.update(member, { answerJoin: this.reply });
     this.group.renewSession(member);
     this.group.rebalance();
   }
@@ -147,17 +146,6 @@ export class Join {
   private refuse(error: ErrorName, memberId = this.request.memberId): void {
     this.reply(refuseJoin(error, memberId));
   }
-}
-
-function sizeOf({
-  clientId,
-  instanceId,
-  protocols,
-}: Pick<Member, 'clientId' | 'instanceId' | 'protocols'>): number {
-  // One of the two is in the member's id as well.
-  let sizeBytes = OVERHEAD_BYTES + 2 * Buffer.byteLength(clientId + (instanceId ?? ''));
-  for (const [name, metadata] of protocols) sizeBytes += OVERHEAD_BYTES + name.length + metadata.length;
-  return sizeBytes;
 }
 
 function topicsOf(protocols: Protocols): string | undefined {

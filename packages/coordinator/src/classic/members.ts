@@ -1,8 +1,11 @@
 import type { Timer } from '@lograft/host';
 import { array, type ErrorName, int16, ProtocolError, Schema, string } from '@lograft/protocol';
+import { Tally } from '../consumer/tally.ts';
 import type { JoinReply, MemberIdentity, SyncReply } from '../group.ts';
 
 export const NO_BYTES: Buffer = Buffer.alloc(0);
+/** For a member, and for each of its protocols. */
+const OVERHEAD_BYTES = 128;
 
 /** Some clients give their subscription a version whose later fields they do not write. */
 const SubscriptionStart = new Schema({ version: int16, topics: array(string) }, Infinity);
@@ -10,22 +13,27 @@ const SubscriptionStart = new Schema({ version: int16, topics: array(string) }, 
 /** By name, the most wanted first. */
 export type Protocols = ReadonlyMap<string, Buffer>;
 
+/** `Members` keeps totals of the read-only fields, so they change through it. */
 export interface Member extends MemberIdentity {
   sessionTimeoutMs: number;
   rebalanceTimeoutMs: number;
-  protocols: Protocols;
+  readonly protocols: Protocols;
   assignment: Buffer;
   session?: Timer | undefined;
   /** Set while it waits for the other members to join. */
-  answerJoin?: ((reply: JoinReply) => void) | undefined;
+  readonly answerJoin?: ((reply: JoinReply) => void) | undefined;
   /** Set while it waits for the leader's assignment. */
   answerSync?: ((reply: SyncReply) => void) | undefined;
   /** It was given the generation, and has not asked for its assignment. */
   owesSync?: boolean;
 }
 
-/** The members of a classic group, in the order in which they came. */
+/** The members of a classic group, in the order in which they came. The totals spare each join a pass over them all. */
 export class Members {
+  sizeBytes = 0;
+  /** Those that wait for the others to join. */
+  joinedCount = 0;
+  private readonly protocolNames = new Tally<string>();
   private readonly byId = new Map<string, Member>();
   private readonly byInstanceId = new Map<string, Member>();
 
@@ -55,17 +63,24 @@ export class Members {
   add(member: Member): void {
     this.byId.set(member.memberId, member);
     if (member.instanceId !== null) this.byInstanceId.set(member.instanceId, member);
+    this.count(member, 1);
   }
 
-  delete({ memberId, instanceId }: Member): void {
-    this.byId.delete(memberId);
-    if (instanceId !== null) this.byInstanceId.delete(instanceId);
+  update(member: Member, changes: Partial<Omit<Member, keyof MemberIdentity>>): void {
+    this.count(member, -1);
+    Object.assign(member, changes);
+    this.count(member, 1);
+  }
+
+  delete(member: Member): void {
+    this.byId.delete(member.memberId);
+    if (member.instanceId !== null) this.byInstanceId.delete(member.instanceId);
+    this.count(member, -1);
   }
 
   /** Those of the protocols that every member has too. */
   inCommon(protocols: Protocols): string[] {
-    const members = this.all();
-    return [...protocols.keys()].filter((name) => members.every((member) => member.protocols.has(name)));
+    return [...protocols.keys()].filter((name) => this.protocolNames.count(name) === this.size);
   }
 
   /** Each member votes for its favourite among the protocols that all have. */
@@ -82,6 +97,23 @@ export class Members {
   longestRebalanceTimeoutMs(): number {
     return this.all().reduce((longest, member) => Math.max(longest, member.rebalanceTimeoutMs), 0);
   }
+
+  private count(member: Member, change: 1 | -1): void {
+    this.sizeBytes += change * sizeOf(member);
+    if (member.answerJoin !== undefined) this.joinedCount += change;
+    for (const name of member.protocols.keys()) this.protocolNames.add(name, change);
+  }
+}
+
+export function sizeOf({
+  clientId,
+  instanceId,
+  protocols,
+}: Pick<Member, 'clientId' | 'instanceId' | 'protocols'>): number {
+  // One of the two is in the member's id as well.
+  let sizeBytes = OVERHEAD_BYTES + 2 * Buffer.byteLength(clientId + (instanceId ?? ''));
+  for (const [name, metadata] of protocols) sizeBytes += OVERHEAD_BYTES + name.length + metadata.length;
+  return sizeBytes;
 }
 
 export function sameProtocols(a: Protocols, b: Protocols): boolean {
