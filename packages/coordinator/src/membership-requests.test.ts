@@ -72,3 +72,9 @@ test('a newcomer may be what turns a loaded group back into a classic one', asyn
   const [, reply] = await rig.run(Promise.all([rig.member('late').join(), old.join()]));
   expect(reply.members).toHaveLength(2);
 });
+
+test('a classic join that is too large for any group creates none', async () => {
+  const rig = new Rig();
+  expect((await rig.run(rig.member('a').join(Buffer.alloc(9e6)))).error).toBe('GROUP_MAX_SIZE_REACHED');
+  expect(await listed(rig)).toEqual([]);
+});

@@ -10,6 +10,7 @@ import {
 } from '@lograft/protocol';
 import { ClassicGroup } from './classic/classic-group.ts';
 import { refuseJoin, refuseSync } from './classic/generations.ts';
+import { fitsBeside } from './classic/join.ts';
 import { consumerGroupKind } from './consumer/index.ts';
 import type {
   Client,
@@ -46,6 +47,7 @@ export function join(
     if (memberId !== '') return refuse('UNKNOWN_MEMBER_ID');
     if (request.protocolType === '' || request.protocols.length === 0)
       return refuse('INCONSISTENT_GROUP_PROTOCOL');
+    if (!fitsBeside(0, request, sender)) return refuse('GROUP_MAX_SIZE_REACHED');
     const noRoom = groups.checkNew(groupId);
     if (noRoom !== undefined) return refuse(noRoom.error);
     entry = groups.createClassic(groupId);

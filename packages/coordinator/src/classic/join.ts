@@ -25,7 +25,7 @@ export class Join {
     private readonly client: Client,
     private readonly reply: (reply: JoinReply) => void,
   ) {
-    this.protocols = new Map(request.protocols.map(({ name, metadata }) => [name, metadata]));
+    this.protocols = protocolsOf(request);
   }
 
   /** `stored` is the group as the log has it. */
@@ -44,9 +44,8 @@ export class Join {
 
   private hasRoom(known: Member | undefined): boolean {
     const { state, members } = this.group;
-    const joining = { ...this.client, instanceId: this.request.groupInstanceId, protocols: this.protocols };
     const othersBytes = members.sizeBytes - (known === undefined ? 0 : sizeOf(known));
-    if (othersBytes + sizeOf(joining) > MAX_GROUP_BYTES) return false;
+    if (!fitsBeside(othersBytes, this.request, this.client)) return false;
     const { maxSize } = this.context.settings.classic;
     // Members that have not come back yet may never do so, and the limit may have been lowered since they came.
     if (state === 'PreparingRebalance')
@@ -146,6 +145,15 @@ export class Join {
   private refuse(error: ErrorName, memberId = this.request.memberId): void {
     this.reply(refuseJoin(error, memberId));
   }
+}
+
+export function fitsBeside(othersBytes: number, request: Request, { clientId }: Client): boolean {
+  const joining = { clientId, instanceId: request.groupInstanceId, protocols: protocolsOf(request) };
+  return othersBytes + sizeOf(joining) <= MAX_GROUP_BYTES;
+}
+
+function protocolsOf({ protocols }: Request): Protocols {
+  return new Map(protocols.map(({ name, metadata }) => [name, metadata]));
 }
 
 function topicsOf(protocols: Protocols): string | undefined {
