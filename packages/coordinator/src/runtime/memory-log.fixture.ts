@@ -1,18 +1,17 @@
 // A partition in memory, whose commits and failures a test controls.
 import { type Partition, Watermark } from '@lograft/partition';
 import { buildBatch, readRecords, type Refusal, stampPosition } from '@lograft/protocol';
-
-type StoredRecord = { key: Buffer; value: Buffer | null };
+import type { EncodedRecord } from './record-type.ts';
 
 export class MemoryLog {
-  batches: { offset: number; records: StoredRecord[] }[] = [];
+  batches: { offset: number; records: EncodedRecord[] }[] = [];
   endOffset = 0;
   highWatermark = new Watermark(0);
   isCommitting = true;
   failure: Refusal | undefined;
   emptyReadCount = 0;
 
-  add(records: StoredRecord[]) {
+  add(records: EncodedRecord[]) {
     this.batches.push({ offset: this.endOffset, records });
     this.endOffset += records.length;
     if (this.isCommitting) this.commit();
