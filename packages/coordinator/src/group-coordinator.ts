@@ -1,4 +1,4 @@
-import type { Host, Timer } from '@lograft/host';
+import type { Host } from '@lograft/host';
 import {
   type ConsumerGroupDescribe,
   type DescribeGroupHistory,
@@ -22,6 +22,7 @@ import type { HeartbeatReply, HeartbeatRequest, JoinReply, LeavingMember, SyncRe
 import type { GroupSettings } from './group-settings.ts';
 import { GROUP_RECORD_TYPES, Groups, notFound } from './groups.ts';
 import * as members from './membership-requests.ts';
+import { Expiry } from './offsets/expiry.ts';
 import * as offsets from './offsets/offset-requests.ts';
 import { NOT_COMMITTING } from './runtime/log-writer.ts';
 import { NOT_COORDINATOR, Shard } from './runtime/shard.ts';
@@ -47,7 +48,7 @@ export class GroupCoordinator {
   private readonly shards: Shards<Groups>;
   /** The partition counts that the groups were last told of, by topic id. */
   private readonly knownTopics = new Map<string, number>();
-  private expiry: Timer | undefined;
+  private readonly expiry: Expiry;
   private lastFullWarningMs = -Infinity;
 
   constructor(
@@ -61,12 +62,15 @@ export class GroupCoordinator {
       commitTimeoutMs: settings.offsets.commitTimeoutMs,
       create: (shard) => new Groups(shard, shared, () => this.checkRoom()),
     });
+    this.expiry = new Expiry(host.clock, settings.offsets.retentionCheckIntervalMs, () =>
+      this.shards.active(),
+    );
   }
 
   /** Once the broker's logs are open. */
   start(): void {
     this.shards.start();
-    this.scheduleExpiry();
+    this.expiry.schedule();
   }
 
   onMetadataChange(changedTopicIds: Iterable<string>): void {
@@ -85,7 +89,7 @@ export class GroupCoordinator {
   }
 
   close(): void {
-    this.expiry?.cancel();
+    this.expiry.close();
     this.shards.close();
   }
 
@@ -279,18 +283,5 @@ export class GroupCoordinator {
       this.host.logger.warn({}, message);
     }
     return refusal('POLICY_VIOLATION', message);
-  }
-
-  private scheduleExpiry(): void {
-    const { clock } = this.host;
-    this.expiry = clock.at(clock.wallMs() + this.settings.offsets.retentionCheckIntervalMs, () => {
-      this.scheduleExpiry();
-      for (const shard of this.shards.active()) {
-        for (const entry of shard.machine.all()) {
-          if (!shard.canCommit) break;
-          shard.decide(() => shard.machine.expire(entry));
-        }
-      }
-    });
   }
 }

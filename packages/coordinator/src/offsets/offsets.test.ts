@@ -85,3 +85,13 @@ test('a partition that a fetch names many times is answered once', async () => {
     { partitions: [{ partitionIndex: 2 }] },
   ]);
 });
+
+test('many groups expire over several turns', async () => {
+  const rig = new Rig({ maxGroups: 600 });
+  const members = Array.from({ length: 600 }, (_, i) => rig.member('a', { groupId: `g${i}` }));
+  await rig.run(Promise.all(members.map((member) => member.commit(1))));
+  rig.log.batches = [];
+  await rig.skipDays(8);
+  expect(await rig.run(rig.coordinator.list())).toEqual([]);
+  expect(rig.log.batches).toHaveLength(2);
+});
