@@ -1,6 +1,6 @@
 import { closest, distance } from 'fastest-levenshtein';
 import * as z from 'zod/mini';
-import { invalidArgument } from './client-error.ts';
+import { type ClientError, invalidArgument } from './client-error.ts';
 
 const MAX_INT32 = 2 ** 31 - 1;
 
@@ -72,7 +72,9 @@ export function checkOptions<Options>(
   if (typeof options !== 'object' || options === null || Array.isArray(options)) {
     throw invalidArgument(`${subject} takes an object of options, not ${show(options)}.`);
   }
-  refuseUnknown(subject, options, Object.keys(rules));
+  const known = Object.keys(rules);
+  const unknown = Object.keys(options).find((name) => !known.includes(name));
+  if (unknown !== undefined) throw unknownName(`${subject} has no option`, unknown, known);
   for (const [name, { expected, accepts, isRequired }] of Object.entries<Rule>(rules)) {
     const value = (options as Record<string, unknown>)[name];
     if (value === undefined) {
@@ -83,12 +85,11 @@ export function checkOptions<Options>(
   }
 }
 
-function refuseUnknown(subject: string, given: object, known: readonly string[]): void {
-  const unknown = Object.keys(given).find((name) => !known.includes(name));
-  if (unknown === undefined) return;
+/** `complaint` is completed by the name. */
+export function unknownName(complaint: string, unknown: string, known: readonly string[]): ClientError {
   const nearest = nearestOf(unknown, known);
   const hint = nearest === undefined ? `it has ${known.join(', ')}.` : `did you mean ${nearest}?`;
-  throw invalidArgument(`${subject} has no option ${show(unknown)}; ${hint}`);
+  return invalidArgument(`${complaint} ${show(unknown)}; ${hint}`);
 }
 
 /** Case, dots and underscores do not count, so Kafka's own names are recognised. */

@@ -1,7 +1,7 @@
 import { messageOf } from '@lograft/host';
 import type { NewRecord, RecordHeader } from '@lograft/protocol';
 import { ClientError, invalidArgument } from '../client-error.ts';
-import { show } from '../option-rules.ts';
+import { show, unknownName } from '../option-rules.ts';
 import { integer } from '../options.ts';
 import type { Serializer } from '../serializers.ts';
 import type { HeaderList, ProducerRecord } from './producer-record.ts';
@@ -10,6 +10,10 @@ import type { HeaderList, ProducerRecord } from './producer-record.ts';
 const RECORD_OVERHEAD_BYTES = 128;
 /** At 100 MiB a broker closes the connection without a word, and the other partitions on it would suffer too. */
 const MAX_RECORD_BYTES = 96 * 1024 * 1024;
+
+const FIELDS = ['topic', 'value', 'key', 'headers', 'partition', 'timestamp'];
+/** The others are those of a consumed record, so that one can be sent on. */
+const ACCEPTED_FIELDS: ReadonlySet<string> = new Set([...FIELDS, 'offset', 'leaderEpoch', 'timestampType']);
 
 export interface EncodedRecord extends NewRecord {
   readonly topic: string;
@@ -36,6 +40,9 @@ export function encodeRecord<Key, Value>(
   if (typeof topic !== 'string')
     throw invalidArgument(`A record's topic must be a string, not ${show(topic)}.`);
   if (record.value === undefined) throw invalidArgument('A record needs a value, which may be null.');
+  for (const name in record) {
+    if (!ACCEPTED_FIELDS.has(name)) throw unknownName('A record has no field', name, FIELDS);
+  }
   if (partition !== undefined) integer('partition', partition, 0);
   if (timestamp !== nowMs) integer('timestamp', timestamp, 0, Number.MAX_SAFE_INTEGER);
 

@@ -53,7 +53,10 @@ export class Outstanding {
     const { generation, isFull: isWaiting } = this;
     if (isWaiting && this.waitingCount >= this.limits.maxWaitingSends) {
       const state = `Undelivered records hold ${this.heldBytes} bytes and ${this.waitingCount} sends are waiting`;
-      throw new ClientError('BUFFER_FULL', `${state}, so await them, or ready(), before sending more.`);
+      throw new ClientError(
+        'BUFFER_FULL',
+        `${state}, so have fewer under way at once, or raise maxWaitingSends.`,
+      );
     }
     if (isWaiting) this.waitingCount += 1;
     this.heldBytes += heldBytes;

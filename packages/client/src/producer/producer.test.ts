@@ -295,6 +295,7 @@ test('bad options and records are refused by name', async () => {
   expect(create({ bootstrapServers: 'b1' })).toThrow(/host:port/);
   expect(create({ lingerMS: 5 })).toThrow('Producer has no option "lingerMS"; did you mean lingerMs?');
   await expect(producer.send({ topic: 't', messages: [] } as never)).rejects.toThrow(/needs a value/);
+  await expect(producer.send({ topic: 't', value: '', Key: 'k' } as never)).rejects.toThrow(/mean key\?/);
   const headers = new Map([['lost', 'silently']]) as never;
   await expect(producer.send({ topic: 't', value: '', headers })).rejects.toThrow(/headers must be/);
   await expect(producer.send({ topic: 't', value: 7 as never })).rejects.toThrow(/value must be/);
