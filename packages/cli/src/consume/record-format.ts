@@ -17,6 +17,7 @@ const DEFAULTS = {
   'null.literal': 'null',
 };
 
+/** What it gives is lent until its next call. */
 export type RecordFormat = (records: readonly ConsumedRecord[]) => Buffer | string;
 
 type Column = (record: ConsumedRecord) => Buffer;
@@ -53,13 +54,24 @@ export function textFormat(pairs: readonly Pair[], isForTerminal: boolean): Reco
     .filter(([wanted]) => wanted)
     .map(([, column]) => (isForTerminal ? spelledOut(column) : column));
 
+  // Reused, since a new buffer for each write would double the garbage that waits to be collected.
+  let output = Buffer.alloc(0);
+  let sizeBytes = 0;
+  const append = (piece: Buffer): void => {
+    const needed = sizeBytes + piece.length;
+    if (needed > output.length) output = Buffer.concat([output], needed * 2);
+    output.set(piece, sizeBytes);
+    sizeBytes = needed;
+  };
   return (records) => {
-    const pieces: Buffer[] = [];
+    sizeBytes = 0;
     for (const record of records) {
-      for (const column of columns)
-        pieces.push(column(record), column === columns.at(-1) ? afterLine : betweenColumns);
+      for (const column of columns) {
+        append(column(record));
+        append(column === columns.at(-1) ? afterLine : betweenColumns);
+      }
     }
-    return Buffer.concat(pieces);
+    return output.subarray(0, sizeBytes);
   };
 }
 

@@ -3,6 +3,9 @@ import { OperatorError } from '@lograft/host';
 import { isExpected } from '../failure.ts';
 import { counted } from '../progress.ts';
 
+/** Short records cost far more in objects than in the bytes that the producer bounds. */
+const MAX_UNSETTLED_RECORDS = 4000;
+
 interface Failure {
   readonly error: unknown;
   /** How many records came before the one that failed. */
@@ -29,6 +32,8 @@ export class Deliveries {
 
   /** Resolves when the producer has taken the records, which is before they are stored. */
   async send(records: readonly ProducerRecord[], lineNumbers: readonly number[]): Promise<void> {
+    while (this.#handedCount - this.storedCount >= MAX_UNSETTLED_RECORDS && !this.failed.aborted)
+      await this.#unsettled.values().next().value;
     await this.producer.ready();
     if (this.failed.aborted || records.length === 0) return;
     const firstIndex = this.#handedCount;

@@ -15,7 +15,7 @@ import { type Line, splitLines } from './lines.ts';
 
 const MAX_BUFFERED_BYTES = 8 * 1024 * 1024;
 /** Backpressure is felt once a group, and a chunk of input can hold tens of thousands of lines. */
-const GROUP_LINES = 1000;
+const GROUP_LINES = 500;
 /** How long to wait for a topic that does not exist. */
 const TOPIC_TIMEOUT_MS = 10_000;
 
