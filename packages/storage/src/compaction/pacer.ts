@@ -3,8 +3,8 @@ import { type Clock, sleep } from '@lograft/host';
 
 /** Timed and not counted: a record that touches a new page of the key map can take a hundred times the usual. */
 const SLICE_MS = 0.075;
-/** Between rests. A thread that never sleeps loses its precedence over others when a request arrives. */
-const SLICES_PER_SPELL = 24;
+/** Between rests. On a machine with few cores, whatever is woken on this one may wait out a whole spell. */
+const SLICES_PER_SPELL = 10;
 const REST_MS = 1;
 /** Bounds how long a throttled cleaner keeps a closing log waiting. */
 const MAX_SLEEP_MS = 100;
