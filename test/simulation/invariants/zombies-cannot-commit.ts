@@ -2,7 +2,7 @@ import type { Ownership } from '../simulator/group-wiretap.ts';
 import type { Invariant } from '../simulator/watcher.ts';
 
 export const zombiesCannotCommit: Invariant = {
-  name: 'once a partition has a new owner, no commit from an earlier generation of another is accepted',
+  name: 'once a partition has a new owner, no commit of an earlier owner is accepted',
   watch() {
     const ownerships: Ownership[] = [];
     return {
@@ -13,7 +13,7 @@ export const zombiesCannotCommit: Invariant = {
           (each) =>
             each.partition === partition &&
             each.member !== member &&
-            each.epoch > epoch &&
+            each.epoch >= epoch &&
             each.toldAt < sentAt,
         );
         if (successor === undefined) return;
