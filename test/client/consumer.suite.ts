@@ -10,7 +10,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { waitFor } from '../support/index.ts';
 import type { Target } from './target.ts';
 
-type Options = Partial<ConsumerOptions<string, string>>;
+type Options = Partial<ConsumerOptions<Buffer, string>>;
 
 const numbers = (count: number, from = 0) => Array.from({ length: count }, (_, index) => from + index);
 
@@ -56,12 +56,12 @@ export function consumerSuite(target: Target): void {
   const filled = async (partitions: number, count: number) =>
     fill(await target.topic(partitions), partitions, count);
 
-  async function take(consumer: Consumer<string, string>, count: number) {
+  async function take(consumer: Consumer<Buffer, string>, count: number) {
     const records = [];
     for await (const record of consumer) if (records.push(record) === count) break;
     return records;
   }
-  const offsetsOf = (records: readonly ConsumedRecord<string, string>[]) =>
+  const offsetsOf = (records: readonly ConsumedRecord<Buffer, string>[]) =>
     records.map(({ offset }) => offset);
 
   /** A member that runs until it is stopped. */

@@ -42,6 +42,10 @@ export const USES_AND_MISUSES = [
     "new Consumer({ bootstrapServers, autoOffsetReset: 'earliest' })",
     "new Consumer({ bootstrapServers, autoOffsetReset: 'first' })",
   ],
+  [
+    'new Consumer<Buffer, Order>({ bootstrapServers, valueDeserializer: json })',
+    'new Consumer<Buffer, Order>({ bootstrapServers })',
+  ],
   ['record.headers[0]?.key', 'record.headers[0]?.name'],
   ["admin.createTopic({ name: 't', partitions: 3 })", "admin.createTopic({ name: 't', partitions: '3' })"],
   ['(await admin.describeTopics())[0]?.partitions', '(await admin.describeTopics())[0]?.leader'],

@@ -5,8 +5,8 @@ export const oneOwnerPerGeneration: Invariant = {
   watch() {
     const owners = new Map<string, string>();
     return {
-      onOwnership({ partition, epoch, member }) {
-        const key = `${partition} in epoch ${epoch}`;
+      onOwnership({ partition, epoch, era, member }) {
+        const key = `${partition} in epoch ${epoch} of era ${era}`;
         const rival = owners.get(key) ?? member;
         owners.set(key, member);
         return rival === member ? undefined : `${rival} and ${member} both have ${key}`;

@@ -7,12 +7,13 @@ export const zombiesCannotCommit: Invariant = {
     const ownerships: Ownership[] = [];
     return {
       onOwnership: (ownership) => void ownerships.push(ownership),
-      onOffsetAnswered({ partition, member, epoch, offset, sentAt, error }) {
+      onOffsetAnswered({ partition, member, epoch, era, offset, sentAt, error }) {
         if (error !== 'NONE') return;
         const successor = ownerships.find(
           (each) =>
             each.partition === partition &&
             each.member !== member &&
+            each.era === era &&
             each.epoch >= epoch &&
             each.toldAt < sentAt,
         );

@@ -194,6 +194,22 @@ test(
 );
 
 test(
+  'committing the record that was in hand during a seek does not hold back the commits of the replay',
+  scenario(ONE, async (cluster) => {
+    await orders(cluster, ['a', 'b', 'c']);
+    const { consumer, run, abort } = member(cluster, 'm', { autoCommit: false });
+    const records: ConsumedRecord[] = [];
+    const running = run((record) => {
+      if (records.push(record) === 3) consumer.seek(records[0]!);
+      if (records.length === 4) abort();
+      return consumer.commit(record);
+    });
+    await cluster.run(running);
+    expect(await committed(cluster)).toEqual([1]);
+  }),
+);
+
+test(
   'the end at which a member starts is committed, so that its successor skips nothing',
   scenario(ONE, async (cluster) => {
     await orders(cluster, ['old']);

@@ -55,9 +55,9 @@ export async function replayOldCommits(actor: Actor): Promise<void> {
   const overtaken: OffsetWrite[] = [];
   workload.observer.add('zombie', {
     onOffsetAnswered: (write) => void (write.error === 'NONE' && lastWrites.set(write.partition, write)),
-    onOwnership({ partition, member, epoch }) {
+    onOwnership({ partition, member, epoch, era }) {
       const last = lastWrites.get(partition);
-      if (last === undefined || last.member === member || last.epoch >= epoch) return;
+      if (last === undefined || last.member === member || last.era !== era || last.epoch >= epoch) return;
       lastWrites.delete(partition);
       overtaken.push(last);
     },

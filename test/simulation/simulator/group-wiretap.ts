@@ -31,6 +31,8 @@ interface Speaker {
 /** Times are counts of what the wiretap has heard. */
 export interface Ownership extends Speaker {
   readonly toldAt: number;
+  /** Epochs can be compared only within an era. */
+  readonly era: number;
 }
 
 export interface OffsetWrite extends Speaker {
@@ -40,6 +42,8 @@ export interface OffsetWrite extends Speaker {
   /** Infinity while the commit may yet take effect. */
   settledAt: number;
   error: string | undefined;
+  /** When it was answered. */
+  era: number | undefined;
 }
 
 export interface OffsetRead {
@@ -53,24 +57,46 @@ type Listener<A extends Api> = (request: RequestOf<A>, broker: string) => (respo
 /** The others, such as a timeout or a change of coordinator, leave the outcome open. */
 const REFUSALS = /^(?:ILLEGAL_GEN|UNKNOWN_MEMBER|REBALANCE|FENCED|STALE|GROUP_ID)/;
 
+/** The records of a classic group, and of one of the newer protocol. */
+const GROUP_KEY_TYPES = [2, 3];
+
 export class Wiretap {
   private now = 0;
+  private eraCount = 0;
+  private scannedOffset = 0;
   private readonly listeners = new Map<number, { api: Api; listen: Listener<never> }>();
 
   constructor(private readonly observer: Observer) {
     this.on(OffsetCommit, (request) => this.onCommit(request));
     this.on(OffsetFetch, (_request, broker) => this.onFetch(broker));
-    this.on(SyncGroup, ({ memberId, groupInstanceId, generationId }) => ({ errorCode, assignment }) => {
-      if (errorCode !== 0 || assignment.length === 0) return;
-      for (const { topic, partitions } of ConsumerAssignment.decode(assignment).assignedPartitions)
-        this.grant(groupInstanceId ?? memberId, generationId, topic, partitions);
+    this.on(SyncGroup, ({ memberId, groupInstanceId, generationId }) => {
+      const { era } = this;
+      return ({ errorCode, assignment }) => {
+        if (errorCode !== 0 || assignment.length === 0 || era !== this.era) return;
+        for (const { topic, partitions } of ConsumerAssignment.decode(assignment).assignedPartitions)
+          this.grant(groupInstanceId ?? memberId, generationId, topic, partitions);
+      };
     });
-    this.on(ConsumerGroupHeartbeat, ({ memberId }) => ({ memberEpoch, assignment }) => {
-      for (const { topicId, partitions } of assignment?.topicPartitions ?? []) {
-        const { topic } = observer.partitions.find(({ state }) => state.topicId === topicId)!;
-        this.grant(memberId, memberEpoch, topic, partitions);
-      }
+    this.on(ConsumerGroupHeartbeat, ({ memberId }) => {
+      const { era } = this;
+      return ({ memberEpoch, assignment }) => {
+        if (assignment === null || era !== this.era) return;
+        for (const { topicId, partitions } of assignment.topicPartitions) {
+          const { topic } = observer.partitions.find(({ state }) => state.topicId === topicId)!;
+          this.grant(memberId, memberEpoch, topic, partitions);
+        }
+      };
     });
+  }
+
+  /** How often the group has changed its kind. As in Kafka, an empty one then counts its epochs from the start. */
+  private get era(): number {
+    const { committed } = this.observer.partitions.find(({ topic }) => topic === OFFSETS_TOPIC)!;
+    for (; this.scannedOffset < committed.length; this.scannedOffset++) {
+      const { key = '', isTombstone } = committed[this.scannedOffset]!;
+      if (isTombstone && GROUP_KEY_TYPES.includes(key.charCodeAt(1))) this.eraCount++;
+    }
+    return this.eraCount;
   }
 
   /** The same host, with all its connections tapped. */
@@ -126,6 +152,7 @@ export class Wiretap {
         epoch,
         partition: `${topic}-${index}`,
         toldAt: ++this.now,
+        era: this.era,
       });
   }
 
@@ -140,6 +167,7 @@ export class Wiretap {
         sentAt: ++this.now,
         settledAt: Infinity,
         error: undefined,
+        era: undefined,
       })),
     );
     for (const write of writes) this.observer.tell('onOffsetSent', write);
@@ -149,7 +177,7 @@ export class Wiretap {
           const write = writes.find(({ partition }) => partition === `${name}-${partitionIndex}`)!;
           const error = errorName(errorCode);
           if (error !== 'NONE' && !REFUSALS.test(error)) continue;
-          Object.assign(write, { error, settledAt: ++this.now });
+          Object.assign(write, { error, era: this.era, settledAt: ++this.now });
           this.observer.tell('onOffsetAnswered', write);
         }
       }

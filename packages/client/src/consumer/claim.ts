@@ -71,7 +71,12 @@ export class Claim implements TopicPartition {
     this.want({ offset: this.finishedOffset, leaderEpoch: this.finishedEpoch }, this.finishedLap);
   }
 
-  want(position: Position, lap = this.lap): void {
+  /** A position that this lap has not come to yet is of a record from before a seek, and must not hold it back. */
+  wantThrough(position: Position): void {
+    this.want(position, position.offset > this.cursor.backlog.offset ? Math.max(0, this.lap - 1) : this.lap);
+  }
+
+  private want(position: Position, lap: number): void {
     const progress = { ...position, lap };
     if (isPast(progress, this.wanted)) this.wanted = progress;
   }

@@ -106,9 +106,10 @@ export class Consumer<Key = Buffer, Value = Buffer> implements AsyncIterable<Con
     await this.session.commit(through === undefined ? undefined : positionsAfter([through].flat()));
   }
 
-  /** The partition's next record comes from there, whatever has been fetched ahead. */
-  seek(position: PartitionPosition): void {
-    const start = startOf('seek', position);
+  /** The partition's next record comes from there, whatever has been fetched ahead. Given a record, it is that one. */
+  seek(position: PartitionPosition | ConsumedRecord<Key, Value>): void {
+    const isRecord = Object.hasOwn(Object(position) as object, 'timestampType');
+    const start = startOf('seek', isRecord ? { ...placeOf(position), offset: position.offset } : position);
     if (start === undefined) throw invalidArgument('seek needs an offset or a timestamp.');
     this.session.seek(position, start);
   }

@@ -1,5 +1,11 @@
 import { every, type Timer } from '@lograft/host';
-import { ClientError, closedError, invalidArgument, isRetriable } from '../client-error.ts';
+import {
+  ClientError,
+  closedError,
+  invalidArgument,
+  isRetriable,
+  withUnknownOutcome,
+} from '../client-error.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { TopicPartition } from '../cluster/topic.ts';
 import { Assignment, type Grant, notAssigned } from './assignment.ts';
@@ -75,10 +81,15 @@ export class Session implements Handover {
     if (this.isClosed && this.assignment.claims.length === 0) throw closedError();
     const claims = positions?.map((place) => this.assignment.claimOn(place)) ?? this.assignment.claims;
     if (positions === undefined) for (const claim of claims) claim.wantFinished();
-    positions?.forEach(({ offset, leaderEpoch }, index) => claims[index]?.want({ offset, leaderEpoch }));
+    positions?.forEach(({ offset, leaderEpoch }, index) =>
+      claims[index]?.wantThrough({ offset, leaderEpoch }),
+    );
     const distinct = [...new Set(claims)];
     const before = distinct.map(({ wanted }) => wanted);
-    await offsets.commit(distinct, this.settings.timeoutMs);
+    await offsets.commit(distinct, this.settings.timeoutMs).catch((error: unknown) => {
+      const hasTimedOut = error instanceof ClientError && error.isRetriable && !isForDeletedTopic(error);
+      throw hasTimedOut ? withUnknownOutcome(error) : error;
+    });
     const lost = distinct.find((claim, index) => !claim.hasCommitted(before[index]));
     if (lost !== undefined) throw notAssigned(lost);
   }

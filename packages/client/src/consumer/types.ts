@@ -13,7 +13,7 @@ export interface PartitionPosition extends TopicPartition {
 /** The consumer waits for a hook, and ends with its error if it throws. */
 export type RebalanceHook = (partitions: TopicPartition[]) => unknown;
 
-export interface ConsumerOptions<Key = Buffer, Value = Buffer> extends ClientOptions {
+interface AllConsumerOptions<Key, Value> extends ClientOptions {
   /** With `topics`, the group to join. With `partitions`, only where offsets are kept. */
   readonly groupId?: string | undefined;
   /** Topics and partitions that appear later are read too. A pattern matches no internal topic. */
@@ -65,6 +65,13 @@ export interface ConsumerOptions<Key = Buffer, Value = Buffer> extends ClientOpt
   /** Closes the consumer once the records in hand are finished. The loop then ends without an error. */
   readonly signal?: AbortSignal | undefined;
 }
+
+type DeserializerFor<Wanted, Name extends string> = Buffer extends Wanted ? unknown : Record<Name, object>;
+
+/** Any type but Buffer needs its deserializer. */
+export type ConsumerOptions<Key = Buffer, Value = Buffer> = AllConsumerOptions<Key, Value> &
+  DeserializerFor<Key, 'keyDeserializer'> &
+  DeserializerFor<Value, 'valueDeserializer'>;
 
 /** Its Buffers are the caller's to keep, but are views that hold the whole of their fetch in memory. */
 export interface ConsumedRecord<Key = Buffer, Value = Buffer> extends TopicPartition {
