@@ -71,7 +71,7 @@ export function drawPlan(seed: number): Plan {
   const topics = (!hasCleanedTopic && dice.oneIn(2) ? ['orders', 'payments'] : ['orders']).map((name) =>
     topic(name),
   );
-  const group = stakes === 'no loss' && dice.oneIn(3) ? drawGroupPlan(dice, topics, topic) : undefined;
+  const group = stakes === 'no loss' && dice.oneIn(4) ? drawGroupPlan(dice, topics, topic) : undefined;
   return {
     stakes,
     shape: { ...shape, seed, settings: { ...nodeSettings(dice, sessionTimeoutMs), ...group?.nodeSettings } },
