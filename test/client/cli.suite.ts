@@ -60,6 +60,14 @@ export function cliSuite(target: Target): void {
       expect(await stored(topic)).toMatchObject([{ value: Buffer.from('a') }]);
     });
 
+    test('says how to import into fewer partitions', async () => {
+      const topic = await target.topic();
+      const [line, input] = [`produce --topic ${topic} --format jsonl`, '{"partition":2,"value":"a"}'];
+      await expectRefusal(line, /0 records were sent.*--repartition/, input);
+      await cli(`${line} --repartition`, input);
+      expect(await stored(topic)).toHaveLength(1);
+    });
+
     test('names a line that the broker refuses', async () => {
       const input = `a\n${'v'.repeat(2_000_000)}\n`;
       await expectRefusal(`produce --topic ${await target.topic()}`, /\(line 2; 1 record was sent\)/, input);

@@ -5,6 +5,7 @@ import { counted } from '../progress.ts';
 
 /** Short records cost far more in objects than in the bytes that the producer bounds. */
 const MAX_UNSETTLED_RECORDS = 4000;
+const UNKNOWN_PARTITION_ADVICE = ' Give the topic as many partitions as the source, or add --repartition.';
 
 interface Failure {
   readonly error: unknown;
@@ -23,7 +24,11 @@ export class Deliveries {
   readonly #failing = new AbortController();
   readonly #unsettled = new Set<Promise<void>>();
 
-  constructor(private readonly producer: Producer) {}
+  constructor(
+    private readonly producer: Producer,
+    /** Whether the records' partitions are those that their lines name. */
+    private readonly keepsPartitions: boolean,
+  ) {}
 
   /** Aborted by the first failure. */
   get failed(): AbortSignal {
@@ -80,6 +85,8 @@ export class Deliveries {
       laterCount > 0 ? `, ${laterCount} of them from later lines` : '',
       this.#hasUnknownOutcome ? ', and more may have been stored' : '',
     ];
-    return new OperatorError(`${error.message.replace(/\.$/, '')} (${notes.join('')}).`);
+    const isUnplaced = error instanceof ClientError && error.code === 'UNKNOWN_PARTITION';
+    const advice = isUnplaced && this.keepsPartitions ? UNKNOWN_PARTITION_ADVICE : '';
+    return new OperatorError(`${error.message.replace(/\.$/, '')} (${notes.join('')}).${advice}`);
   }
 }

@@ -32,6 +32,7 @@ export async function produce(file: string, flags: ProduceFlags, interrupts: Int
       maxBufferedBytes: MAX_BUFFERED_BYTES,
       timeoutMs: TOPIC_TIMEOUT_MS,
     }),
+    flags.format === 'jsonl' && flags.partition === undefined,
   );
   let readBytes = 0;
 
