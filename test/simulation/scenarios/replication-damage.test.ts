@@ -166,7 +166,7 @@ story(
   FROM_DISK,
   async (cluster, a, b, c) => {
     await write(cluster, VALUES);
-    a.machine.expectFailure();
+    void a.machine.expectFailure();
     for (let count = 0; count < 100; count++) a.machine.disk.failNext('read', { pathSuffix: '0.log' });
     await write(cluster, 'unread', 1);
     await untilLeads(cluster, b);
@@ -195,7 +195,7 @@ story(
   { replicas: [1], topic: { 'flush.messages': 1 } },
   async (cluster, a) => {
     await write(cluster, 'first');
-    a.machine.expectFailure();
+    void a.machine.expectFailure();
     a.machine.disk.failNext('sync', { pathSuffix: '0.log' });
     await cluster.produce(TOPIC, 'second', { acks: 0 });
     await cluster.until(() => a.run === undefined);
