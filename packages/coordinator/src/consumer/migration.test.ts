@@ -145,6 +145,16 @@ test('where the policy forbids a downgrade, the classic members still get the pa
   expect([beat(8), rejoin(0, 1), rig.downgraded]).toEqual(['REBALANCE_IN_PROGRESS', '9: 0,1,2,3', undefined]);
 });
 
+test('members that would not fit in a classic group stay a consumer group', () => {
+  const { rig, member, join } = upgraded();
+  const large = ConsumerSubscription.encode({ topics: [topic], userData: Buffer.alloc(450_000) }, 1);
+  const errors = Array.from({ length: 12 }, (_, index) =>
+    errorName(join(large, { memberId: '', groupInstanceId: `large-${index}` }).errorCode),
+  );
+  member.beat({ memberEpoch: -1 });
+  expect([new Set(errors), rig.downgraded]).toEqual([new Set(['NONE']), undefined]);
+});
+
 test('a classic join that does not fit is refused', () => {
   const { rig, join } = upgraded();
   const { length } = rig.log;

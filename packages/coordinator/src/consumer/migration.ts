@@ -8,6 +8,8 @@ import {
   type Refusal,
   refusal,
 } from '@lograft/protocol';
+import { MAX_GROUP_BYTES } from '../classic/join.ts';
+import { sizeOf } from '../classic/members.ts';
 import { ClassicGroupRecord, type ClassicGroupValue } from '../classic/records.ts';
 import type { GroupSettings } from '../group-settings.ts';
 import type { GroupContext } from '../group.ts';
@@ -149,7 +151,7 @@ export function downgradeRecord(
     return undefined;
   const members = state.members();
   const protocol = electProtocol(state, members);
-  if (protocol === undefined) return undefined;
+  if (protocol === undefined || classicBytes(members) > MAX_GROUP_BYTES) return undefined;
   const mustRebalance = hasShrunk || state.name !== 'Stable';
   const value = {
     protocolType: CONSUMER_PROTOCOL_TYPE,
@@ -169,6 +171,13 @@ export function downgradeRecord(
     }),
   };
   return { record: ClassicGroupRecord.record({ groupId: context.groupId }, value), protocol, mustRebalance };
+}
+
+function classicBytes(members: readonly Member[]): number {
+  return members.reduce((sum, { profile }) => {
+    const protocols = new Map(profile.classic?.protocols.map(({ name, metadata }) => [name, metadata]));
+    return sum + sizeOf({ ...profile, protocols });
+  }, 0);
 }
 
 /** Each member votes for the first of its protocols that all support. */

@@ -42,6 +42,8 @@ export function assignUniformly(members: readonly Assignee[]): Map<string, Assig
     }));
   const pools = poolsOf(holders);
   const unowned = keepPrevious(holders, pools);
+  const [first] = pools;
+  if (first !== undefined && pools.length === 1) shedExcess(first, unowned);
   // Those with the least choice of owner go first, which leaves less to even out.
   for (const pool of pools.toSorted((a, b) => a.subscribers.length - b.subscribers.length))
     deal(pool, unowned.get(pool) ?? []);
@@ -97,6 +99,15 @@ function keepPrevious(holders: readonly Holder[], pools: readonly Pool[]): Map<P
   // Interleaved, so that a member gives up some of each topic and not all of one.
   for (const { held } of holders) for (const stack of held.values()) stack.sort((a, b) => a.index - b.index);
   return unowned;
+}
+
+/** Where all subscribe alike, what a member has above the largest share must move, and needs no search. */
+function shedExcess(pool: Pool, unowned: Map<Pool, Partition[]>): void {
+  const partitionCount = pool.topics.reduce((sum, topic) => sum + topic.partitionCount, 0);
+  const largestShare = Math.ceil(partitionCount / pool.subscribers.length);
+  for (const holder of pool.subscribers) {
+    while (holder.load > largestShare) append(unowned, pool, take(holder, pool));
+  }
 }
 
 /** Raises the lowest loads, one round at a time. */
