@@ -62,7 +62,7 @@ test("a history names the member and the timeout, and keeps a client's text on i
   expect(
     historyLines('g', [
       { startedAtMs: 0, durationMs: 12, generation: 3, causes },
-      { startedAtMs: 1000, causes: [] },
+      { startedAtMs: 1000, causes: [], omittedCauseCount: 4 },
     ]),
   ).toEqual([
     "Rebalances of group 'g', oldest first:",
@@ -71,5 +71,6 @@ test("a history names the member and the timeout, and keeps a client's text on i
     expect.stringMatching(/^ {2}app-1 \(instance pod-0, client app at 10.0.0.7\) left: bye\\\w+now$/),
     '  the subscribed topics or their partitions changed',
     '1970-01-01T00:00:01.000Z  under way',
+    '  and 4 more',
   ]);
 });

@@ -19,9 +19,10 @@ export function historyLines(groupId: string, rebalances: readonly Rebalance[]):
   if (rebalances.length === 0) return [`The coordinator of group ${name} has seen no rebalance.`];
   return [
     `Rebalances of group ${name}, oldest first:`,
-    ...rebalances.flatMap(({ startedAtMs, durationMs, generation, causes }) => [
+    ...rebalances.flatMap(({ startedAtMs, durationMs, generation, causes, omittedCauseCount }) => [
       `${new Date(startedAtMs).toJSON()}  ${durationMs === undefined ? 'under way' : `led to generation ${generation} in ${durationMs} ms`}`,
       ...causes.map((cause) => printable(`  ${causeText(cause)}`)),
+      ...(omittedCauseCount > 0 ? [`  and ${omittedCauseCount} more`] : []),
     ]),
   ];
 }

@@ -168,11 +168,12 @@ export async function describeGroupHistory(calls: Calls, groupId: string): Promi
   const { rebalances } = await calls.read(`describe the history of ${coordinator.label}`, async () =>
     acceptedBy(coordinator, await coordinator.request(DescribeGroupHistory, { groupId })),
   );
-  return rebalances.map(({ startedAtMs, durationMs, generation, causes }) => ({
+  return rebalances.map(({ startedAtMs, durationMs, generation, causes, omittedCauseCount }) => ({
     startedAtMs,
     durationMs: durationMs < 0 ? undefined : durationMs,
     generation,
     causes: causes.map((cause) => ({ ...cause, groupInstanceId: cause.groupInstanceId ?? undefined })),
+    omittedCauseCount,
   }));
 }
 

@@ -138,6 +138,8 @@ export interface Rebalance {
   /** The generation, or the group epoch, that it led to. */
   readonly generation: number;
   readonly causes: readonly RebalanceCause[];
+  /** How many more there were. */
+  readonly omittedCauseCount: number;
 }
 
 /** `offset` is that of the next record that the group will read. */
