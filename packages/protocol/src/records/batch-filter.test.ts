@@ -72,10 +72,11 @@ test.each(CODECS)('%s: a large batch is inflated and repacked on the other threa
   );
 });
 
-test('a delete horizon is set once, and goes with the last tombstone', async () => {
+test('a delete horizon stays until another is given, and goes with the last tombstone', async () => {
   const stamped = await keeping(buildBatch([entry('a', '1'), entry('b', null)]), () => true, 9000);
   expect(stamped.readInt16BE(21)).toBe(0x40);
-  expect(await keeping(stamped, () => true, 20_000)).toBe(stamped);
+  expect(await keeping(stamped, () => true)).toBe(stamped);
+  expect(readBatchHeader(await keeping(stamped, () => true, 20_000)).baseTimestamp).toBe(20_000);
 
   const cleared = await keeping(stamped, (delta) => delta === 0, 20_000);
   expect(readBatchHeader(cleared).hasDeleteHorizon).toBe(false);

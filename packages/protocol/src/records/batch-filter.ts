@@ -78,7 +78,7 @@ export class BatchFilter {
 
   /**
    * The batch of the kept records, of which there must be one, lent until `begin`. It is `batch` itself if nothing
-   * changes. A batch that keeps a tombstone and has no delete horizon gets the one given; one that keeps none
+   * changes. A batch that keeps a tombstone gets the delete horizon, if one is given; one that keeps none
    * loses its own, so that a header tells whether there is anything to come back for.
    */
   finish(
@@ -87,9 +87,10 @@ export class BatchFilter {
     records: RecordCursor,
     deleteHorizonMs: number | undefined,
   ): Buffer | Promise<Buffer> {
-    const newBaseTimestamp = this.hasTombstone && !header.hasDeleteHorizon ? deleteHorizonMs : undefined;
+    const newBaseTimestamp = this.hasTombstone ? deleteHorizonMs : undefined;
     const hasDeleteHorizon = newBaseTimestamp !== undefined || (this.hasTombstone && header.hasDeleteHorizon);
-    if (this.keptCount === header.recordCount && hasDeleteHorizon === header.hasDeleteHorizon) return batch;
+    const hasSameHorizon = newBaseTimestamp === undefined && hasDeleteHorizon === header.hasDeleteHorizon;
+    if (this.keptCount === header.recordCount && hasSameHorizon) return batch;
 
     this.copy(records);
     const kept = this.memory.subarray(0, BATCH_HEADER_BYTES + this.keptBytes);

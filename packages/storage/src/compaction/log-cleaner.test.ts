@@ -80,14 +80,16 @@ test('a tombstone stays until every replica has cleaned past it', async () => {
   expect(await owner.clean()).toBe('3:b 4:z=1');
 });
 
-test("a tombstone that arrives with its leader's horizon long past still deletes the values here", async () => {
+test("a tombstone that arrives with its leader's horizon long past deletes the values here, and gets its time anew", async () => {
   const leader = await start([['a=1', 'a', 'b=1'], ['z=1']], {}, { deleteRetentionMs: 0 });
   await leader.owner.clean();
   const { rig, owner } = await start([['a=1']]);
   await rig.append((await leader.owner.batches()).slice(1));
   await rig.world.advance(10_000);
   await rig.run(rig.log.rollIfOlderThan(0));
-  expect([await owner.clean(), await owner.clean()]).toEqual(['1:a 2:b=1 3:z=1', '2:b=1 3:z=1']);
+  expect([await owner.clean(), await owner.clean()]).toEqual(['1:a 2:b=1 3:z=1', '1:a 2:b=1 3:z=1']);
+  await rig.world.advance(60_000);
+  expect(await owner.clean()).toBe('2:b=1 3:z=1');
 });
 
 test("the headers of an epoch's first batch, a remembered one and a segment's last stay, and a replay agrees", async () => {

@@ -160,12 +160,11 @@ export class Round {
     if (records !== undefined && filter.keptCount > 0) {
       // The time starts only once the values that the batch's tombstones delete are gone.
       const horizonMs = Math.min(nowMs + owner.config.deleteRetentionMs, Number.MAX_SAFE_INTEGER);
-      return filter.finish(
-        bytes,
-        header,
-        records,
-        header.lastOffset < mappedEndOffset ? horizonMs : undefined,
-      );
+      // A horizon that came with the batch says nothing of how long this log has been without them.
+      const startsTime =
+        header.lastOffset < mappedEndOffset &&
+        (!header.hasDeleteHorizon || header.lastOffset >= this.dirtyOffset);
+      return filter.finish(bytes, header, records, startsTime ? horizonMs : undefined);
     }
     if (!owner.remembers(header) && !log.isLandmark(header, baseOffset, endOffset)) return undefined;
     return header.recordCount === 0 && !header.hasDeleteHorizon ? bytes : emptied(bytes, header);
