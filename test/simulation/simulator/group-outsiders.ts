@@ -54,7 +54,9 @@ export async function replayOldCommits(actor: Actor): Promise<void> {
   const lastWrites = new Map<string, OffsetWrite>();
   const overtaken: OffsetWrite[] = [];
   workload.observer.add('zombie', {
-    onOffsetAnswered: (write) => void (write.error === 'NONE' && lastWrites.set(write.partition, write)),
+    onOffsetAnswered(write) {
+      if (write.error === 'NONE') lastWrites.set(write.partition, write);
+    },
     onOwnership({ partition, member, epoch, era }) {
       const last = lastWrites.get(partition);
       if (last === undefined || last.member === member || last.era !== era || last.epoch >= epoch) return;

@@ -33,8 +33,9 @@ export class Group {
       lifeCount: 0,
     }));
     observer.add('group', {
-      onOffsetAnswered: ({ partition, offset, error }) =>
-        void (error === 'NONE' && this.acknowledged.set(partition, offset)),
+      onOffsetAnswered: ({ partition, offset, error }) => {
+        if (error === 'NONE') this.acknowledged.set(partition, offset);
+      },
       // The answer to a commit may have been lost.
       onOffsetRead: ({ partition, offset }) => void this.acknowledged.set(partition, offset),
     });

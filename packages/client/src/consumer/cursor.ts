@@ -2,7 +2,7 @@ import type { TopicPartition } from '../cluster/topic.ts';
 import { Backlog, type Decoding, type Position } from './backlog.ts';
 
 /** A position that only the partition's leader can turn into an offset. */
-export type Query = 'earliest' | 'latest' | { readonly timestamp: number };
+type Query = 'earliest' | 'latest' | { readonly timestamp: number };
 export type Start = Position | Query;
 
 /**
