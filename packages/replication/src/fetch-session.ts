@@ -185,11 +185,11 @@ export class FetchSession {
         continue;
       }
       const limitBytes = Math.min(partitionMaxBytes, remainingBytes);
-      const mustRestart = isOutside(leader, position.fetchOffset);
-      const offset = mustRestart ? leader.startOffset : position.fetchOffset;
+      const isAway = isOutside(leader, position.fetchOffset);
+      const offset = isAway ? leader.startOffset : position.fetchOffset;
       const read = await leader.readUncommitted({ offset, maxBytes: limitBytes, atLeastOne: true });
       // A read that met a deletion or a compaction is empty.
-      if (!read.ok || (read.batches.sizeBytes === 0 && !mustRestart)) {
+      if (!read.ok || (read.batches.sizeBytes === 0 && !isAway)) {
         this.retryLater(place, position);
         continue;
       }
@@ -197,6 +197,7 @@ export class FetchSession {
       call.afterReply(() => read.batches.release());
       this.committed.delete(place);
       const answer = answerTo(position, leader, chunks);
+      const mustRestart = isAway || startsInside(position, chunks);
       const restart = mustRestart ? restartAt(leader, offset, chunks) : undefined;
       remainingBytes -= sizeBytes + (restart?.snapshot.length ?? 0);
       if (!mustRestart) answers.push(answer);
@@ -226,13 +227,20 @@ function isOutside({ startOffset, endOffset }: Leader, offset: number): boolean 
   return offset < startOffset || offset > endOffset;
 }
 
+/** An empty follower may have begun in a gap of its last leader's, where this one still has a batch. */
+function startsInside({ startOffset, fetchOffset }: Report, [first]: readonly Buffer[]): boolean {
+  return (
+    startOffset === fetchOffset && first !== undefined && readBatchHeader(first).baseOffset < fetchOffset
+  );
+}
+
 /** A log begins with a whole batch, though its start may lie inside one. Undefined if the read is out of date. */
 function restartAt(
   leader: Leader,
   startOffset: number,
   [first]: readonly Buffer[],
 ): Pick<Answer, 'restartOffset' | 'epochs' | 'snapshot'> | undefined {
-  if (startOffset !== leader.startOffset || (first === undefined && startOffset < leader.endOffset))
+  if (startOffset < leader.startOffset || (first === undefined && startOffset < leader.endOffset))
     return undefined;
   const restartOffset = Math.min(
     startOffset,

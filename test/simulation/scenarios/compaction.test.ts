@@ -150,3 +150,45 @@ story(
     expect(c.values(TOPIC).slice(-2)).toEqual(['k=2', 'other=1']);
   },
 );
+
+story(
+  "a replica that started anew inside a compacted gap can follow a leader that still has the gap's batch",
+  { ...COMPACTED, topic: { ...COMPACTED.topic, 'cleanup.policy': 'compact,delete' } },
+  async (cluster, a, b, c) => {
+    await cluster.stop(c, { handOver: true });
+    await write(cluster, 'first=1');
+    await cluster.run(cluster.client.produce(a, TOPIC, ['k=1', 'k=2', 'k=3']));
+    await write(cluster, 'k=4');
+    await compact(cluster, a);
+    expect((await cluster.run(cluster.client.deleteRecords(a, TOPIC, 2))).error).toBe('NONE');
+    await cluster.start(c);
+    await cluster.settle();
+    c.machine.powerCut('lose-unsynced');
+    await cluster.stop(a, { handOver: true });
+    await untilLeads(cluster, b);
+    await cluster.start(c);
+    await cluster.advance(10_000);
+    expect(cluster.logged(/^Cannot replicate orders/)).toEqual([]);
+    expect(cluster.isr(TOPIC)).toContain(c.id);
+    expect(logOf(cluster, c).startOffset).toBe(2);
+  },
+);
+
+story(
+  'a tombstone stays for delete.retention.ms on a replica that still served the value it deletes',
+  { ...COMPACTED, topic: { ...COMPACTED.topic, 'delete.retention.ms': 20_000 } },
+  async (cluster, a, b, c) => {
+    await write(cluster, 'k=1');
+    await cluster.stop(c, { handOver: true });
+    await write(cluster, ['k!', 'other=1']);
+    await compact(cluster, a, b);
+    await cluster.advance(20_000);
+    await recoverAll(cluster);
+    expect(c.values(TOPIC)).toEqual(['k=1', 'k!', 'other=1']);
+    await compact(cluster, a, b, c);
+    expect(c.values(TOPIC)).toEqual(['k!', 'other=1']);
+    await cluster.advance(20_000);
+    await compact(cluster, a, b, c);
+    await expectAllToHold(cluster, ['other=1']);
+  },
+);
