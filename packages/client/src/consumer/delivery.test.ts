@@ -31,6 +31,17 @@ test('the answer to a fetch that was sent before a seek is dropped', async () =>
   expect(await world.run(read(1))).toEqual(['3']);
 });
 
+test('a broker that answers empty fetches at once is not asked in a busy loop', async () => {
+  const { cluster, world, log, read } = await setUp();
+  cluster.scripts.Fetch = (request, serve) => ((request.maxWaitMs = 0), serve());
+  const reading = read(1);
+  await world.advance(2000);
+  expect(cluster.requests('Fetch').length).toBeLessThan(60);
+  log.append(batchOf(['a']));
+  expect(await world.run(reading)).toEqual(['a']);
+  await cluster.expectNothingLeftOpen();
+});
+
 test('run handles partitions side by side, each in order, and never more than its concurrency', async () => {
   const { cluster, world, consumer, records } = await setUp();
   for (const log of cluster.topic('t', 1, 2, 3))

@@ -6,6 +6,9 @@ import type { ConsumerSettings } from './consumer-options.ts';
 import type { Cursor } from './cursor.ts';
 import { FetchRound, findLeader } from './fetch-round.ts';
 
+/** Backing off stops growing here, at under 100 ms, since the broker is not failing. */
+const MAX_HASTY_BACKOFFS = 2;
+
 export interface Demand {
   /** Nothing can be handed out now, whatever is held for partitions that are paused or in hand. */
   readonly isStarved: () => boolean;
@@ -81,8 +84,10 @@ export class Fetcher {
   }
 
   private async poll(leader: number, cursors: Set<Cursor>): Promise<void> {
-    const { clock } = this.cluster.host;
+    const { retries, host } = this.cluster;
+    const { clock } = host;
     let servedAtMs = clock.monotonicMs();
+    let hastyCount = 0;
     while (cursors.size > 0 && !this.isStopped) {
       let due: Cursor[] = [];
       const idleSinceMs = clock.monotonicMs();
@@ -99,7 +104,8 @@ export class Fetcher {
       }
 
       const round = new FetchRound(this.cluster, this.settings);
-      await round.run(leader, due, this.maxWaitMs(due, cursors, nowMs - servedAtMs));
+      const maxWaitMs = this.maxWaitMs(due, cursors, nowMs - servedAtMs);
+      await round.run(leader, due, maxWaitMs);
       // Those that were served go last, or they could fill every answer and starve the rest.
       for (const cursor of round.served) if (cursors.delete(cursor)) cursors.add(cursor);
       if (round.served.length > 0) {
@@ -112,6 +118,10 @@ export class Fetcher {
         else this.relocate(cursor, error);
       }
       this.demand.onFetched();
+      // A broker that does not hold a fetch with nothing to give would otherwise be asked in a busy loop.
+      const isEmpty = round.served.length === 0 && round.failures.size === 0;
+      hastyCount = isEmpty && clock.monotonicMs() - nowMs < maxWaitMs / 2 ? hastyCount + 1 : 0;
+      if (hastyCount > 1) await retries.backOff(Math.min(hastyCount - 2, MAX_HASTY_BACKOFFS));
     }
     this.cursorsByLeader.delete(leader);
   }
