@@ -108,6 +108,18 @@ export function consumerSuite(target: Target): void {
       expect(offsetsOf(await take(open(options), 1))).toEqual([4]);
     });
 
+    test('committing a record from before a seek does not hold back the commits of the replay', async () => {
+      const groupId = target.name('group');
+      const consumer = open({ groupId, topics: [await filled(1, 10)], autoCommit: false });
+      let count = 0;
+      for await (const record of consumer) {
+        if (++count === 9) consumer.seek({ topic: record.topic, partition: 0, offset: 0 });
+        await consumer.commit(record);
+        if (count === 11) break;
+      }
+      expect(await openAdmin().listGroupOffsets(groupId)).toMatchObject([{ offset: 2 }]);
+    });
+
     test('a manual commit includes its record, in a group or beside one', async () => {
       const topic = await filled(1, 10);
       const groupId = target.name('group');
