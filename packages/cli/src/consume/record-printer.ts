@@ -10,8 +10,9 @@ import { print } from '../output.ts';
 import { nameOf, type Range } from './range.ts';
 import type { RecordFormat } from './record-format.ts';
 
-/** Less than the client's default, to stay within 200 MiB. */
-const FETCH_MAX_BYTES = 4 * 1024 * 1024;
+/** Less than the client's defaults, to stay within 200 MiB. An answer from each broker comes on top of the prefetch. */
+const FETCH_MAX_BYTES = 2 * 1024 * 1024;
+const PREFETCH_BYTES = 4 * 1024 * 1024;
 /** Bounds the objects and the text that one write takes, however small or well compressed the records are. */
 const RECORDS_PER_WRITE = 2000;
 /** The partition has gone to another member, which prints the same records again. */
@@ -50,6 +51,7 @@ export class RecordPrinter {
       ...range.start,
       ...(range.start.groupId !== undefined && { autoCommit: false }),
       fetchMaxBytes: FETCH_MAX_BYTES,
+      prefetchBytes: PREFETCH_BYTES,
       signal: this.#stopping.signal,
       onAssigned: () => {
         this.#awaitSilence();
