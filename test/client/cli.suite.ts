@@ -12,7 +12,7 @@ export function cliSuite(target: Target): void {
   const { bootstrapServers } = target;
   /** A command against the cluster, with its flags apart by spaces. */
   const command = (line) => lograft(...line.split(' '), '--bootstrap-server', bootstrapServers);
-  const cli = (line, input: string | Buffer = '') => output(command(line), { input });
+  const cli = (line, input: string | Uint8Array = '') => output(command(line), { input });
   const linesOf = async (line) => (await cli(line)).split('\n').slice(0, -1);
 
   function client(Client, options = {}) {
