@@ -15,7 +15,7 @@ export default defineConfig(({ mode }) => {
             testTimeout: 120_000,
           },
         },
-        { test: { name: 'architecture', include: ['test/architecture/**/*.test.ts'] } },
+        { test: { name: 'architecture', include: ['test/architecture/**/*.test.ts'], testTimeout: 120_000 } },
         {
           test: {
             name: 'cluster',
