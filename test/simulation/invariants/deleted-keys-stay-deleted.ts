@@ -10,7 +10,8 @@ export const deletedKeysStayDeleted: Invariant = {
       for (let offset = startOffset; offset < Math.min(records.length, committed.length); offset++) {
         const { key, isTombstone, value } = records[offset]!;
         const lastOffset = key === undefined || isTombstone ? undefined : newest.get(key);
-        if (lastOffset !== undefined && records[lastOffset] === GONE)
+        // A value after the tombstone is no older one: it is an uncommitted tail, which will be cut.
+        if (lastOffset !== undefined && offset < lastOffset && records[lastOffset] === GONE)
           return `${name} on broker ${node.id} holds ${value} at ${offset}, but not its tombstone at ${lastOffset}`;
       }
     },
