@@ -256,6 +256,8 @@ test('a file knows which bits were flipped, until they are overwritten or cut of
   disk.flip('/file', 0, 0x20);
   disk.flip('/file', 3, 0x20);
   expect([String(file.bytes), String(file.undamagedBytes)]).toEqual(['AbcD', 'abcd']);
+  file.write(Buffer.from('Ab'), 0);
+  expect(String(file.undamagedBytes), 'after writing back what was read').toBe('abcd');
   file.write(Buffer.from('x'), 0);
   expect([String(file.undamagedBytes), file.isDamaged]).toEqual(['xbcd', true]);
   disk.cut('/file', 3);

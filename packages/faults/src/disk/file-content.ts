@@ -112,11 +112,16 @@ export class FileContent {
   }
 
   #change(change: Change): void {
+    // Writing back what was read mends nothing.
+    const isRewrite =
+      this.isDamaged &&
+      change.kind === 'write' &&
+      change.bytes.equals(this.bytes.subarray(change.position, change.position + change.bytes.length));
     this.#visible.apply(change);
     this.#unsynced.push(change);
     this.#changeCount++;
     if (change.kind === 'truncate') this.#forgetFlips(change.size, Infinity);
-    else this.#forgetFlips(change.position, change.position + change.bytes.length);
+    else if (!isRewrite) this.#forgetFlips(change.position, change.position + change.bytes.length);
   }
 
   #forgetFlips(start: number, end: number): void {
