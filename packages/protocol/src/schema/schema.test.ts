@@ -79,8 +79,16 @@ describe('null', () => {
 
   test('cannot be declared where the wire has no way to say it', () => {
     expect(() => int32.nullable()).toThrow(InvariantError);
-    expect(() => struct({ id: int8 }).nullable()).toThrow(InvariantError);
     expect(() => array(string.nullable())).toThrow(InvariantError);
+  });
+
+  test('marks a struct with -1, or with 0 where it is tagged', () => {
+    const inner = struct({ id: int8 }).nullable();
+    const schema = new Schema({ inline: inner, tagged: inner.tag(0) });
+    const values = [null, { id: 7 }].map((each) => ({ inline: each, tagged: each }));
+    const encoded = values.map((value) => schema.encode(value));
+    expect(encoded.map((each) => each.toString('hex'))).toEqual(['ff01000100', '010700010003010700']);
+    expect(encoded.map((each) => schema.decode(each))).toEqual(values);
   });
 });
 
