@@ -31,6 +31,7 @@ export function checkFetched(
       header.baseOffset >= endOffset &&
       header.baseOffset <= Math.max(endOffset, answer.gapsEndOffset) &&
       header.lastOffset >= header.baseOffset &&
+      header.lastOffset < Number.MAX_SAFE_INTEGER &&
       header.leaderEpoch >= lastEpoch &&
       header.leaderEpoch <= answer.leaderEpoch &&
       header.crc === batchCrc(bytes.subarray(position, end));

@@ -241,6 +241,8 @@ export function wholeBatches(place: TopicPartition, sent: Buffer, from: Position
     if (header.magic !== 2) failure = corrupt(place, offset, `it is in format ${header.magic}, not 2`);
     else if (header.sizeBytes < BATCH_HEADER_BYTES)
       failure = corrupt(place, offset, 'its length is impossible');
+    else if (header.lastOffset >= Number.MAX_SAFE_INTEGER)
+      failure = corrupt(place, offset, 'its offsets are beyond 2^53');
     if (failure !== undefined || header.sizeBytes > sent.length - position) break;
     position += header.sizeBytes;
     if (header.lastOffset < offset) continue;
