@@ -88,7 +88,8 @@ export class History {
   noteSettled(generation: number, memberCount: number, nowMs: number): void {
     const open = this.newest();
     if (open?.durationMs !== UNDER_WAY) return;
-    this.draft({ ...open, generation, memberCount, durationMs: Math.max(0, nowMs - open.startedAtMs) });
+    const durationMs = Math.max(0, nowMs - Math.max(0, open.startedAtMs));
+    this.draft({ ...open, generation, memberCount, durationMs });
   }
 
   /** The records for what has been noted since the last call. */
