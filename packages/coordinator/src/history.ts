@@ -40,6 +40,7 @@ export const RebalanceRecord = new RecordType({
   id: 19_527,
   key: { groupId: string, slot: int8 },
   value,
+  counter: 'sequence',
   version: 0,
   flexibleFrom: 0,
 });

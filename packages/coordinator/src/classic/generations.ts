@@ -7,7 +7,6 @@ import type { GroupContext, JoinReply, RebalanceCause, SyncReply } from '../grou
 import { type Member, Members, NO_BYTES, topicsIn } from './members.ts';
 import { ClassicGroupRecord, type ClassicGroupValue } from './records.ts';
 
-const MAX_GENERATION = 2 ** 31 - 1;
 /** Each id costs a timer until it is used. Past this the oldest is forgotten, and its client asks for another. */
 const MAX_PENDING_IDS = 10_000;
 const MIN_JOIN_RETRY_MS = 1000;
@@ -215,7 +214,7 @@ export class Generations {
     if (leader === undefined && this.members.size > 0)
       return this.setDeadline(Math.max(timeoutMs, MIN_JOIN_RETRY_MS), () => this.completeJoin());
 
-    this.generation = this.generation >= MAX_GENERATION ? 1 : this.generation + 1;
+    this.generation += 1;
     this.protocol = this.members.electProtocol();
     this.leaderId = leader?.memberId ?? '';
     this.readSubscriptions();

@@ -26,6 +26,7 @@ export const ClassicGroupRecord = new RecordType({
   id: 2,
   key: { groupId: string },
   value,
+  counter: 'generation',
   version: 3,
   flexibleFrom: 4,
 });

@@ -23,6 +23,7 @@ export const GroupEpochRecord = new RecordType({
   id: 3,
   key: groupKey,
   value: { epoch: int32, topicsHash: id64.tag(0) },
+  counter: 'epoch',
   ...format,
 });
 

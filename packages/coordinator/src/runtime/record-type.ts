@@ -1,6 +1,9 @@
 // The records of Kafka's coordinators. A key starts with the record's type, and a value with its version.
 import { type Fields, ProtocolError, Reader, type ReadStruct, Schema, Writer } from '@lograft/protocol';
 
+/** No group gets this far, and counting on from a damaged number beyond it could overflow. */
+const MAX_COUNT = 2 ** 31 - 2 ** 24;
+
 /** A null value is a tombstone. */
 export interface StateRecord<Key extends Fields = Fields, Value extends Fields = Fields> {
   readonly type: { readonly id: number; encode(record: StateRecord): EncodedRecord };
@@ -20,6 +23,8 @@ interface RecordTable<Key extends Fields, Value extends Fields> {
   /** The version in which values are written. Older ones can be read. */
   readonly version: number;
   readonly flexibleFrom: number;
+  /** A field from which the state machine counts on. */
+  readonly counter?: string;
   /** For a value that needs an older version. */
   versionFor?(value: ReadStruct<Value>): number;
 }
@@ -59,7 +64,11 @@ export class RecordType<Key extends Fields = Fields, Value extends Fields = Fiel
     if (version < 0) throw new ProtocolError(`a record's value has version ${version}`);
     // From the first flexible version on, later ones only add tagged fields.
     const knownVersion = Math.min(version, Math.max(this.table.version, this.value.flexibleFrom));
-    return this.record(fields, this.value.read(reader, knownVersion));
+    const read = this.value.read(reader, knownVersion);
+    const { counter } = this.table;
+    if (counter !== undefined && Math.abs(Number(read[counter])) > MAX_COUNT)
+      throw new ProtocolError(`a record's ${counter} is impossible`);
+    return this.record(fields, read);
   }
 }
 
