@@ -38,6 +38,8 @@ export class Follower {
   /** Tells the leader where this log ends, as soon as that may count towards a commit. */
   report(): void {
     if (this.hasStopped || this.truncation !== undefined) return;
+    // A cut rereads the log, and may find a damaged epoch. No leader could answer a position in it.
+    if (this.copy.log.lastEpoch > this.leaderEpoch) return this.onDamage();
     if (needsSync(this.copy)) this.inBackground(this.copy.log.flush().then(() => this.report()));
     else this.fetcher.report(this.position());
   }

@@ -119,3 +119,20 @@ test('a data directory whose first run was killed early survives a power cut', a
   node.powerCut();
   expect(node.values(name)).toEqual(['a']);
 });
+
+test(
+  'a follower whose truncation uncovers a raised leader epoch still catches up',
+  scenario(SHAPE, async (cluster) => {
+    const { name, leader: deposed } = await cluster.topic('orders');
+    await cluster.produce(name, 'shared');
+    cluster.isolate(deposed);
+    await cluster.produce(name, 'orphan', { acks: 1 });
+    raiseEpoch(deposed, name, 0, 0x40);
+    await cluster.leaderChange(name);
+    await cluster.produce(name, 'successor');
+
+    cluster.heal();
+    await cluster.settle();
+    expect(deposed.values(name)).toEqual(['shared', 'successor']);
+  }),
+);
