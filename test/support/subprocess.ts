@@ -35,6 +35,7 @@ export class Subprocess {
   readonly #command: Command;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #watchers = new Set<(line: string) => void>();
+  readonly #text = { stdout: '', stderr: '' };
   #running = true;
 
   constructor(command: Command, { cwd, env }: SpawnOptions = {}) {
@@ -45,7 +46,7 @@ export class Subprocess {
     // A program may exit without reading its input; its exit code tells the story.
     this.#child.stdin.on('error', () => {});
 
-    const text = { stdout: '', stderr: '' };
+    const text = this.#text;
     for (const name of ['stdout', 'stderr'] as const) {
       const input = this.#child[name].setEncoding('utf8');
       input.on('data', (chunk: string) => (text[name] += chunk));
@@ -95,6 +96,12 @@ export class Subprocess {
     const line = await this.#within(timeoutMs, Promise.race([seen, this.ended]));
     if (typeof line === 'string') return line;
     throw this.failure(`ended with code ${line.exitCode} before printing the expected line`);
+  }
+
+  /** Drops the output so far, for a program that prints more in all than a string can hold. */
+  forgetOutput(): void {
+    this.lines.length = 0;
+    this.#text.stdout = '';
   }
 
   /** Waits for the end of the process. */

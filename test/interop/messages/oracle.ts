@@ -16,6 +16,7 @@ export class Oracle {
     const prefix = `#${++this.lastId} `;
     this.java.stdin.write(`${prefix}${toJson(questions)}\n`);
     const line = await this.java.line((text) => text.startsWith(prefix));
+    this.java.forgetOutput();
     return JSON.parse(line.slice(prefix.length));
   }
 
