@@ -13,6 +13,10 @@ export default defineConfig(({ mode }) => {
             include: ['packages/**/*.test.ts', 'bench/*.test.ts', 'test/{simulation,fuzz}/**/*.test.ts'],
             env,
             testTimeout: 120_000,
+            // No module keeps state, and loading them all again for each file would take as long as the tests.
+            isolate: false,
+            maxWorkers: '100%',
+            unstubEnvs: true,
           },
         },
         { test: { name: 'architecture', include: ['test/architecture/**/*.test.ts'], testTimeout: 120_000 } },
