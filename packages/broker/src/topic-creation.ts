@@ -13,6 +13,7 @@ import {
 import { type Caller, type CreateTopics, type Refusal, refusal, type RequestOf } from '@lograft/protocol';
 import { outcomeAt } from './cluster/controller-channel.ts';
 import type { BrokerConfig, BrokerContext } from './context.ts';
+import { placingAgain } from './place-again.ts';
 import { type Placement, placeInCluster } from './placement.ts';
 
 export type Creating = Pick<BrokerContext, 'host' | 'config' | 'cluster' | 'controller'>;
@@ -61,24 +62,27 @@ export async function createTopics(
   const synced = await controller.call(SyncMetadata, {}, timeoutMs);
   if (!synced.ok) return wanted.map(() => synced);
 
-  const plans = wanted.map((topic) => plan(context, topic, isInternal));
-  const sound = plans.filter((outcome) => outcome.ok);
-  if (sound.length === 0) return plans;
-  const topics = sound.map((topic) => ({ ...topic, settings: settingsList(topic.settings) }));
-  const added = await controller.call(
-    AddTopics,
-    { origin: caller, validateOnly, topics },
-    deadlineMs - host.clock.monotonicMs(),
-  );
-
-  let position = 0;
-  return plans.map((planned) => {
-    if (!planned.ok) return planned;
-    const outcome = outcomeAt(added, position++);
-    if (!outcome.ok) return outcome;
-    if (!validateOnly) announce(context, planned);
-    return planned;
-  });
+  const attempt = async (topics: readonly WantedTopic[]): Promise<(PlannedTopic | Refusal)[]> => {
+    const plans = topics.map((topic) => plan(context, topic, isInternal));
+    const sound = plans.flatMap((each) =>
+      each.ok ? { ...each, settings: settingsList(each.settings) } : [],
+    );
+    if (sound.length === 0) return plans;
+    const added = await controller.call(
+      AddTopics,
+      { origin: caller, validateOnly, topics: sound },
+      deadlineMs - host.clock.monotonicMs(),
+    );
+    let position = 0;
+    return plans.map((planned) => {
+      if (!planned.ok) return planned;
+      const outcome = outcomeAt(added, position++);
+      if (!outcome.ok) return outcome;
+      if (!validateOnly) announce(context, planned);
+      return planned;
+    });
+  };
+  return placingAgain(wanted, ({ assignments }) => assignments.length === 0, attempt);
 }
 
 /** `counts` has how many partitions a request would create for each of its topics. */

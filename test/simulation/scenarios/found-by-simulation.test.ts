@@ -1,4 +1,5 @@
 // A seed stops reproducing its fault as soon as the code changes, so each fault that one found is told here.
+import { CreateTopics, errorName } from '@lograft/protocol';
 import { expect, test } from 'vitest';
 import type { ClusterNode } from '../cluster-node.ts';
 import { Cluster, scenario } from '../cluster.ts';
@@ -134,5 +135,28 @@ test(
     cluster.heal();
     await cluster.settle();
     expect(deposed.values(name)).toEqual(['shared', 'successor']);
+  }),
+);
+
+test(
+  'a topic is placed again if a broker is fenced between its placement and its commit',
+  scenario(SHAPE, async (cluster) => {
+    for (let step = 0; step < 20; step++) {
+      cluster.node(3).kill();
+      await cluster.advance(step / 4);
+      const topic = {
+        name: `t${step}`,
+        numPartitions: 3,
+        replicationFactor: 1,
+        assignments: [],
+        configs: [],
+      };
+      const reply = await cluster.run(
+        cluster.client.ask(cluster.node(1), CreateTopics, 7, { topics: [topic] }),
+      );
+      expect(errorName(reply!.topics[0]!.errorCode)).toBe('NONE');
+      await cluster.start();
+      await cluster.settle();
+    }
   }),
 );

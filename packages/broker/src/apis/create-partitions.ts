@@ -1,8 +1,10 @@
+import { invariant } from '@lograft/host';
 import { AddPartitions, type Image, SyncMetadata } from '@lograft/metadata';
 import { CreatePartitions, errorFields, type Refusal, refusal, type RequestOf } from '@lograft/protocol';
 import { adminTimeoutMs } from '../admin-timeout.ts';
 import { outcomeAt } from '../cluster/controller-channel.ts';
 import { UNKNOWN_TOPIC } from '../locate.ts';
+import { placingAgain } from '../place-again.ts';
 import { type Placement, placeInCluster, resumeIndex } from '../placement.ts';
 import { repeatsIn } from '../repeats.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
@@ -33,18 +35,20 @@ export function createPartitions({ host, config, cluster: { image }, controller 
       if (fault !== undefined)
         return { results: wanted.map(({ name }) => ({ name, ...errorFields(fault) })) };
 
-      const plans = wanted.map((topic) => ({
-        ...topic,
-        growth: repeated.has(topic.name) ? NAMED_TWICE : plan(image, topic),
-      }));
-      const added = await controller.call(
-        AddPartitions,
-        { origin: caller, validateOnly, topics: plans.flatMap(({ growth }) => (growth.ok ? growth : [])) },
-        deadlineMs - host.clock.monotonicMs(),
-      );
-      let position = 0;
-      const results = plans.map(({ name, count, growth }) => {
-        const outcome = growth.ok ? outcomeAt(added, position++) : growth;
+      const attempt = async (topics: readonly Wanted[]): Promise<({ readonly ok: true } | Refusal)[]> => {
+        const plans = topics.map((topic) => (repeated.has(topic.name) ? NAMED_TWICE : plan(image, topic)));
+        const added = await controller.call(
+          AddPartitions,
+          { origin: caller, validateOnly, topics: plans.filter((growth) => growth.ok) },
+          deadlineMs - host.clock.monotonicMs(),
+        );
+        let position = 0;
+        return plans.map((growth) => (growth.ok ? outcomeAt(added, position++) : growth));
+      };
+      const outcomes = await placingAgain(wanted, ({ assignments }) => assignments === null, attempt);
+      const results = wanted.map(({ name, count }, position) => {
+        const outcome = outcomes[position];
+        invariant(outcome !== undefined, 'each topic has an outcome');
         if (outcome.ok && !validateOnly)
           host.logger.info({ topic: name }, `Topic ${name} now has ${count} partitions`);
         return { name, ...errorFields(outcome) };
