@@ -26,9 +26,13 @@ type JoinRequest = RequestOf<typeof JoinGroup>;
 type SyncRequest = RequestOf<typeof SyncGroup>;
 
 const FIRST_VERSION_TO_REQUIRE_MEMBER_ID = 4;
+const MAX_OFFERED_IDS = 1000;
 const NO_BYTES = Buffer.alloc(0);
 
 export class ClassicMembers implements ClassicProtocol {
+  /** The latest that were given with MEMBER_ID_REQUIRED and have not been used, oldest first. */
+  private readonly offeredIds = new Set<string>();
+
   constructor(private readonly membership: Membership) {}
 
   join(request: JoinRequest, client: Client, reply: (reply: JoinReply) => void): void {
@@ -77,12 +81,17 @@ export class ClassicMembers implements ClassicProtocol {
       instanceId === null &&
       client.version >= FIRST_VERSION_TO_REQUIRE_MEMBER_ID
     )
-      return refuseJoin('MEMBER_ID_REQUIRED', id);
+      return this.offer(id);
     const known =
       request.memberId !== '' && instanceId !== null ? knownMember(state, id, instanceId) : undefined;
     if (known !== undefined && isRefusal(known)) return refuseJoin(known.error, '');
     const subscription = decoded(ConsumerSubscription, protocols[0]?.metadata ?? NO_BYTES);
     if (subscription === undefined) return refuseJoin('INCONSISTENT_GROUP_PROTOCOL', '');
+    // An expelled member must learn that it was, or it would commit for partitions that are another's by now.
+    const isNew = request.memberId === '' || this.offeredIds.delete(id);
+    const claimsPartitions = subscription.ownedPartitions.some(({ partitions }) => partitions.length > 0);
+    if (!isNew && claimsPartitions && state.member(id) === undefined)
+      return refuseJoin('UNKNOWN_MEMBER_ID', '');
     const tooLarge = checkStorable(
       [
         id,
@@ -114,6 +123,12 @@ export class ClassicMembers implements ClassicProtocol {
       protocolType: CONSUMER_PROTOCOL_TYPE,
       protocolName: elected ?? protocols[0]?.name ?? '',
     };
+  }
+
+  private offer(memberId: string): JoinReply {
+    const [oldest = ''] = this.offeredIds.add(memberId);
+    if (this.offeredIds.size > MAX_OFFERED_IDS) this.offeredIds.delete(oldest);
+    return refuseJoin('MEMBER_ID_REQUIRED', memberId);
   }
 
   private checkJoin({ groupInstanceId, protocolType, protocols }: JoinRequest, memberId: string): ErrorName {

@@ -155,6 +155,26 @@ test('members that would not fit in a classic group stay a consumer group', () =
   expect([new Set(errors), rig.downgraded]).toEqual([new Set(['NONE']), undefined]);
 });
 
+test('an expelled classic member that still claims partitions is told so, and can join anew', () => {
+  const { rig, join } = upgraded();
+  rig.group.classic!.leave([{ memberId: 'old', instanceId: null, reason: null }]);
+  const expelled = join(subscription(0));
+  let offered!: JoinReply;
+  const protocols = [{ name: 'range', metadata: subscription(0) }];
+  const anew = { groupId: 'g', memberId: '', groupInstanceId: null, protocolType: 'consumer', reason: null };
+  rig.group.classic!.join(
+    { ...anew, ...timeouts, protocols },
+    { ...CLIENT, version: 4 },
+    (it) => (offered = it),
+  );
+  const admitted = join(subscription(0), { memberId: offered.memberId });
+  expect([expelled, offered, admitted].map(({ errorCode }) => errorName(errorCode))).toEqual([
+    'UNKNOWN_MEMBER_ID',
+    'MEMBER_ID_REQUIRED',
+    'NONE',
+  ]);
+});
+
 test('a classic join that does not fit is refused', () => {
   const { rig, join } = upgraded();
   const { length } = rig.log;
