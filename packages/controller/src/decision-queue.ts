@@ -1,5 +1,5 @@
 import type { Host } from '@lograft/host';
-import { Election, encodeRecords, type Image, type MetadataRecord } from '@lograft/metadata';
+import { Election, encodeRecords, type Image, type MetadataRecord, NO_LEADER } from '@lograft/metadata';
 import { refusal } from '@lograft/protocol';
 import { NotLeaderError, type RaftNode } from '@lograft/raft';
 import type { Decision } from './decision.ts';
@@ -65,8 +65,9 @@ export class DecisionQueue {
   private warningFor({ kind, value }: MetadataRecord): string | undefined {
     if (kind !== 'partition' || value.election === Election.CLEAN) return undefined;
     const topic = this.image.topics.get(value.topicId);
-    if (topic === undefined || topic.partitions[value.index]?.leaderEpoch === value.leaderEpoch)
-      return undefined;
+    const before = topic?.partitions[value.index];
+    if (topic === undefined || before === undefined) return undefined;
+    if ([NO_LEADER, ...before.isr, ...before.eligible].includes(value.leader)) return undefined;
     const manner =
       value.election === Election.UNCLEAN
         ? 'by an unclean election'

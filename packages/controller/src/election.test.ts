@@ -184,6 +184,11 @@ describe('after every complete replica has crashed', () => {
     expect(recoverFrom({ 1: [2, 1], 2: [-1, 0], 3: [-1, 0] }).leader).toBe(1);
   });
 
+  test('a leader that is fenced before it can name the loss is asked to again', () => {
+    const fenced = settle(recoverFrom({ 2: [4, 10], 3: [4, 11] }), live([2]));
+    expect(settle(fenced, live([2, 3]))).toMatchObject({ leader: 3, election: Election.LONGEST_LOG });
+  });
+
   test('the election after it is clean again', () => {
     const recovered = changeIsr(recoverFrom({ 2: [4, 10], 3: [4, 11] }), [3, 2], live([2, 3]));
     expect(settle(recovered, live([2]))).toMatchObject({ leader: 2, election: Election.CLEAN });

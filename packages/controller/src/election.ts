@@ -47,7 +47,9 @@ export function settle(current: PartitionState, rules: ElectionRules, crashedId?
     const lastKnownEligible = [...next.lastKnownEligible, crashedId];
     next = { ...next, eligible: without(next.eligible, [crashedId]), lastKnownEligible };
   }
-  if (!next.isr.includes(next.leader)) next = elect({ ...next, election: Election.CLEAN }, rules);
+  // The last leader may have gone before it could tell of a loss, so its successor inherits the duty.
+  const election = current.replicas.length > 1 ? current.election : Election.CLEAN;
+  if (!next.isr.includes(next.leader)) next = elect({ ...next, election }, rules);
   return isSame(current, next) ? current : advance(current, next);
 }
 
@@ -58,14 +60,13 @@ export function settle(current: PartitionState, rules: ElectionRules, crashedId?
 export function distrust(current: PartitionState, rules: ElectionRules, brokerId: number): PartitionState {
   const next = settle(current, rules, brokerId);
   if (next.leader !== current.leader || next.leader === NO_LEADER) return next;
-  // Once a follower has joined, the leader has long since told of any loss.
-  const election = current.isr.length > 1 ? Election.CLEAN : next.election;
-  return { ...advance(current, next), election, leaderEpoch: current.leaderEpoch + 1 };
+  return { ...advance(current, next), leaderEpoch: current.leaderEpoch + 1 };
 }
 
 /** Always a new partition epoch, even for the same ISR: that is how a leader learns of a refusal. */
 export function changeIsr(current: PartitionState, isr: number[], rules: ElectionRules): PartitionState {
-  return advance(current, withIsr(current, isr, rules));
+  // A leader that proposes has long since told of any loss.
+  return advance(current, withIsr({ ...current, election: Election.CLEAN }, isr, rules));
 }
 
 /**

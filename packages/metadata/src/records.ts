@@ -23,7 +23,7 @@ export const NO_LEADER = -1;
 /** Stands for a broker's id where a setting is the default of every broker. */
 export const ALL_BROKERS = -1;
 
-/** How a leader came to lead. Only a clean election promises that it has every committed record. */
+/** How a leader came to lead. Any but a clean election may lose records, and stands until a leader has said so. */
 export const Election = { CLEAN: 0, LONGEST_LOG: 1, UNCLEAN: 2 } as const;
 
 /** What a broker says of itself when it starts. */
