@@ -150,3 +150,28 @@ describe("Kafka's other tools", () => {
     );
   });
 });
+
+test("Kafka's console and perf-test tools produce, and consume in a group", async () => {
+  for (const name of ['console', 'perf'])
+    await createTopic(cluster, name, { partitions: 1, replicationFactor: 3 });
+  const consoleTools = async () => {
+    await output(await kafkaTool('ConsoleProducer', ...bootstrap, '--topic', 'console'), {
+      input: 'one\ntwo\n',
+    });
+    return tool('consumer.ConsoleConsumer', '--topic', 'console', '--from-beginning', '--max-messages', '2');
+  };
+  const perfTools = async () => {
+    const load = ['--topic', 'perf', '--num-records', '1000'];
+    const sent = await tool('ProducerPerformance', ...load, '--record-size', '100', '--throughput', '-1');
+    return { sent, read: await tool('ConsumerPerformance', ...load, '--timeout', '60000') };
+  };
+  const [printed, { sent, read }] = await Promise.all([consoleTools(), perfTools()]);
+  expect(printed.trim().split('\n').slice(-2)).toEqual(['one', 'two']);
+  expect(sent).toMatch(/^1000 records sent/m);
+  const [names, figures] = read
+    .trim()
+    .split('\n')
+    .slice(-2)
+    .map((line) => line.split(', '));
+  expect(figures![names!.indexOf('data.consumed.in.nMsg')]).toBe('1000');
+});
