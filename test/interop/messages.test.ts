@@ -20,7 +20,7 @@ afterAll(() => oracle.stop());
 
 test('the tables cover the versions that clients need', () => {
   expect(Object.fromEntries(apis.map(({ name, versions }) => [name, [versions.min, versions.max]]))).toEqual({
-    Produce: [3, 11],
+    Produce: [3, 12],
     Fetch: [4, 17],
     ListOffsets: [1, 10],
     Metadata: [0, 13],
@@ -54,6 +54,13 @@ test('the tables cover the versions that clients need', () => {
     DescribeLogDirs: [1, 4],
     DescribeProducers: [0, 0],
     DescribeTopicPartitions: [0, 0],
+    AddPartitionsToTxn: [0, 3],
+    AddOffsetsToTxn: [0, 4],
+    EndTxn: [0, 5],
+    WriteTxnMarkers: [1, 2],
+    TxnOffsetCommit: [0, 5],
+    DescribeTransactions: [0, 0],
+    ListTransactions: [0, 2],
   });
 });
 

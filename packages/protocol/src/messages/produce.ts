@@ -3,7 +3,7 @@ import { defineApi, int16, int32, int64, records, string, struct, structs } from
 export const Produce = defineApi({
   name: 'Produce',
   key: 0,
-  versions: { min: 3, max: 11 },
+  versions: { min: 3, max: 12 },
   flexibleFrom: 9,
   request: {
     transactionalId: string.nullable().default(null),
