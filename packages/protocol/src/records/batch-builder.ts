@@ -63,6 +63,7 @@ export class BatchBuilder {
       producerId: producer.producerId ?? -1n,
       producerEpoch: producer.producerEpoch ?? -1,
       baseSequence: producer.baseSequence ?? -1,
+      isTransactional: producer.isTransactional ?? false,
     });
     return batch;
   }

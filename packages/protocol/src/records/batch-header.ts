@@ -124,19 +124,25 @@ export function stampPosition(batch: Buffer, baseOffset: number, leaderEpoch: nu
 
 /** Sets a batch's greatest timestamp and its type, and renews the CRC. */
 export function stampTime(batch: Buffer, maxTimestamp: number, isLogAppendTime: boolean): void {
-  const attributes = batch.readInt16BE(ATTRIBUTES_AT) & ~LOG_APPEND_TIME_FLAG;
-  batch.writeInt16BE(isLogAppendTime ? attributes | LOG_APPEND_TIME_FLAG : attributes, ATTRIBUTES_AT);
+  setFlag(batch, LOG_APPEND_TIME_FLAG, isLogAppendTime);
   writeInt64(batch, maxTimestamp, MAX_TIMESTAMP_AT);
   batch.writeUInt32BE(batchCrc(batch), CRC_AT);
 }
 
-export type BatchProducer = Pick<BatchHeader, 'producerId' | 'producerEpoch' | 'baseSequence'>;
+export type BatchProducer = Pick<BatchHeader, 'producerId' | 'producerEpoch' | 'baseSequence'> &
+  Partial<Pick<BatchHeader, 'isTransactional'>>;
 
 /** Sets whose batch this is and its place in their sequence, and renews the CRC. */
 export function stampProducer(batch: Buffer, producer: BatchProducer): void {
   batch.writeBigInt64BE(producer.producerId, PRODUCER_ID_AT);
   batch.writeInt16BE(producer.producerEpoch, PRODUCER_EPOCH_AT);
   batch.writeInt32BE(producer.baseSequence, BASE_SEQUENCE_AT);
+  setFlag(batch, TRANSACTIONAL_FLAG, producer.isTransactional === true);
+  batch.writeUInt32BE(batchCrc(batch), CRC_AT);
+}
+
+export function stampControl(batch: Buffer): void {
+  setFlag(batch, CONTROL_FLAG, true);
   batch.writeUInt32BE(batchCrc(batch), CRC_AT);
 }
 
@@ -152,11 +158,7 @@ export function stampRemainder(
   batch: Buffer,
   remainder: Pick<BatchHeader, 'recordCount' | 'maxTimestamp' | 'hasDeleteHorizon'>,
 ): void {
-  const attributes = batch.readInt16BE(ATTRIBUTES_AT) & ~DELETE_HORIZON_FLAG;
-  batch.writeInt16BE(
-    remainder.hasDeleteHorizon ? attributes | DELETE_HORIZON_FLAG : attributes,
-    ATTRIBUTES_AT,
-  );
+  setFlag(batch, DELETE_HORIZON_FLAG, remainder.hasDeleteHorizon);
   writeInt64(batch, remainder.maxTimestamp, MAX_TIMESTAMP_AT);
   batch.writeInt32BE(remainder.recordCount, RECORD_COUNT_AT);
 }
@@ -175,4 +177,9 @@ export function writeBatchHeader(
   writeInt64(batch, header.maxTimestamp, MAX_TIMESTAMP_AT);
   batch.writeInt32BE(header.recordCount, RECORD_COUNT_AT);
   stampProducer(batch, header);
+}
+
+function setFlag(batch: Buffer, flag: number, isSet: boolean): void {
+  const attributes = batch.readInt16BE(ATTRIBUTES_AT);
+  batch.writeInt16BE(isSet ? attributes | flag : attributes & ~flag, ATTRIBUTES_AT);
 }

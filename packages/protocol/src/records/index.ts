@@ -11,6 +11,7 @@ export {
 } from './batch-header.ts';
 export { checkRecords, type RecordsVerdict } from './check-records.ts';
 export { type Codec, codecOf, CODECS } from './compression.ts';
+export { buildMarker, type Marker, readMarker } from './marker.ts';
 export { findRecordAtOrAfter, openRecords, readRecords, timestampAt } from './read-records.ts';
 export type { BatchRecord, NewRecord, RecordHeader } from './record.ts';
 export type { RecordCursor } from './record-cursor.ts';
