@@ -25,7 +25,15 @@ export function initialState(
   replicas: number[],
   rules: ElectionRules,
 ): PartitionState {
-  const empty = { topicId, index, replicas, isr: replicas, eligible: [], lastKnownEligible: [] };
+  const empty = {
+    topicId,
+    index,
+    replicas,
+    isr: replicas,
+    eligible: [],
+    lastKnownEligible: [],
+    preferredOwner: -1,
+  };
   const placed = settle(
     { ...empty, leader: NO_LEADER, election: Election.CLEAN, leaderEpoch: 0, partitionEpoch: 0 },
     rules,

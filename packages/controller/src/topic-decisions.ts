@@ -43,7 +43,7 @@ export function addTopics(
       settings: checked.settings,
       replicaCount: assignment[0]?.length ?? 0,
     });
-    records.push({ kind: 'topic', value: { id, name, settings: topic.settings } });
+    records.push({ kind: 'topic', value: { id, name, settings: topic.settings, isLedger: false } });
     for (const [index, replicas] of assignment.entries()) {
       records.push({ kind: 'partition', value: initialState(id, index, replicas, rules) });
     }

@@ -29,7 +29,7 @@ const replyFields = {
 
 export type ControllerApi = Api<Fields, typeof replyFields>;
 
-function defineControllerApi<Request extends Fields, Response extends Fields>(
+export function defineControllerApi<Request extends Fields, Response extends Fields>(
   name: string,
   key: number,
   request: Request,

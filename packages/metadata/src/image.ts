@@ -1,4 +1,5 @@
-import { OperatorError, unreachable } from '@lograft/host';
+import { OperatorError } from '@lograft/host';
+import { LedgerImage } from './ledgers/ledger-image.ts';
 import {
   ALL_BROKERS,
   type BrokerState,
@@ -15,6 +16,8 @@ export interface TopicState {
   readonly id: string;
   readonly name: string;
   readonly settings: Settings;
+  /** Whether its `storage.mode` is `ledger`. That is fixed at creation, whatever becomes of the settings. */
+  readonly isLedger: boolean;
   readonly partitions: readonly PartitionState[];
 }
 
@@ -30,6 +33,7 @@ interface StoredTopic extends TopicState {
 
 /** The cluster as its committed records describe it. Only replay changes it, in the same way on every node. */
 export class Image {
+  readonly ledgers = new LedgerImage();
   private readonly brokersById = new Map<number, BrokerState>();
   private readonly topicsById = new Map<string, StoredTopic>();
   private readonly topicsByName = new Map<string, TopicState>();
@@ -132,10 +136,12 @@ export class Image {
     this.dedicatedControllerIds.clear();
     this.settingsByBroker.clear();
     this.settingsByGroup.clear();
+    this.ledgers.forgetBookies();
     for (const record of records) this.replay(record);
   }
 
-  private replay({ kind, value }: MetadataRecord): void {
+  private replay(record: MetadataRecord): void {
+    const { kind, value } = record;
     switch (kind) {
       case 'broker':
         if (value.epoch === Number.MAX_SAFE_INTEGER)
@@ -144,7 +150,7 @@ export class Image {
         break;
       case 'topic': {
         const settings = settingsMap(value.settings);
-        const topic: StoredTopic = { id: value.id, name: value.name, settings, partitions: [] };
+        const topic: StoredTopic = { ...value, settings, partitions: [] };
         this.topicsById.set(topic.id, topic);
         this.topicsByName.set(topic.name, topic);
         break;
@@ -152,6 +158,7 @@ export class Image {
       case 'removeTopic':
         this.topicsByName.delete(this.changeTopic(value.id).name);
         this.topicsById.delete(value.id);
+        this.ledgers.removeTopic(value.id);
         this.removedTopicIds.add(value.id);
         for (const id of this.removedTopicIds) {
           if (this.removedTopicIds.size <= REMEMBERED_REMOVALS) break;
@@ -190,8 +197,10 @@ export class Image {
       case 'groupSettings':
         replaceSettings(this.settingsByGroup, value.groupId, value.settings);
         break;
-      default:
-        unreachable(kind);
+      default: {
+        const topicId = this.ledgers.replay(record);
+        if (topicId !== undefined) this.changeTopic(topicId);
+      }
     }
   }
 
@@ -214,10 +223,11 @@ export class Image {
     for (const [groupId, settings] of this.settingsByGroup)
       yield { kind: 'groupSettings', value: { groupId, settings: settingsList(settings) } };
     for (const value of this.brokersById.values()) yield { kind: 'broker', value };
-    for (const { id, name, settings, partitions } of this.topicsById.values()) {
-      yield { kind: 'topic', value: { id, name, settings: settingsList(settings) } };
+    for (const { id, name, settings, isLedger, partitions } of this.topicsById.values()) {
+      yield { kind: 'topic', value: { id, name, settings: settingsList(settings), isLedger } };
       for (const value of partitions) yield { kind: 'partition', value };
     }
+    yield* this.ledgers.records();
   }
 }
 

@@ -1,5 +1,6 @@
 export * from './controller-apis.ts';
 export { Image, settingsList, settingsMap, type TopicState } from './image.ts';
+export * from './ledgers/index.ts';
 export { defaultMinInsync, effectiveMinInsync } from './min-insync.ts';
 export {
   ALL_BROKERS,

@@ -17,6 +17,7 @@ import {
   uuid,
   Writer,
 } from '@lograft/protocol';
+import { bookieFields, ledgerFields } from './ledgers/records.ts';
 
 export const NO_LEADER = -1;
 
@@ -63,6 +64,8 @@ const partitionFields = {
   leaderEpoch: int32,
   /** Rises with every change. */
   partitionEpoch: int32,
+  /** Of a ledger partition, whose one replica is its present owner: the broker that it goes back to. Otherwise -1. */
+  preferredOwner: int32.default(-1),
 };
 
 export const settingsField = structs({ name: string, value: string });
@@ -74,7 +77,7 @@ export type PartitionState = Readonly<ReadStruct<typeof partitionFields>>;
 /** A kind's position in this table is its number on disk: add only at the end. */
 const schemas = {
   broker: new Schema(brokerFields),
-  topic: new Schema({ id: uuid, name: string, settings: settingsField }),
+  topic: new Schema({ id: uuid, name: string, settings: settingsField, isLedger: bool }),
   removeTopic: new Schema({ id: uuid }),
   partition: new Schema(partitionFields),
   producerIds: new Schema({ nextProducerId: id64 }),
@@ -88,6 +91,12 @@ const schemas = {
   /** What was set at run time, for one broker or for `ALL_BROKERS`. */
   brokerSettings: new Schema({ brokerId: int32, settings: settingsField }),
   groupSettings: new Schema({ groupId: string, settings: settingsField }),
+  bookie: new Schema(bookieFields),
+  ledger: new Schema(ledgerFields),
+  removeLedger: new Schema({ id: int64 }),
+  chainStart: new Schema({ topicId: uuid, index: int32, startOffset: int64 }),
+  /** In snapshots only, which lack the ledgers that were deleted. */
+  ledgerIds: new Schema({ nextId: int64 }),
 };
 
 type Kind = keyof typeof schemas;

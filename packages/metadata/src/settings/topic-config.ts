@@ -1,3 +1,4 @@
+import type { ChosenQuorums } from '../ledgers/quorums.ts';
 import { faultIn, givenValue, quote, type Settings, suggest, valueOf } from './setting.ts';
 import { type TopicSetting, topicSettings, used } from './topic-settings.ts';
 import { saturate } from './value-types.ts';
@@ -30,6 +31,10 @@ export interface TopicConfig {
   readonly uncleanLeaderElection: boolean;
   /** The topic's own setting alone: the fallback must be the same on every node, so it is not resolved here. */
   readonly minInsyncReplicas: number | undefined;
+  readonly ledgerQuorums: ChosenQuorums;
+  readonly ledgerMaxEntries: number;
+  readonly ledgerMaxBytes: number;
+  readonly ledgerRollMs: number;
 }
 
 type CheckedSettings =
@@ -82,6 +87,10 @@ export function effectiveText(setting: TopicSetting, topic: Settings, node: Sett
 export function resolveTopicConfig(topic: Settings, node: Settings): TopicConfig {
   const resolve = <Value>(setting: TopicSetting<Value, string>): Value =>
     setting.type.read(effectiveText(setting, topic, node) ?? setting.defaultText);
+  const chosen = (setting: TopicSetting<number>): number | undefined => {
+    const text = effectiveText(setting, topic, node);
+    return text === undefined ? undefined : setting.type.read(text);
+  };
   return {
     segmentBytes: givenValue(used.internalSegmentBytes, topic) ?? resolve(used.segmentBytes),
     segmentMs: resolve(used.segmentMs),
@@ -105,6 +114,14 @@ export function resolveTopicConfig(topic: Settings, node: Settings): TopicConfig
     maxCompactionLagMs: resolve(used.maxCompactionLagMs),
     uncleanLeaderElection: resolve(used.uncleanLeaderElection),
     minInsyncReplicas: givenValue(used.minInsyncReplicas, topic),
+    ledgerQuorums: {
+      ensembleSize: chosen(used.ledgerEnsembleSize),
+      writeQuorum: chosen(used.ledgerWriteQuorum),
+      ackQuorum: chosen(used.ledgerAckQuorum),
+    },
+    ledgerMaxEntries: resolve(used.ledgerMaxEntries),
+    ledgerMaxBytes: resolve(used.ledgerMaxBytes),
+    ledgerRollMs: resolve(used.ledgerRollMs),
   };
 }
 

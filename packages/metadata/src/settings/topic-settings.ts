@@ -237,6 +237,55 @@ export const used = {
     ),
     'log.cleaner.max.compaction.lag.ms',
   ),
+  ledgerEnsembleSize: topic(
+    honoured(
+      'ledger.ensemble.size',
+      int(1),
+      null,
+      'How many bookies a ledger is striped over. Unset: 3, or all if the cluster has fewer.',
+    ),
+    'log.ledger.ensemble.size',
+  ),
+  ledgerWriteQuorum: topic(
+    honoured(
+      'ledger.write.quorum',
+      int(1),
+      null,
+      'How many bookies get each entry. Unset: 3, or the ensemble size if that is less.',
+    ),
+    'log.ledger.write.quorum',
+  ),
+  ledgerAckQuorum: topic(
+    honoured(
+      'ledger.ack.quorum',
+      int(1),
+      null,
+      'How many bookies must have synced an entry before it is acknowledged. Unset: 2, or the write quorum if that is less.',
+    ),
+    'log.ledger.ack.quorum',
+  ),
+  ledgerMaxEntries: topic(
+    honoured('ledger.max.entries', int(2), '1000000', 'A ledger is sealed once it has this many entries.'),
+    'log.ledger.max.entries',
+  ),
+  ledgerMaxBytes: topic(
+    honoured(
+      'ledger.max.bytes',
+      long(1),
+      '1073741824',
+      'A ledger is sealed once its batches reach this size.',
+    ),
+    'log.ledger.max.bytes',
+  ),
+  ledgerRollMs: topic(
+    honoured(
+      'ledger.roll.ms',
+      long(1),
+      '86400000',
+      'A ledger is sealed this long after its first batch was written.',
+    ),
+    'log.ledger.roll.ms',
+  ),
 };
 
 /** A node and a topic use the same name for it. */

@@ -1,0 +1,53 @@
+// What is asked of a bookie. A request names the store that it means, and any other store answers UNKNOWN.
+import { array, bool, bytes, defineApi, int8, int32, int64, structs, uuid } from '@lograft/protocol';
+
+export const Status = {
+  /** Of an add or a fence: it is synced. */
+  OK: 0,
+  /** The store has never acknowledged the entry. Recovery may end a ledger on this word, so a doubt is never that. */
+  ABSENT: 1,
+  /** The bookie cannot say, or cannot write: a bad checksum, a failed read, a full disk, another store. */
+  UNKNOWN: 2,
+  /** The ledger is fenced, sealed or deleted, and takes no entry from its writer. */
+  FENCED: 3,
+} as const;
+
+const privateApi = { versions: { min: 0, max: 0 }, flexibleFrom: 0 };
+
+/** Safe to repeat. An entry written back by recovery passes a fence. */
+export const AddEntries = defineApi({
+  name: 'AddEntries',
+  key: 1060,
+  ...privateApi,
+  request: { storeId: uuid, entries: structs({ isRecovery: bool, bytes }) },
+  response: {
+    /** Whether this store takes entries now. A request with none asks only that. */
+    isWritable: bool,
+    statuses: array(int8),
+  },
+});
+
+export const ReadEntries = defineApi({
+  name: 'ReadEntries',
+  key: 1061,
+  ...privateApi,
+  request: {
+    storeId: uuid,
+    ledgerId: int64,
+    /** First fences the ledger, durably, even one that the bookie has never seen. Adds begun before are then visible. */
+    fence: bool,
+    /** Ascending, and at most `MAX_READ_ENTRIES`. */
+    entryIds: array(int64),
+    maxBytes: int32,
+  },
+  response: {
+    /** OK, or UNKNOWN with no entries. */
+    status: int8,
+    /** Under `fence`: the greatest `lastConfirmed` of the ledger's entries here, or anything lower down to -1. */
+    lastConfirmed: int64,
+    /** For the first of the ids, and as many of the next as `maxBytes` allows. Empty bytes unless OK. */
+    entries: structs({ status: int8, bytes }),
+  },
+});
+
+export const MAX_READ_ENTRIES = 4096;

@@ -1,0 +1,1 @@
+export { AddEntries, ReadEntries } from './bookie-apis.ts';
