@@ -1,4 +1,5 @@
-import { basename, delimiter, join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { basename, delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { cached } from './cache.ts';
 import { type Command, output } from './subprocess.ts';
@@ -14,11 +15,15 @@ const TOOL_FLAGS = [
 ];
 
 /** Fetches Apache Kafka and its tools on first use, and returns their class path. */
-export async function ensureKafka(): Promise<string> {
-  const jars = await cached('kafka', [POM], async (directory) => {
+export function ensureKafka(): Promise<string> {
+  return ensureJars(POM);
+}
+
+async function ensureJars(pom: string): Promise<string> {
+  const jars = await cached('kafka', [pom], async (directory) => {
     const goal = ['dependency:copy-dependencies', `-DoutputDirectory=${directory}`];
     try {
-      await output(['mvn', '--batch-mode', '--quiet', '--file', POM, ...goal], {
+      await output(['mvn', '--batch-mode', '--quiet', '--file', pom, ...goal], {
         timeoutMs: 540_000,
       });
     } catch (cause) {
@@ -36,12 +41,17 @@ export async function kafkaTool(name: string, ...args: string[]): Promise<Comman
   return javaTool(await ensureKafka(), `org.apache.kafka.tools.${name}`, args);
 }
 
-/** The command for a single-file Java program, which is compiled against Kafka's jars on first use. */
+/**
+ * The command for a single-file Java program, which is compiled on first use: against the jars of the
+ * `pom.xml` beside it, or else Kafka's.
+ */
 export async function javaProgram(source: URL, ...args: string[]): Promise<Command> {
   const path = fileURLToPath(source);
   const mainClass = basename(path, '.java');
-  const kafka = await ensureKafka();
-  const classes = await cached(mainClass, [path, POM], (directory) =>
+  const ownPom = join(dirname(path), 'pom.xml');
+  const pom = existsSync(ownPom) ? ownPom : POM;
+  const kafka = await ensureJars(pom);
+  const classes = await cached(mainClass, [path, pom], (directory) =>
     output(['javac', '-proc:none', '-encoding', 'UTF-8', '-cp', kafka, '-d', directory, path]),
   );
   return javaTool(classes + delimiter + kafka, mainClass, args);
