@@ -1,7 +1,13 @@
-// What owners and bookies ask of the controller.
-import { bool, int32, int64, type ReadStruct, struct, structs, uuid } from '@lograft/protocol';
-import { defineControllerApi } from '../controller-apis.ts';
-import { fragmentFields, memberFields, quorumFields, summaryFields } from './records.ts';
+// What owners, bookies and operators ask of the controller about ledgers. Every request is safe to repeat.
+import { array, bool, int8, int32, int64, type ReadStruct, struct, structs, uuid } from '@lograft/protocol';
+import { defineControllerApi, origin } from '../controller-apis.ts';
+import {
+  bookieRegistrationFields,
+  fragmentFields,
+  memberFields,
+  quorumFields,
+  summaryFields,
+} from './records.ts';
 
 /** Each part is granted or refused by itself, in this order. */
 const chainChangeFields = {
@@ -33,3 +39,62 @@ export const AlterChains = defineControllerApi(
 );
 
 export type ChainChange = Partial<ReadStruct<typeof chainChangeFields>>;
+
+export const RegisterBookie = defineControllerApi(
+  'RegisterBookie',
+  1051,
+  {
+    registration: struct(bookieRegistrationFields),
+    /** The epoch being replaced, or -1. It keeps a dead run's late request from displacing the live one. */
+    previousEpoch: int64,
+  },
+  { epoch: int64.default(-1) },
+);
+
+export const BookieHeartbeat = defineControllerApi(
+  'BookieHeartbeat',
+  1052,
+  {
+    bookieId: int32,
+    bookieEpoch: int64,
+    /** A `BrokerPhase`. */
+    phase: int8,
+    isReadOnly: bool,
+    freeBytes: int64,
+    /** Open ledgers of which it holds a damaged entry. They must be sealed before it can copy that again. */
+    damagedLedgerIds: array(int64),
+  },
+  {},
+);
+
+/** A successor has every entry of its places in these ledgers. That counts only for the version that it checked. */
+export const CompleteSuccessions = defineControllerApi(
+  'CompleteSuccessions',
+  1053,
+  { successor: struct(memberFields), ledgers: structs({ id: int64, version: int32 }) },
+  {},
+);
+
+/** Asks the owners to roll, which they do in their own time. A ledger that is sealed or gone is passed over. */
+export const WantLedgersSealed = defineControllerApi(
+  'WantLedgersSealed',
+  1054,
+  { origin, ledgerIds: array(int64) },
+  {},
+);
+
+/** Makes a live broker the owner of a ledger partition, and the one that it goes back to. */
+export const ChangeOwner = defineControllerApi(
+  'ChangeOwner',
+  1055,
+  { origin, topicId: uuid, index: int32, brokerId: int32 },
+  {},
+);
+
+/** Starts to move a bookie's ledgers to others, or with `isDecommissioned` false, takes the bookie back. */
+export const SetDecommissioned = defineControllerApi(
+  'SetDecommissioned',
+  1056,
+  { origin, bookieId: int32, isDecommissioned: bool },
+  {},
+);
