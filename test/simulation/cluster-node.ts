@@ -2,6 +2,7 @@ import type { Machine, World } from '@lograft/faults';
 import type { Host } from '@lograft/host';
 import type { PartitionState } from '@lograft/metadata';
 import { Node, type NodeConfig } from '@lograft/node';
+import type { Partition } from '@lograft/partition';
 import type { RaftCore } from '../../packages/raft/src/internals.fixture.ts';
 import type { Replica } from '../../packages/replication/src/internals.fixture.ts';
 import { recordsIn, type StoredBatch, storedBatches } from './stored-log.ts';
@@ -38,6 +39,10 @@ export class ClusterNode {
     return this.run?.isReady === true && !this.run.isStopping;
   }
 
+  get isBookie(): boolean {
+    return (this.config as { isBookie?: boolean }).isBookie === true;
+  }
+
   get image() {
     return this.run?.node?.cluster.image;
   }
@@ -53,6 +58,13 @@ export class ClusterNode {
 
   replica({ topicId, index }: Pick<PartitionState, 'topicId' | 'index'>): Replica | undefined {
     return this.run?.node?.['broker']?.['replicas']['find'](topicId, index);
+  }
+
+  /** The ledger partition, if this node takes itself for its owner. */
+  owned({ topicId, index }: Pick<PartitionState, 'topicId' | 'index'>) {
+    type Owned = { find(topicId: string, index: number): (Partition & { isServing: boolean }) | undefined };
+    const broker = this.run?.node?.['broker'] as { ledgerPartitions?: Owned } | undefined;
+    return broker?.ledgerPartitions?.find(topicId, index);
   }
 
   start(): void {

@@ -3,27 +3,15 @@
 // To leave a request in flight, make it through `client`, and pass its promise to `run` later.
 import { Admin } from '@lograft/client';
 import { World } from '@lograft/faults';
-import { NO_LEADER, type PartitionState } from '@lograft/metadata';
-import { parseNodeConfig } from '@lograft/node';
+import type { Chain, LedgerState, PartitionState } from '@lograft/metadata';
 import { ClusterNode } from './cluster-node.ts';
+import { asText, type ClusterShape, configsOf, type Settings } from './cluster-shape.ts';
 import { CLIENT_PORT, type FetchOptions, type ProduceOptions, RawClient } from './raw-client.ts';
+import { isLed, unsettledIn } from './settling.ts';
 
-const CONTROLLER_PORT = 9093;
-const FIRST_CONTROLLER_ID = 101;
 const PATIENCE_MS = 120_000;
 
-export type Settings = Readonly<Record<string, string | number | boolean>>;
-
-export interface ClusterShape {
-  /** Their ids count from 1. */
-  readonly brokers: number;
-  /** Dedicated ones, whose ids count from 101. */
-  readonly controllers?: number;
-  /** How many of the first brokers vote too. By default up to three, or none beside dedicated controllers. */
-  readonly votingBrokers?: number;
-  readonly settings?: Settings;
-  readonly seed?: number;
-}
+export { asText, type ClusterShape, type Settings } from './cluster-shape.ts';
 
 export interface TopicShape {
   readonly partitions?: number;
@@ -32,25 +20,30 @@ export interface TopicShape {
   readonly settings?: Settings;
 }
 
+export interface LedgerTopicShape {
+  readonly partitions?: number;
+  /** The ensemble size, the write quorum and the ack quorum. By default, what the cluster chooses. */
+  readonly quorums?: readonly [number, number, number];
+  /** Of every partition. */
+  readonly owner?: number;
+  readonly settings?: Settings;
+}
+
 export class Cluster {
   readonly world: World;
   readonly nodes: readonly ClusterNode[];
   readonly brokers: readonly ClusterNode[];
   readonly voters: readonly ClusterNode[];
+  readonly bookies: readonly ClusterNode[];
   readonly bootstrapServers: readonly string[];
   readonly client: RawClient;
   readonly admin: Admin;
 
   /** No node is started. */
   constructor(shape: ClusterShape) {
-    const { brokers, controllers = 0, votingBrokers = controllers > 0 ? 0 : Math.min(3, brokers) } = shape;
-    const idsFrom = (first: number, length: number) => Array.from({ length }, (_, index) => first + index);
-    const [brokerIds, controllerIds] = [idsFrom(1, brokers), idsFrom(FIRST_CONTROLLER_ID, controllers)];
-    const voterIds = [...idsFrom(1, votingBrokers), ...controllerIds];
     this.world = new World(shape.seed ?? 1);
-    this.nodes = [...brokerIds, ...controllerIds].map(
-      (id) => new ClusterNode(this.world, configOf(id, brokerIds, voterIds, shape.settings)),
-    );
+    this.nodes = configsOf(shape).map((config) => new ClusterNode(this.world, config));
+    this.bookies = this.nodes.filter(({ isBookie }) => isBookie);
     this.brokers = this.nodes.filter(({ config }) => config.isBroker);
     this.voters = this.nodes.filter(({ config }) => config.isController);
     this.bootstrapServers = this.brokers.map(({ machine }) => `${machine.name}:${CLIENT_PORT}`);
@@ -93,6 +86,27 @@ export class Cluster {
 
   leader(topic: string, partition = 0): ClusterNode {
     return this.node(this.state(topic, partition).leader);
+  }
+
+  chain(topic: string, partition = 0): Chain {
+    return this.image!.ledgers.chain(this.state(topic, partition).topicId, partition);
+  }
+
+  /** The newest ledger. */
+  tail(topic: string, partition = 0): LedgerState {
+    const ledger = this.chain(topic, partition).ledgers.at(-1);
+    if (ledger === undefined) throw new Error(`${topic}-${partition} has no ledger`);
+    return ledger;
+  }
+
+  /** That of its last fragment, by position. */
+  ensemble({ fragments }: LedgerState): ClusterNode[] {
+    return fragments.at(-1)!.ensemble.map(({ bookieId }) => this.node(bookieId));
+  }
+
+  /** The ids of the entries that a running bookie gives intact when it is asked. */
+  async entriesOn(bookie: ClusterNode, ledger: Pick<LedgerState, 'id'>): Promise<number[]> {
+    return this.run(this.client.entriesOn(this.image!.ledgers.bookies.get(bookie.id)!, ledger.id));
   }
 
   /** The messages logged so far that match. */
@@ -160,6 +174,18 @@ export class Cluster {
     return { name, leader, followers };
   }
 
+  /** Creates a topic that is stored in ledgers, and settles. The owner is that of partition 0. */
+  async ledgerTopic(name: string, { partitions = 1, quorums, owner, settings = {} }: LedgerTopicShape = {}) {
+    const placement =
+      owner === undefined
+        ? { partitions }
+        : { assignment: Array.from({ length: partitions }, () => [owner]) };
+    const configs = asText({ ...ledgerSettings(quorums), ...settings });
+    await this.run(this.admin.createTopic({ name, ...placement, configs }));
+    await this.settle();
+    return { name, owner: this.leader(name) };
+  }
+
   /** One batch, in one request, to the leader unless `to` names another broker. */
   produce(topic: string, values: string | string[], options: ProduceOptions & { to?: ClusterNode } = {}) {
     const broker = options.to ?? this.leader(topic, options.partition);
@@ -175,12 +201,12 @@ export class Cluster {
     const { leaderEpoch } = this.state(topic, partition);
     await this.until(() => {
       const state = this.image?.topicNamed(topic)?.partitions[partition];
-      return state !== undefined && state.leaderEpoch > leaderEpoch && this.isLed(state);
+      return state !== undefined && state.leaderEpoch > leaderEpoch && isLed(this, state);
     });
     return this.leader(topic, partition);
   }
 
-  /** Waits until the running nodes agree, and every running replica is in sync and knows that all is committed. */
+  /** Waits until the running nodes agree, every owner serves, and every running replica knows that all is committed. */
   settle(): Promise<void> {
     return this.until(() => this.unsettled() === undefined).catch((error: Error) => {
       error.message = `${this.unsettled() ?? 'while settling'}: ${error.message}`;
@@ -190,44 +216,19 @@ export class Cluster {
 
   /** What `settle` is waiting for. */
   unsettled(): string | undefined {
-    const { controller } = this;
-    if (controller === undefined) return 'there is no controller';
-    const { lastIndex } = controller.raft!.log;
-    const image = controller.image!;
-    for (const node of this.nodes) {
-      if (node.run === undefined) continue;
-      if (!node.isReady) return `node ${node.id} is not ready`;
-      if (node.raft?.log.appliedIndex !== lastIndex) return `node ${node.id} lacks the newest metadata`;
-    }
-    for (const { id, run } of this.brokers) {
-      if (image.isLive(id) !== (run !== undefined)) return `broker ${id} is ${run ? 'fenced' : 'not fenced'}`;
-    }
-    for (const { name, partitions } of image.topics.values()) {
-      for (const state of partitions) {
-        const fault = this.unsettledIn(state);
-        if (fault !== undefined) return `${name}-${state.index} ${fault}`;
-      }
-    }
-    return undefined;
+    return unsettledIn(this);
   }
+}
 
-  private unsettledIn(state: PartitionState): string | undefined {
-    if (!this.isLed(state)) return 'has no leader';
-    const { endOffset } = this.node(state.leader).replica(state)!.leader!;
-    for (const node of state.replicas.map((id) => this.node(id))) {
-      if (node.run === undefined) continue;
-      const copy = node.replica(state)?.copy;
-      if (!state.isr.includes(node.id)) return `lacks broker ${node.id} in its ISR`;
-      if (copy?.log.endOffset !== endOffset || copy.highWatermark !== endOffset)
-        return `is not committed up to ${endOffset} on broker ${node.id}`;
-    }
-    return undefined;
-  }
-
-  private isLed(state: PartitionState): boolean {
-    if (state.leader === NO_LEADER) return false;
-    return this.node(state.leader).replica(state)?.leader?.leaderEpoch === state.leaderEpoch;
-  }
+export function ledgerSettings(quorums: LedgerTopicShape['quorums']): Settings {
+  return {
+    'storage.mode': 'ledger',
+    ...(quorums && {
+      'ledger.ensemble.size': quorums[0],
+      'ledger.write.quorum': quorums[1],
+      'ledger.ack.quorum': quorums[2],
+    }),
+  };
 }
 
 /** The body of a test that tells a story on a cluster that has just started. */
@@ -238,26 +239,4 @@ export function scenario(shape: ClusterShape, story: (cluster: Cluster) => Promi
     await cluster.settle();
     await story(cluster);
   };
-}
-
-export function asText(settings: Settings): Record<string, string> {
-  return Object.fromEntries(Object.entries(settings).map(([key, value]) => [key, String(value)]));
-}
-
-function configOf(id: number, brokerIds: number[], voterIds: number[], settings: Settings = {}) {
-  const roles = [
-    ...(brokerIds.includes(id) ? [['broker', `PLAINTEXT://node${id}:${CLIENT_PORT}`]] : []),
-    ...(voterIds.includes(id) ? [['controller', `CONTROLLER://node${id}:${CONTROLLER_PORT}`]] : []),
-  ];
-  const all = asText({
-    'node.id': id,
-    'process.roles': roles.map(([role]) => role).join(),
-    listeners: roles.map(([, listener]) => listener).join(),
-    'controller.quorum.voters': voterIds.map((voter) => `${voter}@node${voter}:${CONTROLLER_PORT}`).join(),
-    'log.dirs': '/data',
-    // The default depends on the memory of the real machine.
-    'log.max.unsynced.bytes': 64 * 1024 * 1024,
-    ...settings,
-  });
-  return parseNodeConfig(Object.entries(all).map(([key, value]) => ({ key, value, origin: `node ${id}` })));
 }

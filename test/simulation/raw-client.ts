@@ -1,5 +1,6 @@
 // Single requests about one partition, to a broker of the caller's choice, with no retries.
 import type { Host } from '@lograft/host';
+import type { BookieState } from '@lograft/metadata';
 import {
   type Api,
   buildBatch,
@@ -19,6 +20,7 @@ import {
   type RequestInput,
   type ResponseOf,
 } from '@lograft/protocol';
+import { MAX_READ_ENTRIES, ReadEntries, Status } from '../../packages/ledger/src/bookie-apis.ts';
 import type { ClusterNode } from './cluster-node.ts';
 import { batchesIn, recordOf, recordsIn } from './stored-log.ts';
 
@@ -147,6 +149,20 @@ export class RawClient {
     const answer = await this.ask(broker, InitProducerId, 4, request);
     if (answer === undefined || errorIn(answer) !== 'NONE') return undefined;
     return { producerId: answer.producerId, producerEpoch: answer.producerEpoch };
+  }
+
+  /** Of the ledger's first few thousand entries, the ids of those that the bookie gives. */
+  async entriesOn({ endpoint, storeId }: BookieState, ledgerId: number): Promise<number[]> {
+    const connection = await Connection.open(this.host, endpoint, {
+      clientId: 'raw',
+      connectTimeoutMs: GRACE_MS,
+    });
+    const entryIds = Array.from({ length: MAX_READ_ENTRIES }, (_, entryId) => entryId);
+    const request = { storeId, ledgerId, fence: false, entryIds, maxBytes: 1e8 };
+    const { entries } = await connection
+      .request(ReadEntries, 0, request, 5000)
+      .finally(() => connection.close());
+    return entryIds.filter((entryId) => entries[entryId]?.status === Status.OK);
   }
 
   private connect(broker: ClusterNode): Promise<Connection> {
