@@ -16,6 +16,8 @@ export type ClientErrorCode =
   | 'NO_OFFSET'
   | 'PARTITION_NOT_ASSIGNED'
   | 'SERIALIZATION_FAILED'
+  | 'TRANSACTION_ABORTED'
+  | 'TRANSACTION_IN_DOUBT'
   | 'UNKNOWN_PARTITION';
 
 /** Some of these pass only because whoever meets them first resets an offset or a sequence. */
@@ -23,6 +25,7 @@ const TRANSIENT: ReadonlySet<ClientErrorCode> = new Set([
   'BROKER_NOT_AVAILABLE',
   'BROKER_UNREACHABLE',
   'BUFFER_FULL',
+  'CONCURRENT_TRANSACTIONS',
   'COORDINATOR_LOAD_IN_PROGRESS',
   'COORDINATOR_NOT_AVAILABLE',
   'FENCED_LEADER_EPOCH',
@@ -84,8 +87,12 @@ export function isRetriable(error: unknown): error is ClientError {
 export function gaveUp(action: string, timeoutMs: number, last: ClientError | undefined): FinalError {
   const summary = `Could not ${action} within ${timeoutMs} ms`;
   if (last === undefined) return new FinalError('REQUEST_TIMED_OUT', `${summary}.`);
-  const reason = last.message.replace(/^[A-Z](?=[a-z ])/, (initial) => initial.toLowerCase());
-  return new FinalError(last.code, `${summary}: ${reason}`, { cause: last });
+  return new FinalError(last.code, `${summary}: ${reasonOf(last)}`, { cause: last });
+}
+
+/** The message, as the end of another sentence. */
+export function reasonOf({ message }: ClientError): string {
+  return message.replace(/^[A-Z](?=[a-z ])/, (initial) => initial.toLowerCase());
 }
 
 /** The same failure, for a call that a broker may have carried out. */

@@ -10,4 +10,5 @@ export type { ClientEvent } from './events.ts';
 export type { ClientOptions } from './options.ts';
 export type { ProducerOptions } from './producer/producer-options.ts';
 export type { ProducerRecord, RecordMetadata } from './producer/producer-record.ts';
+export type { Transaction, TransactionInput } from './producer/transaction/types.ts';
 export { type Deserializer, type Serializer, serializers } from './serializers.ts';

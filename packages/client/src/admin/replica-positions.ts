@@ -45,7 +45,7 @@ function reportOf(cluster: Cluster, topic: TopicDescription, brokerId: number): 
     const partitions = topic.partitions
       .filter(holds)
       .map(({ partition }) => ({ topic: topic.name, partition }));
-    return listOffsets(cluster.broker(brokerId), partitions, 'latest', replicaId);
+    return listOffsets(cluster.broker(brokerId), partitions, 'latest', { replicaId });
   };
   const askBoth = async (): Promise<Report> => ({
     // In this order, so that a leader's log end is never shown below its high watermark.

@@ -34,6 +34,7 @@ export class Broker {
   private connection: Connection | undefined;
   private opening: Promise<Connection> | undefined;
   private served = new Map<number, VersionRange>();
+  private features: ResponseOf<typeof ApiVersions>['finalizedFeatures'] = [];
   private isClosed = false;
 
   constructor(
@@ -45,6 +46,11 @@ export class Broker {
 
   get promptTimeoutMs(): number {
     return Math.min(PROMPT_TIMEOUT_MS, this.settings.requestTimeoutMs);
+  }
+
+  /** What the cluster had agreed on when the last connection was opened, or 0. */
+  featureLevel(feature: string): number {
+    return this.features.find(({ name }) => name === feature)?.maxVersionLevel ?? 0;
   }
 
   /** Asks in the newest version that both sides have. */
@@ -143,7 +149,8 @@ export class Broker {
       );
     let response = await ask(ApiVersions.versions.max);
     if (response.errorCode === ErrorCode.UNSUPPORTED_VERSION) response = await ask(0);
-    const { apiKeys } = accepted(response, 'its list of versions');
+    const { apiKeys, finalizedFeatures } = accepted(response, 'its list of versions');
+    this.features = finalizedFeatures;
     return new Map(apiKeys.map((api) => [api.apiKey, { min: api.minVersion, max: api.maxVersion }]));
   }
 

@@ -36,12 +36,13 @@ interface KnownTopic {
  */
 export class Cluster {
   readonly retries: Retries;
-  /** Resolves with the reason: CLIENT_CLOSED, or INTERNAL_ERROR after a bug. Whatever waits must end then. */
+  /** Resolves with the reason: CLIENT_CLOSED, PRODUCER_FENCED, or INTERNAL_ERROR after a bug. Whatever waits must end then. */
   readonly closed: Promise<ClientError>;
   private readonly brokers = new Map<number, Broker>();
   private readonly coordinators = {
     requests: new Map<number, Broker>(),
     rebalances: new Map<number, Broker>(),
+    transactions: new Map<number, Broker>(),
   };
   private readonly brokerMaps = [this.brokers, ...Object.values(this.coordinators)];
   private readonly topics = new Map<string, KnownTopic>();
@@ -141,9 +142,10 @@ export class Cluster {
    * It remembers where it found the coordinator, so keep it. It needs no closing. Each purpose has its own
    * connection, since a JoinGroup may wait for minutes while heartbeats and commits go on.
    */
-  coordinator(groupId: string, purpose: 'requests' | 'rebalances' = 'requests'): Coordinator {
+  coordinator(key: string, purpose: 'requests' | 'rebalances' | 'transactions' = 'requests'): Coordinator {
     const brokers = this.coordinators[purpose];
-    return new Coordinator(this, groupId, (id, endpoint) => this.coordinatorAt(brokers, id, endpoint));
+    const kind = purpose === 'transactions' ? 'transactional id' : 'group';
+    return new Coordinator(this, kind, key, (id, endpoint) => this.coordinatorAt(brokers, id, endpoint));
   }
 
   close(reason = closedError()): void {

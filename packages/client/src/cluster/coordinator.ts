@@ -4,12 +4,12 @@ import { accepted, ClientError, isRetriable, type Outcome } from '../client-erro
 import type { Broker, RequestOptions } from './broker.ts';
 import type { Cluster } from './cluster.ts';
 
-const GROUP_KEY_TYPE = 0;
+const KEY_TYPES = { group: 0, 'transactional id': 1 } as const;
 const MOVED: readonly number[] = [ErrorCode.NOT_COORDINATOR, ErrorCode.COORDINATOR_NOT_AVAILABLE];
 
 /**
- * The broker that coordinates one group, found on first use and again when it fails or disowns the group.
- * Its connection carries only group requests, so a long poll and a waiting JoinGroup never hold each other up.
+ * The broker that coordinates one group or transactional id, found on first use and again when it fails or disowns
+ * that. Its connection carries nothing else, so a long poll and a waiting JoinGroup never hold each other up.
  */
 export class Coordinator {
   /** Reads like `group "billing"`. */
@@ -19,10 +19,11 @@ export class Coordinator {
 
   constructor(
     private readonly cluster: Pick<Cluster, 'askAny'>,
-    private readonly groupId: string,
+    private readonly kind: keyof typeof KEY_TYPES,
+    private readonly key: string,
     private readonly brokerAt: (id: number, endpoint: Endpoint) => Broker,
   ) {
-    this.label = `group ${JSON.stringify(groupId)}`;
+    this.label = `${kind} ${JSON.stringify(key)}`;
   }
 
   /** One attempt, for `Retries.run`. Pass the parts of the response through `accepted`. */
@@ -46,6 +47,11 @@ export class Coordinator {
     return accepted(part, subject);
   }
 
+  /** As the broker that last answered has it. */
+  featureLevel(feature: string): number {
+    return this.lastFound?.featureLevel(feature) ?? 0;
+  }
+
   forget(): void {
     this.finding = undefined;
   }
@@ -57,7 +63,7 @@ export class Coordinator {
 
   private async find(): Promise<Broker> {
     this.lastFound = undefined;
-    const request = { key: this.groupId, keyType: GROUP_KEY_TYPE, coordinatorKeys: [] };
+    const request = { key: this.key, keyType: KEY_TYPES[this.kind], coordinatorKeys: [] };
     // Later versions only add asking for several groups at once.
     const response = await this.cluster.askAny(FindCoordinator, request, { max: 3 });
     const { nodeId, host, port } = accepted(response, `the coordinator of ${this.label}`);

@@ -4,7 +4,19 @@ import { Answers, byTopic, type TopicPartition } from './topic.ts';
 
 export const CONSUMER_REPLICA_ID = -1;
 
-/** `latest` is the high watermark: the offset of the next record that a consumer will see. */
+export type IsolationLevel = 'read_uncommitted' | 'read_committed';
+
+export const ISOLATION_LEVELS: Readonly<Record<IsolationLevel, number>> = {
+  read_uncommitted: 0,
+  read_committed: 1,
+};
+
+interface Asker {
+  readonly replicaId?: number;
+  readonly isolationLevel?: IsolationLevel | undefined;
+}
+
+/** `latest` is the high watermark, or with `read_committed` the last stable offset: where a consumer would wait. */
 export type LogEnd = 'earliest' | 'latest';
 
 export type OffsetAnswers = Answers<ResponseOf<typeof ListOffsets>['topics'][number]['partitions'][number]>;
@@ -14,7 +26,7 @@ export async function listOffsets<Place extends TopicPartition & { readonly curr
   broker: Broker,
   partitions: readonly Place[],
   at: LogEnd | number | ((place: Place) => LogEnd | number),
-  replicaId = CONSUMER_REPLICA_ID,
+  { replicaId = CONSUMER_REPLICA_ID, isolationLevel = 'read_uncommitted' }: Asker = {},
 ): Promise<OffsetAnswers> {
   const timestampOf = (place: Place): number => {
     const query = typeof at === 'function' ? at(place) : at;
@@ -22,6 +34,7 @@ export async function listOffsets<Place extends TopicPartition & { readonly curr
   };
   const response = await broker.request(ListOffsets, {
     replicaId,
+    isolationLevel: ISOLATION_LEVELS[isolationLevel],
     timeoutMs: broker.promptTimeoutMs,
     topics: byTopic(partitions).map(([name, group]) => ({
       name,

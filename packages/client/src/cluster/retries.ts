@@ -3,6 +3,8 @@ import { type ClientError, gaveUp, isRetriable } from '../client-error.ts';
 import type { ClientHost } from '../options.ts';
 
 const FIRST_BACKOFF_MS = 20;
+/** For a transaction that waits for the markers of the last, which takes about as long as one write. */
+const FIRST_HASTY_BACKOFF_MS = 1;
 const MAX_BACKOFF_MS = 500;
 
 /** Lets an attempt see that nobody waits for it any more. */
@@ -58,7 +60,7 @@ export class Retries {
           (error: unknown) => {
             if (patience.isOver || !isRetriable(error)) return fail(error);
             last = error;
-            backoff = this.host.clock.after(this.backoffMs(failures), () => tryOnce(failures + 1));
+            backoff = this.host.clock.after(this.backoffMs(failures, error), () => tryOnce(failures + 1));
             this.onRetry(action, error);
           },
         );
@@ -68,7 +70,7 @@ export class Retries {
   }
 
   /** Waits as `run` does between attempts. Closing cuts the wait short. */
-  backOff(earlierFailures: number): Promise<void> {
+  backOff(earlierFailures: number, last?: ClientError): Promise<void> {
     if (this.closeReason !== undefined) return Promise.resolve();
     return new Promise((resolve) => {
       const wake = (): void => {
@@ -76,7 +78,7 @@ export class Retries {
         this.aborts.delete(wake);
         resolve();
       };
-      const timer = this.host.clock.after(this.backoffMs(earlierFailures), wake);
+      const timer = this.host.clock.after(this.backoffMs(earlierFailures, last), wake);
       this.aborts.add(wake);
     });
   }
@@ -87,8 +89,9 @@ export class Retries {
   }
 
   /** The jitter keeps clients that lost one broker together from coming back together. */
-  backoffMs(earlierFailures: number): number {
-    const half = Math.min(MAX_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** earlierFailures) / 2;
+  backoffMs(earlierFailures: number, last?: ClientError): number {
+    const firstMs = last?.code === 'CONCURRENT_TRANSACTIONS' ? FIRST_HASTY_BACKOFF_MS : FIRST_BACKOFF_MS;
+    const half = Math.ceil(Math.min(MAX_BACKOFF_MS, firstMs * 2 ** earlierFailures) / 2);
     return half + this.host.random.below(half + 1);
   }
 }

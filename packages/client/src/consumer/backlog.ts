@@ -12,6 +12,7 @@ import {
 import { asClientError, type ClientError, FinalError } from '../client-error.ts';
 import { partitionLabel, type TopicPartition } from '../cluster/topic.ts';
 import type { Deserializer } from '../serializers.ts';
+import type { AbortedTransactions } from './aborted-transactions.ts';
 import type { ConsumedBatch, ConsumedRecord } from './types.ts';
 
 const MAX_INFLATED_BYTES = 128 * 1024 * 1024;
@@ -40,6 +41,8 @@ export interface Fetched {
   /** A broker returns the whole batch that holds this offset, and the records before it are not wanted. */
   readonly from: Position;
   readonly highWatermark: number;
+  /** Undefined if no batch is to be left out. */
+  readonly aborted: AbortedTransactions | undefined;
   /** It does not go on where the one before ended: the log was truncated, or no longer held that offset. */
   isJump: boolean;
 }
@@ -105,7 +108,8 @@ export class Backlog {
 
     if (batchCrc(batch) !== header.crc)
       return this.fail(corrupt(this.place, header.baseOffset, 'its CRC is wrong'));
-    if (header.isControl || header.recordCount === 0) return this.pass(header);
+    if (fetched.aborted?.covers(header) || header.isControl || header.recordCount === 0)
+      return this.pass(header);
     this.header = header;
     try {
       const records = openRecords(this.decoding.work, batch, header, MAX_INFLATED_BYTES);

@@ -17,6 +17,9 @@ export class Claim implements TopicPartition {
   state: 'assigned' | 'open' | 'revoking' | 'revoked' | 'gone' = 'assigned';
   /** Since when the application has held a record or a batch of this partition, if it holds one. */
   heldSinceMs: number | undefined;
+  /** That record or batch, until it is finished or a transaction takes it, and where it begins. */
+  inHand: object | undefined;
+  firstOffsetInHand = -1;
   /** What the group is to have. It goes back only when reading has. */
   wanted: Progress | undefined;
   /** The last `wanted` that the coordinator acknowledged. */
@@ -58,10 +61,17 @@ export class Claim implements TopicPartition {
   /** The application is done with all that it has been handed. */
   finish(): void {
     const { offset, leaderEpoch } = this.cursor.backlog;
+    this.inHand = undefined;
     if (offset < 0 || this.isAbandoned) return;
     this.finishedOffset = offset;
     this.finishedEpoch = leaderEpoch;
     this.finishedLap = this.lap;
+  }
+
+  /** Nothing that has been read is to be committed, since the group's offset may be anywhere in it. */
+  abandonProgress(): void {
+    this.isAbandoned = true;
+    this.finishedOffset = -1;
   }
 
   wantFinished(): void {

@@ -32,6 +32,7 @@ export type ConsumerSettings = Omit<Options, keyof Defaults | keyof ClientSettin
 
 const DEFAULTS = {
   autoOffsetReset: 'latest',
+  isolationLevel: 'read_uncommitted',
   autoCommit: true,
   autoCommitIntervalMs: 5000,
   // Java's, so that a group can hold members of both that set nothing.
@@ -66,6 +67,7 @@ const consumerRules: Rules<Options> = {
   topics: either(listOf(text), rule('a RegExp', z.instanceof(RegExp))),
   partitions: listOf(anObject),
   autoOffsetReset: choice('earliest', 'latest', 'none'),
+  isolationLevel: choice('read_uncommitted', 'read_committed'),
   autoCommit: flag,
   autoCommitIntervalMs: wholeNumber(1),
   assignors: listOf(choice('range', 'roundrobin', 'cooperative-sticky')),

@@ -16,6 +16,7 @@ import {
   startOf,
 } from './consumer-options.ts';
 import { fetchOnce } from './fetch-once.ts';
+import { type Input, TAKE_INPUT } from './input.ts';
 import { Loop, runHandlers } from './loops.ts';
 import { Session } from './session.ts';
 import type {
@@ -34,7 +35,7 @@ type Consumed<Key, Value> = ConsumedRecord<Key, Value> | ConsumedBatch<Key, Valu
 
 /**
  * Reads each partition in order, in one loop: over the consumer itself, over `batches`, or in `run`. It connects
- * when that starts, and closes when it ends. It also reads the records of open and aborted transactions.
+ * when that starts, and closes when it ends.
  */
 export class Consumer<Key = Buffer, Value = Buffer> implements AsyncIterable<ConsumedRecord<Key, Value>> {
   private readonly settings: ConsumerSettings;
@@ -140,6 +141,11 @@ export class Consumer<Key = Buffer, Value = Buffer> implements AsyncIterable<Con
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
+  }
+
+  /** For `producer.transaction`. */
+  [TAKE_INPUT](consumed: object): Input {
+    return this.session.takeInput(consumed);
   }
 
   private start(): Session {

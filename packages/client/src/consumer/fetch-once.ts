@@ -21,6 +21,7 @@ export async function fetchOnce(
   const decoding = { work: cluster.host.work, keyDeserializer, valueDeserializer };
   const limits = {
     autoOffsetReset: 'none',
+    isolationLevel: settings.isolationLevel,
     fetchMinBytes: 1,
     fetchMaxBytes: maxBytes,
     maxPartitionFetchBytes: maxBytes,

@@ -3,8 +3,9 @@ import { ErrorCode, Fetch, OffsetForLeaderEpoch, type ResponseOf } from '@lograf
 import { accepted, ClientError, FinalError } from '../client-error.ts';
 import type { Broker } from '../cluster/broker.ts';
 import type { Cluster } from '../cluster/cluster.ts';
-import { CONSUMER_REPLICA_ID, listOffsets } from '../cluster/list-offsets.ts';
+import { CONSUMER_REPLICA_ID, ISOLATION_LEVELS, listOffsets } from '../cluster/list-offsets.ts';
 import { Answers, byTopic, partitionLabel } from '../cluster/topic.ts';
+import { AbortedTransactions } from './aborted-transactions.ts';
 import { noWholeBatch, type Position, wholeBatches } from './backlog.ts';
 import { placeOf } from './claim.ts';
 import type { ConsumerSettings } from './consumer-options.ts';
@@ -15,7 +16,7 @@ const LAST_VERSION_WITH_NAMES = 12;
 
 export type FetchSettings = Pick<
   ConsumerSettings,
-  'autoOffsetReset' | 'fetchMinBytes' | 'fetchMaxBytes' | 'maxPartitionFetchBytes'
+  'autoOffsetReset' | 'isolationLevel' | 'fetchMinBytes' | 'fetchMaxBytes' | 'maxPartitionFetchBytes'
 >;
 
 type FetchAnswer = ResponseOf<typeof Fetch>['responses'][number]['partitions'][number];
@@ -48,9 +49,10 @@ export class FetchRound {
   private async place(broker: Broker, cursors: readonly Cursor[]): Promise<void> {
     // A record that is written between the two questions must not be passed over, so the end is asked for first.
     const byTime = cursors.filter(({ next }) => typeof next === 'object');
-    const ends = await listOffsets(broker, cursors, ({ next }) => (next === 'earliest' ? next : 'latest'));
+    const endOf = ({ next }: Cursor): 'earliest' | 'latest' => (next === 'earliest' ? next : 'latest');
+    const ends = await listOffsets(broker, cursors, endOf, this.settings);
     const timeOf = ({ next }: Cursor): number => (next as { timestamp: number }).timestamp;
-    const found = byTime.length > 0 ? await listOffsets(broker, byTime, timeOf) : undefined;
+    const found = byTime.length > 0 ? await listOffsets(broker, byTime, timeOf, this.settings) : undefined;
     this.each(cursors, (cursor, label) => {
       const end = accepted(ends.for(cursor), label).offset;
       const match = typeof cursor.next === 'object' ? accepted(found?.for(cursor), label).offset : -1;
@@ -94,6 +96,7 @@ export class FetchRound {
 
   private async fetch(broker: Broker, cursors: readonly Cursor[], maxWaitMs: number): Promise<void> {
     const { fetchMinBytes, fetchMaxBytes, maxPartitionFetchBytes } = this.settings;
+    const isolationLevel = ISOLATION_LEVELS[this.settings.isolationLevel];
     const topics = byTopic(cursors).map(([topic, group]) => ({
       topic,
       partitions: group.map(({ partition, position, currentLeaderEpoch }) => ({
@@ -105,7 +108,7 @@ export class FetchRound {
     }));
     const response = await broker.request(
       Fetch,
-      { maxWaitMs, minBytes: fetchMinBytes, maxBytes: fetchMaxBytes, topics },
+      { maxWaitMs, minBytes: fetchMinBytes, maxBytes: fetchMaxBytes, isolationLevel, topics },
       {
         timeoutMs: maxWaitMs + this.cluster.settings.requestTimeoutMs,
         versions: { max: LAST_VERSION_WITH_NAMES },
@@ -132,13 +135,15 @@ export class FetchRound {
   private absorb(cursor: Cursor, answer: FetchAnswer | undefined): boolean {
     const from = cursor.position as Position;
     if (answer?.errorCode === ErrorCode.OFFSET_OUT_OF_RANGE) this.reset(cursor, from.offset);
-    const { records, highWatermark } =
+    const { records, highWatermark, abortedTransactions } =
       answer?.errorCode === ErrorCode.NONE ? answer : accepted(answer, partitionLabel(cursor));
     cursor.trouble = undefined;
     if (!records?.length && !cursor.isFresh) return true;
     const { bytes, end, epochStartOffset, failure } = wholeBatches(cursor, records ?? Buffer.alloc(0), from);
     if (bytes.length > 0 || cursor.isFresh) {
-      cursor.backlog.push({ bytes, from, highWatermark, isJump: cursor.hasJumped });
+      const listed = this.settings.isolationLevel === 'read_committed' ? abortedTransactions : null;
+      const aborted = listed?.length ? new AbortedTransactions(listed) : undefined;
+      cursor.backlog.push({ bytes, from, highWatermark, aborted, isJump: cursor.hasJumped });
     }
     if (bytes.length > 0) this.served.push(cursor);
     cursor.next = end;

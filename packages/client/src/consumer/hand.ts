@@ -28,10 +28,14 @@ export class Hand {
     if (nowMs >= inbox.sliceEndsMs || !inbox.mayHandOut(claim, cursor, nowMs)) return undefined;
     claim.heldSinceMs = nowMs;
     const { backlog } = cursor;
-    const record = backlog.next();
-    if (record !== undefined || backlog.isInBatch || nowMs >= turn.endsMs) return record;
-    this.open(backlog);
-    return backlog.next();
+    let record = backlog.next();
+    if (record === undefined && !backlog.isInBatch && nowMs < turn.endsMs) {
+      this.open(backlog);
+      record = backlog.next();
+    }
+    claim.inHand = record;
+    claim.firstOffsetInHand = record?.offset ?? -1;
+    return record;
   }
 
   /** Undefined once the inbox has stopped. Throws the failure that ends a partition. */
@@ -53,6 +57,8 @@ export class Hand {
       if (!this.inbox.mayHandOut(claim, cursor, nowMs)) continue;
       claim.heldSinceMs = nowMs;
       const batch = cursor.backlog.takeBatch(maxRecords);
+      claim.inHand = batch;
+      claim.firstOffsetInHand = batch.records[0]?.offset ?? batch.nextOffset;
       this.inbox.onRoom();
       return batch;
     }

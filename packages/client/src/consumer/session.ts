@@ -15,6 +15,7 @@ import { type ConsumerSettings, startOf } from './consumer-options.ts';
 import type { Start } from './cursor.ts';
 import { type Handover, Member } from './group/member.ts';
 import { Offsets } from './group/offsets.ts';
+import { HeldInput, type Input } from './input.ts';
 import { Subscription } from './subscription.ts';
 
 /** A process that is told to stop is often killed 30 s later. */
@@ -92,6 +93,13 @@ export class Session implements Handover {
     });
     const lost = distinct.find((claim, index) => !claim.hasCommitted(before[index]));
     if (lost !== undefined) throw notAssigned(lost);
+  }
+
+  takeInput(consumed: object): Input {
+    // An automatic commit could pass records whose transaction is yet to be aborted.
+    if (this.offsets === undefined || this.settings.autoCommit)
+      throw invalidArgument("A transaction's consumer needs a groupId, and autoCommit: false.");
+    return new HeldInput(consumed, this.assignment, this.offsets, (error) => this.fail(error));
   }
 
   async acquire(partitions: readonly TopicPartition[], isCurrent = (): boolean => true): Promise<void> {

@@ -25,6 +25,11 @@ interface AllConsumerOptions<Key, Value> extends ClientOptions {
    * with `none`, that is an error.
    */
   readonly autoOffsetReset?: 'earliest' | 'latest' | 'none' | undefined;
+  /**
+   * With `read_committed`, the records of aborted transactions are left out, and reading waits at the first of an
+   * open one. `read_uncommitted` by default.
+   */
+  readonly isolationLevel?: 'read_uncommitted' | 'read_committed' | undefined;
   /** Commits finished records now and then, before a partition is revoked, and on closing. True by default. */
   readonly autoCommit?: boolean | undefined;
   /** 5 s by default. */

@@ -2,7 +2,7 @@ import { ClientError, isRetriable, withUnknownOutcome } from '../client-error.ts
 import type { TopicPartition } from '../cluster/topic.ts';
 import type { Batch, Stored } from './batch.ts';
 import type { Outstanding } from './outstanding.ts';
-import type { Sequence } from './sequence.ts';
+import type { Stamps } from './sequence.ts';
 
 /** A broker remembers this many of a producer's batches, and would not know the retry of an older one. */
 const MAX_UNSETTLED_ATTEMPTED = 5;
@@ -30,7 +30,7 @@ export class BatchQueue {
   constructor(
     private readonly outstanding: Outstanding,
     private readonly place: TopicPartition,
-    private readonly sequence: Sequence | undefined,
+    private readonly sequence: Stamps | undefined,
     /** Lowered when the topic turns out to take less. */
     public maxBatchBytes: number,
   ) {}
@@ -121,7 +121,7 @@ export class BatchQueue {
     if (isOutOfSequence && oldest.wasSentFirst) {
       // The log ends with neither the last batch nor this one: it was recreated or cut, or never got the last.
       const isOvertaken = this.batches.some(({ outcome }) => isStored(outcome));
-      if (isOvertaken || (this.followsDoubt && oldest.mayBeStored)) {
+      if (isOvertaken || (this.followsDoubt && oldest.mayBeStored) || this.sequence?.canRestart === false) {
         // Under a new stamp it would come after later records, or could be stored twice.
         this.failOldest(failure);
         return undefined;

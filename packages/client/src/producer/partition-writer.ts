@@ -7,7 +7,7 @@ import type { EncodedRecord } from './encode-record.ts';
 import type { Call } from './outstanding.ts';
 import type { BatchSource, Departure } from './produce-requests.ts';
 import type { Sender } from './sender.ts';
-import { Sequence } from './sequence.ts';
+import type { Stamps } from './sequence.ts';
 
 const MIN_BATCH_MEMORY_BYTES = 512;
 /** A broker forgets a producer that is silent for long: a day by default, but its operator may choose less. */
@@ -17,7 +17,6 @@ const REMEMBERED_MS = 10_000;
 export class PartitionWriter implements BatchSource {
   readonly label: string;
   private readonly queue: BatchQueue;
-  private readonly sequence: Sequence | undefined;
   /** Where the batches go. It changes only while none is in flight. */
   private leader: number | undefined;
   private isPreparing = false;
@@ -30,11 +29,11 @@ export class PartitionWriter implements BatchSource {
   constructor(
     private readonly sender: Sender,
     readonly place: TopicPartition,
+    private readonly sequence: Stamps | undefined,
   ) {
     const { settings, outstanding } = sender;
     this.label = partitionLabel(place);
-    this.sequence = settings.isIdempotent ? new Sequence(sender) : undefined;
-    this.queue = new BatchQueue(outstanding, place, this.sequence, settings.batchBytes);
+    this.queue = new BatchQueue(outstanding, place, sequence, settings.batchBytes);
   }
 
   get hasOpenBatch(): boolean {
@@ -139,10 +138,11 @@ export class PartitionWriter implements BatchSource {
       if (failure !== undefined) {
         this.lastFailure = failure;
         cluster.publish({ type: 'retry', action: `deliver to ${this.label}`, error: failure });
-        await cluster.retries.backOff(this.failureCount++);
+        await cluster.retries.backOff(this.failureCount++, failure);
       }
-      await this.sequence?.prepare();
+      // A partition that does not exist is found out here, before a transaction tries to add it.
       const leader = await cluster.leaderOf(this.place);
+      await this.sequence?.prepare();
       if (leader !== this.leader) this.queue.goSlow();
       this.leader = leader;
     };

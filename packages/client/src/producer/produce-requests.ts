@@ -1,7 +1,8 @@
-import { ErrorCode, Produce, type ResponseOf } from '@lograft/protocol';
+import { ErrorCode, Produce, type ResponseOf, type VersionRange } from '@lograft/protocol';
 import { ClientError, type ClientErrorCode, refusalIn } from '../client-error.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import { Answers, byTopic, type TopicPartition } from '../cluster/topic.ts';
+import { Signal } from '../signal.ts';
 import type { Batch, Stored } from './batch.ts';
 import type { ProducerSettings } from './producer-options.ts';
 
@@ -14,6 +15,7 @@ const UNREPORTED: Stored = { baseOffset: -1, logAppendTimeMs: -1 };
 /** A broker says these before it appends. Any other refusal, even NOT_LEADER_OR_FOLLOWER, may come after. */
 const NEVER_STORED: ReadonlySet<ClientErrorCode> = new Set([
   'CLUSTER_AUTHORIZATION_FAILED',
+  'CONCURRENT_TRANSACTIONS',
   'CORRUPT_MESSAGE',
   'INVALID_PRODUCER_EPOCH',
   'INVALID_RECORD',
@@ -30,6 +32,16 @@ const NEVER_STORED: ReadonlySet<ClientErrorCode> = new Set([
 ] as const);
 
 type Answer = ResponseOf<typeof Produce>['responses'][number]['partitionResponses'][number];
+
+export interface TransactionalWrites {
+  readonly transactionalId: string;
+  readonly versions: Partial<VersionRange>;
+}
+
+interface Producing {
+  readonly settings: ProducerSettings;
+  readonly transaction: TransactionalWrites | undefined;
+}
 
 export interface Departure extends TopicPartition {
   readonly source: BatchSource;
@@ -51,18 +63,23 @@ export interface BatchSource {
 export class ProduceRequests {
   /** In turn: one that has given a batch goes to the back. */
   private readonly sources = new Set<BatchSource>();
+  private readonly changed = new Signal();
   private inFlightCount = 0;
   private isScheduled = false;
 
   constructor(
     private readonly cluster: Cluster,
     private readonly brokerId: number,
-    private readonly settings: ProducerSettings,
+    private readonly producer: Producing,
   ) {}
 
   offer(source: BatchSource): void {
     this.sources.add(source);
     this.schedule();
+  }
+
+  answered(): Promise<void> {
+    return this.changed.until(() => this.inFlightCount === 0);
   }
 
   private schedule(): void {
@@ -104,13 +121,16 @@ export class ProduceRequests {
       const outcome = answers instanceof Answers ? outcomeOf(answers.for(departure), source.label) : answers;
       source.onOutcome(batch, outcome);
     }
+    this.changed.notify();
     this.schedule();
   }
 
   private async exchange(departures: readonly Departure[]): Promise<Answers<Answer> | Stored> {
-    const { acks } = this.settings;
+    const { settings, transaction } = this.producer;
+    const { acks } = settings;
     const broker = this.cluster.broker(this.brokerId);
     const request = {
+      transactionalId: transaction?.transactionalId ?? null,
       acks,
       // Short enough that the broker's own account of a delay arrives before we stop listening.
       timeoutMs: Math.ceil(0.8 * this.cluster.settings.requestTimeoutMs),
@@ -121,7 +141,8 @@ export class ProduceRequests {
     };
     if (acks === 0) return broker.send(Produce, request).then(() => UNREPORTED);
     const answers = new Answers<Answer>();
-    for (const { name, partitionResponses } of (await broker.request(Produce, request)).responses) {
+    const { responses } = await broker.request(Produce, request, { versions: transaction?.versions });
+    for (const { name, partitionResponses } of responses) {
       for (const answer of partitionResponses) answers.add(name, answer.index, answer);
     }
     return answers;

@@ -1,6 +1,6 @@
 import { CODECS } from '@lograft/protocol';
 import { invalidArgument } from '../client-error.ts';
-import { checkOptions, choice, flag, type Rules, wholeNumber, withMethod } from '../option-rules.ts';
+import { checkOptions, choice, flag, type Rules, text, wholeNumber, withMethod } from '../option-rules.ts';
 import { type ClientOptions, clientRules } from '../options.ts';
 import type { Serializer } from '../serializers.ts';
 
@@ -26,6 +26,10 @@ interface AllOptions<Key, Value> extends ClientOptions {
   readonly maxWaitingSends?: number | undefined;
   /** How long a batch may wait and be retried. 120 s by default. */
   readonly deliveryTimeoutMs?: number | undefined;
+  /** Makes a producer that sends only in transactions. One producer has an id at a time: a new one fences the old. */
+  readonly transactionalId?: string | undefined;
+  /** How long a transaction may take before it is aborted. 60 s by default. */
+  readonly transactionTimeoutMs?: number | undefined;
   /** Without one, a key is a string or bytes. */
   readonly keySerializer?: Serializer<Key> | undefined;
   /** Without one, a value is a string or bytes. */
@@ -50,6 +54,8 @@ const producerRules: Rules<AllOptions<never, never>> = {
   maxBufferedBytes: wholeNumber(1),
   maxWaitingSends: wholeNumber(0),
   deliveryTimeoutMs: wholeNumber(1),
+  transactionalId: text,
+  transactionTimeoutMs: wholeNumber(1),
   keySerializer: withMethod('serialize'),
   valueSerializer: withMethod('serialize'),
 };
@@ -64,6 +70,7 @@ export interface ProducerSettings {
   readonly maxBufferedBytes: number;
   readonly maxWaitingSends: number;
   readonly deliveryTimeoutMs: number;
+  readonly transactionTimeoutMs: number;
 }
 
 /** Checks every option, the common ones too. */
@@ -71,6 +78,10 @@ export function producerSettings(options: AllOptions<never, never>): ProducerSet
   checkOptions('Producer', options, producerRules);
   const { acks = 'all', idempotent = acks === 'all', lingerMs = 0, deliveryTimeoutMs = 120_000 } = options;
   if (idempotent && acks !== 'all') throw invalidArgument('An idempotent producer needs acks to be all.');
+  if (options.transactionalId !== undefined && !idempotent)
+    throw invalidArgument('A producer with a transactionalId must be idempotent, with acks all.');
+  if (options.transactionalId === undefined && options.transactionTimeoutMs !== undefined)
+    throw invalidArgument('transactionTimeoutMs needs a transactionalId.');
   if (deliveryTimeoutMs <= lingerMs)
     throw invalidArgument('deliveryTimeoutMs must be greater than lingerMs.');
   return {
@@ -82,5 +93,6 @@ export function producerSettings(options: AllOptions<never, never>): ProducerSet
     maxBufferedBytes: options.maxBufferedBytes ?? 32 * 1024 * 1024,
     maxWaitingSends: options.maxWaitingSends ?? 1000,
     deliveryTimeoutMs,
+    transactionTimeoutMs: options.transactionTimeoutMs ?? 60_000,
   };
 }

@@ -1,29 +1,34 @@
-import { asClientError, type ClientError, closedError, invalidArgument } from '../client-error.ts';
+import { ClientError, closedError, invalidArgument } from '../client-error.ts';
 import { Cluster } from '../cluster/cluster.ts';
-import { checkOptions, flag, show } from '../option-rules.ts';
+import { checkOptions, flag } from '../option-rules.ts';
 import { type ClientHost, clientSettings } from '../options.ts';
-import { type EncodedRecord, encodeRecord, type Serializers } from './encode-record.ts';
-import type { Call } from './outstanding.ts';
 import { type Data, type ProducerOptions, producerSettings } from './producer-options.ts';
 import type { ProducerRecord, RecordMetadata } from './producer-record.ts';
 import { Sender } from './sender.ts';
-import { TopicWriter } from './topic-writer.ts';
+import { Sequence } from './sequence.ts';
+import { Transactions } from './transaction/transactions.ts';
+import type { Transaction, TransactionInput } from './transaction/types.ts';
+import { Writers } from './writers.ts';
 
 /** Connects on first use, batches by itself, and keeps the order of `send` calls within each partition. */
 export class Producer<Key = Data, Value = Data> {
   private readonly sender: Sender;
-  private readonly serializers: Serializers<Key, Value>;
-  private readonly topics = new Map<string, TopicWriter>();
-  private closeReason: ClientError | undefined;
+  private readonly writers: Writers<Key, Value>;
+  private readonly transactions: Transactions<Key, Value> | undefined;
 
-  constructor(
-    private readonly host: ClientHost,
-    options: ProducerOptions<Key, Value>,
-  ) {
+  constructor(host: ClientHost, options: ProducerOptions<Key, Value>) {
     const settings = producerSettings(options);
     const cluster = new Cluster(host, clientSettings(options), true);
-    this.sender = new Sender(cluster, settings);
-    this.serializers = { keySerializer: options.keySerializer, valueSerializer: options.valueSerializer };
+    const sender = (this.sender = new Sender(cluster, settings));
+    const serializers = { keySerializer: options.keySerializer, valueSerializer: options.valueSerializer };
+    this.writers = new Writers(sender, serializers, () =>
+      settings.isIdempotent ? new Sequence(sender) : undefined,
+    );
+    if (options.transactionalId !== undefined) {
+      this.transactions = new Transactions(sender, serializers, options.transactionalId);
+      const message = 'A producer with a transactionalId sends only through the tx that transaction() gives.';
+      this.writers.refuse(new ClientError('INVALID_TXN_STATE', message));
+    }
     cluster.closed.then((reason) => this.abort(reason)).catch(host.fail);
   }
 
@@ -32,10 +37,7 @@ export class Producer<Key = Data, Value = Data> {
    * are sent regardless, and the error's `isOutcomeUnknown` says whether it may have been stored all the same.
    */
   send(record: ProducerRecord<Key, Value>): Promise<RecordMetadata> {
-    return new Promise((resolve, reject) => {
-      const encoded = encodeRecord(record, this.serializers, this.host.clock.wallMs());
-      this.append(encoded, this.open(encoded.heldBytes, undefined, resolve, reject), 0);
-    });
+    return this.writers.send(record);
   }
 
   /**
@@ -43,40 +45,46 @@ export class Producer<Key = Data, Value = Data> {
    * and if any has failed, the error's `results` say what became of each.
    */
   sendMany(records: readonly ProducerRecord<Key, Value>[]): Promise<RecordMetadata[]> {
-    return new Promise((resolve, reject) => {
-      if (!Array.isArray(records)) throw invalidArgument(`sendMany takes a list, not ${show(records)}.`);
-      if (records.length === 0) return resolve([]);
-      const nowMs = this.host.clock.wallMs();
-      const encoded: EncodedRecord[] = [];
-      let heldBytes = 0;
-      for (const record of records as readonly ProducerRecord<Key, Value>[]) {
-        const one = encodeRecord(record, this.serializers, nowMs);
-        heldBytes += one.heldBytes;
-        encoded.push(one);
-      }
-      const call = this.open(heldBytes, encoded.length, resolve, reject);
-      encoded.forEach((one, index) => this.append(one, call, index));
-    });
+    return this.writers.sendMany(records);
   }
 
-  /** Backpressure, for a caller that does not await each send: resolves when the buffer has room. */
+  /**
+   * Commits what `work` has sent once it returns, and gives its value. If it throws, or any of its sends fails,
+   * nothing is committed. It needs a `transactionalId`. Calls run one at a time, in the order that they were made.
+   */
+  async transaction<Result>(
+    work: (tx: Transaction<Key, Value>) => Result | PromiseLike<Result>,
+    input?: TransactionInput,
+  ): Promise<Result> {
+    if (this.transactions === undefined)
+      throw invalidArgument('transaction needs a producer with a transactionalId.');
+    return this.transactions.run(work, input);
+  }
+
+  /**
+   * Backpressure, for a caller that does not await each send: resolves when the buffer has room. A producer with
+   * a `transactionalId` first takes that over, which aborts what its last holder left open.
+   */
   ready(): Promise<void> {
-    return this.sender.outstanding.room();
+    const { outstanding } = this.sender;
+    return this.transactions?.takeOver().then(() => outstanding.room()) ?? outstanding.room();
   }
 
   /** Resolves when every earlier send has settled. Their failures are theirs to report. */
   flush(): Promise<void> {
-    const flushed = this.sender.outstanding.flush();
-    this.advance();
-    return flushed;
+    return this.transactions?.flush() ?? this.writers.flush();
   }
 
-  /** Flushes, then disconnects. With `discard`, what is not yet acknowledged fails with CLIENT_CLOSED. */
+  /**
+   * Waits for the sends and transactions that have been asked for, then disconnects. With `discard`, what is not
+   * yet acknowledged fails with CLIENT_CLOSED.
+   */
   async close(options: { readonly discard?: boolean | undefined } = {}): Promise<void> {
     checkOptions('close', options, { discard: flag });
     const { cluster } = this.sender;
-    this.closeReason ??= closedError();
+    this.writers.refuse(closedError());
     if (options.discard) cluster.close();
+    else if (this.transactions !== undefined) await this.transactions.drain();
     await this.flush();
     cluster.close();
   }
@@ -85,42 +93,8 @@ export class Producer<Key = Data, Value = Data> {
     return this.close();
   }
 
-  private open(
-    heldBytes: number,
-    count: number | undefined,
-    resolve: Call['resolve'],
-    reject: Call['reject'],
-  ): Call {
-    if (this.closeReason !== undefined) throw this.closeReason;
-    const { outstanding } = this.sender;
-    const call = outstanding.open(heldBytes, count, resolve, reject);
-    // It has just filled the buffer, so no batch can hope for more records.
-    if (outstanding.isFull && !call.isWaiting && this.sender.settings.lingerMs > 0) this.advance();
-    return call;
-  }
-
-  private append(record: EncodedRecord, call: Call, index: number): void {
-    const { topic } = record;
-    try {
-      let writer = this.topics.get(topic);
-      if (writer === undefined) {
-        writer = new TopicWriter(this.sender, topic, () => this.topics.delete(topic));
-        this.topics.set(topic, writer);
-      }
-      writer.append(record, call, index);
-    } catch (error) {
-      this.host.fail(error);
-      this.sender.outstanding.settle(call, index, asClientError(error));
-      this.sender.outstanding.release(record.heldBytes);
-    }
-  }
-
-  private advance(): void {
-    for (const topic of this.topics.values()) topic.advance();
-  }
-
   private abort(reason: ClientError): void {
-    this.closeReason = reason;
-    for (const topic of this.topics.values()) topic.abort(reason);
+    this.writers.abort(reason);
+    this.transactions?.abort(reason);
   }
 }

@@ -1,16 +1,18 @@
 import { BufferPool, InitProducerId } from '@lograft/protocol';
-import { accepted, ClientError, ignoreClientError } from '../client-error.ts';
+import { accepted, ignoreClientError } from '../client-error.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { TopicDescription } from '../cluster/topic.ts';
 import { Outstanding } from './outstanding.ts';
-import { ProduceRequests } from './produce-requests.ts';
+import { ProduceRequests, type TransactionalWrites } from './produce-requests.ts';
 import type { ProducerSettings } from './producer-options.ts';
-import type { Identities, ProducerIdentity } from './sequence.ts';
+import { type Identities, identityIn, type ProducerIdentity } from './sequence.ts';
 
 /** What the topics and partitions of one producer share. */
 export class Sender implements Identities {
   readonly outstanding: Outstanding;
   readonly pool: BufferPool;
+  /** Of the transaction that is open, or was last. */
+  transaction: TransactionalWrites | undefined;
   private readonly requestsByBroker = new Map<number, ProduceRequests>();
   private readonly refreshing = new Set<string>();
   private sharedIdentity: Promise<ProducerIdentity> | undefined;
@@ -24,10 +26,14 @@ export class Sender implements Identities {
   }
 
   to(brokerId: number): ProduceRequests {
-    const requests =
-      this.requestsByBroker.get(brokerId) ?? new ProduceRequests(this.cluster, brokerId, this.settings);
+    const requests = this.requestsByBroker.get(brokerId) ?? new ProduceRequests(this.cluster, brokerId, this);
     this.requestsByBroker.set(brokerId, requests);
     return requests;
+  }
+
+  /** Resolves when no broker owes an answer, even for batches that were given up. */
+  async answered(): Promise<void> {
+    for (const requests of this.requestsByBroker.values()) await requests.answered();
   }
 
   /** Old news serves while it is renewed, since a broker that no longer leads says so. */
@@ -53,9 +59,7 @@ export class Sender implements Identities {
       transactionalId: null,
       transactionTimeoutMs: 0,
     });
-    const { producerId, producerEpoch } = accepted(response, 'a producer id');
-    if (producerId >= 0n && producerEpoch >= 0) return { producerId, producerEpoch };
-    throw new ClientError('INVALID_RESPONSE', 'The broker gave a negative producer id or epoch.');
+    return identityIn(accepted(response, 'a producer id'));
   }
 
   private async refresh(topic: string): Promise<void> {

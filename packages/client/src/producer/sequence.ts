@@ -1,3 +1,6 @@
+import { ClientError } from '../client-error.ts';
+import type { TopicPartition } from '../cluster/topic.ts';
+
 const MAX_EPOCH = 2 ** 15 - 1;
 const SEQUENCE_COUNT = 2 ** 31;
 
@@ -8,7 +11,23 @@ export interface ProducerIdentity {
 
 export interface Stamp extends ProducerIdentity {
   readonly baseSequence: number;
+  readonly isTransactional?: boolean;
 }
+
+/** Where the batches of one partition get their stamps. */
+export interface Stamps {
+  readonly isReady: boolean;
+  /** A transaction cannot: its epoch is the coordinator's to change, and a batch that fails has aborted it. */
+  readonly canRestart: boolean;
+  prepare(): Promise<void>;
+  /** Undefined until it is ready. */
+  take(recordCount: number): Stamp | undefined;
+  /** Starts again under a new epoch, for when the broker does not expect what would come next. */
+  restart(): void;
+}
+
+/** Undefined without idempotence. */
+export type StampsFor = (place: TopicPartition) => Stamps | undefined;
 
 export interface Identities {
   /** The one under which every partition starts. */
@@ -16,15 +35,22 @@ export interface Identities {
   newIdentity(): Promise<ProducerIdentity>;
 }
 
-export function stampAfter({ producerId, producerEpoch, baseSequence }: Stamp, recordCount: number): Stamp {
-  return { producerId, producerEpoch, baseSequence: (baseSequence + recordCount) % SEQUENCE_COUNT };
+/** What a broker's answer gives, if it can be used. */
+export function identityIn({ producerId, producerEpoch }: ProducerIdentity): ProducerIdentity {
+  if (producerId >= 0n && producerEpoch >= 0) return { producerId, producerEpoch };
+  throw new ClientError('INVALID_RESPONSE', 'The broker gave a negative producer id or epoch.');
+}
+
+export function stampAfter(stamp: Stamp, recordCount: number): Stamp {
+  return { ...stamp, baseSequence: (stamp.baseSequence + recordCount) % SEQUENCE_COUNT };
 }
 
 /**
  * An idempotent producer's place in one partition. Brokers keep it by partition, the epoch included. No stamp
  * is given twice, or a broker could acknowledge a new batch as the duplicate of an old one, and store nothing.
  */
-export class Sequence {
+export class Sequence implements Stamps {
+  readonly canRestart = true;
   private next: Stamp | undefined;
   private isIdentitySpent = false;
 
@@ -42,14 +68,12 @@ export class Sequence {
     this.next ??= { ...identity, baseSequence: 0 };
   }
 
-  /** Undefined until it is ready. */
   take(recordCount: number): Stamp | undefined {
     const stamp = this.next;
     this.next = stamp && stampAfter(stamp, recordCount);
     return stamp;
   }
 
-  /** Starts again under a new epoch, for when the broker does not expect what would come next. */
   restart(): void {
     if (this.next === undefined) return;
     const producerEpoch = this.next.producerEpoch + 1;

@@ -5,6 +5,7 @@ import type { Call } from './outstanding.ts';
 import { PartitionWriter } from './partition-writer.ts';
 import { Partitioner } from './partitioner.ts';
 import type { Sender } from './sender.ts';
+import type { StampsFor } from './sequence.ts';
 
 interface Unplaced {
   readonly record: EncodedRecord;
@@ -22,6 +23,7 @@ export class TopicWriter {
   constructor(
     private readonly sender: Sender,
     private readonly topic: string,
+    private readonly stampsFor: StampsFor,
     private readonly onNotFound: () => void,
   ) {
     this.partitioner = new Partitioner(
@@ -79,7 +81,8 @@ export class TopicWriter {
       record.partition ?? this.partitioner.choose(record.key, record.value?.length ?? 0, partitions);
     let writer = this.writers.get(partition);
     if (writer === undefined) {
-      writer = new PartitionWriter(this.sender, { topic: this.topic, partition });
+      const place = { topic: this.topic, partition };
+      writer = new PartitionWriter(this.sender, place, this.stampsFor(place));
       this.writers.set(partition, writer);
     }
     return writer;

@@ -1,4 +1,11 @@
-import { ErrorCode, errorName, OffsetCommit, OffsetFetch } from '@lograft/protocol';
+import {
+  ErrorCode,
+  errorName,
+  OffsetCommit,
+  OffsetFetch,
+  TxnOffsetCommit,
+  type VersionRange,
+} from '@lograft/protocol';
 import { ClientError, FinalError } from '../../client-error.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import type { Coordinator } from '../../cluster/coordinator.ts';
@@ -9,6 +16,14 @@ import { type Identity, MEMBERSHIP_REFUSALS, NO_IDENTITY } from './identity.ts';
 
 /** Later versions only add asking for several groups at once. */
 const LAST_SINGLE_GROUP_VERSION = 7;
+/** An offset is unstable until its transaction ends, and a cluster's default lets that take 15 minutes and a sweep. */
+const MAX_UNSTABLE_MS = 16 * 60_000;
+
+export interface TransactionalProducer {
+  readonly transactionalId: string;
+  readonly producerId: bigint;
+  readonly producerEpoch: number;
+}
 
 export interface Committer {
   readonly identity: Identity;
@@ -24,11 +39,24 @@ export class Offsets {
   constructor(
     private readonly cluster: Cluster,
     private readonly coordinator: Coordinator,
-    private readonly groupId: string,
+    readonly groupId: string,
     private readonly member: Committer | undefined,
   ) {}
 
-  fetch(partitions: readonly TopicPartition[]): Promise<Answers<Position>> {
+  /** It waits for offsets that a transaction may yet commit, or their records would be processed twice. */
+  async fetch(partitions: readonly TopicPartition[]): Promise<Answers<Position>> {
+    const { clock } = this.cluster.host;
+    for (const startedMs = clock.monotonicMs(); ;) {
+      try {
+        return await this.fetchWithinTimeout(partitions);
+      } catch (error) {
+        const isUnstable = error instanceof ClientError && error.code === 'UNSTABLE_OFFSET_COMMIT';
+        if (!isUnstable || clock.monotonicMs() - startedMs > MAX_UNSTABLE_MS) throw error;
+      }
+    }
+  }
+
+  private fetchWithinTimeout(partitions: readonly TopicPartition[]): Promise<Answers<Position>> {
     const { coordinator, groupId } = this;
     const topics = byTopic(partitions).map(([name, group]) => ({
       name,
@@ -65,6 +93,41 @@ export class Offsets {
     const attempt = this.lastAttempt.then(() => this.send(claims));
     this.lastAttempt = attempt.catch(() => {});
     return attempt;
+  }
+
+  /** One attempt to make an offset part of a transaction. The group refuses it unless we are its member (KIP-447). */
+  async attemptWithin(
+    producer: TransactionalProducer,
+    versions: Partial<VersionRange>,
+    place: TopicPartition,
+    { offset, leaderEpoch }: Position,
+  ): Promise<void> {
+    const identity = this.member?.identity ?? NO_IDENTITY;
+    const { memberId, groupInstanceId, generationId } = identity;
+    const partition = {
+      partitionIndex: place.partition,
+      committedOffset: offset,
+      committedLeaderEpoch: leaderEpoch,
+      committedMetadata: '',
+    };
+    const request = {
+      ...producer,
+      groupId: this.groupId,
+      memberId,
+      groupInstanceId,
+      generationIdOrMemberEpoch: generationId,
+      topics: [{ name: place.topic, partitions: [partition] }],
+    };
+    const { topics } = await this.coordinator.request(TxnOffsetCommit, request, { versions });
+    this.explain(topics[0]?.partitions[0], place, identity);
+  }
+
+  /** A later commit of our own must not take the offset back. */
+  onCommittedWithin(claim: Claim, position: Position): void {
+    claim.wantThrough(position);
+    claim.committed = claim.wanted;
+    const offsets = [{ topic: claim.topic, partition: claim.partition, offset: position.offset }];
+    this.cluster.publish({ type: 'committed', groupId: this.groupId, offsets });
   }
 
   /** It reads what is wanted only when its turn comes, so commits that have queued up become one. */
