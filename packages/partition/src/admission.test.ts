@@ -62,7 +62,7 @@ test.each<[string, Buffer | null, string, RegExp]>([
   ['a gap in offsets', edited([AT.lastDelta, 5]), 'INVALID_RECORD', /2 records but 6 offsets/],
   ['fewer records than declared', edited([AT.lastDelta, 2], [AT.count, 3]), 'INVALID_RECORD', /record/i],
   ['a control batch', edited([AT.flags, 0x20]), 'INVALID_RECORD', /control/],
-  ['a transaction', edited([AT.flags, 0x10]), 'INVALID_TXN_STATE', /transactions/],
+  ['a transaction with no producer', edited([AT.flags, 0x10]), 'INVALID_RECORD', /no producer id/],
   ["the broker's kind of time", edited([AT.flags, 0x08]), 'INVALID_TIMESTAMP', /Only the broker/],
   [
     'a producer with no sequence',

@@ -79,8 +79,8 @@ function checkFields(header: BatchHeader): Refusal | undefined {
   if (header.isControl) return invalid('Clients may not write control batches.');
   if (header.producerId >= 0n && header.baseSequence < 0)
     return invalid('The batch has a producer id but no sequence.');
-  if (header.isTransactional)
-    return refusal('INVALID_TXN_STATE', 'This broker does not support transactions.');
+  if (header.isTransactional && header.producerId < 0n)
+    return invalid('The batch is transactional but has no producer id.');
   return undefined;
 }
 

@@ -1,6 +1,6 @@
 import type { TopicConfig } from '@lograft/metadata';
-import { type BatchHeader, type Refusal, refusal } from '@lograft/protocol';
-import type { LogSlice } from '@lograft/storage';
+import { type BatchHeader, type Marker, type Refusal, refusal } from '@lograft/protocol';
+import type { AbortedTransaction, LogSlice } from '@lograft/storage';
 import type { Watermark } from './watermark.ts';
 
 export const NOT_LEADER = refusal('NOT_LEADER_OR_FOLLOWER', 'This broker does not lead the partition.');
@@ -10,6 +10,25 @@ export interface AdmittedBatch {
   readonly ok: true;
   readonly bytes: Buffer;
   readonly header: BatchHeader;
+  /** A transactional batch needs one. */
+  readonly guard?: WriteGuard;
+  /** Set if the batch is a marker. */
+  readonly marker?: MarkerWrite;
+}
+
+/** A broker's own write has sequence -1, and is not checked for order or repeats. */
+export type GuardedWrite = Pick<BatchHeader, 'producerId' | 'producerEpoch' | 'baseSequence'>;
+
+/** Lets a transactional batch in, unless its transaction has ended since the guard was taken. */
+export interface WriteGuard {
+  readonly ok: true;
+  /** The transaction is not open here yet, so its coordinator must confirm that the partition is part of it. */
+  readonly needsCoordinator: boolean;
+}
+
+export interface MarkerWrite extends Marker {
+  /** Whether every transaction has its own epoch, so that its marker carries the next (`transaction.version` 2). */
+  readonly bumpsEpoch: boolean;
 }
 
 /** Where a batch is in the log, whether it was put there now or by an earlier try. */
@@ -28,6 +47,16 @@ export interface ReadRange {
   readonly atLeastOne: boolean;
 }
 
+export interface Read {
+  readonly ok: true;
+  readonly batches: LogSlice;
+}
+
+export interface StableRead extends Read {
+  /** Every one that overlaps the batches, each producer's in ascending order. */
+  readonly aborted: readonly AbortedTransaction[];
+}
+
 /** Each field is -1 where there is no answer. */
 export interface FoundOffset {
   readonly ok: true;
@@ -41,12 +70,16 @@ export interface EpochEnd {
   readonly endOffset: number;
 }
 
-/** What an idempotent producer last wrote to a partition. */
+/** What an idempotent or transactional producer last wrote to a partition. */
 export interface ActiveProducer {
   readonly producerId: bigint;
   readonly producerEpoch: number;
   readonly lastSequence: number;
   readonly lastTimestamp: number;
+  /** That of its last marker, or -1. */
+  readonly coordinatorEpoch: number;
+  /** -1 unless it has a transaction open. */
+  readonly currentTxnStartOffset: number;
 }
 
 /** One broker's copy of a partition, leader or not. */
@@ -71,12 +104,18 @@ export interface Partition {
   /** How far the leader's own copy counts: to its end, or under `flush.messages` as far as it is synced. */
   readonly storedMark: Watermark;
   readonly highWatermark: Watermark;
+  /** Below it, every transaction has a committed marker. Never above the high watermark. */
+  readonly lastStableOffset: Watermark;
   /** The records below it are durably deleted from every replica that is live, or that could be elected cleanly. */
   readonly lowWatermark: Watermark;
+  /** Comes before the coordinator is asked about a transactional write. `bumpsEpoch` is as for a marker. */
+  guardWrite(write: GuardedWrite, bumpsEpoch: boolean): WriteGuard | Refusal;
   /** With `mustCommit`, refuses before appending if the batch could not be committed as things stand. */
   append(batch: AdmittedBatch, mustCommit: boolean): Promise<Appended | Refusal>;
   /** Whole committed batches, from the one that holds the offset. */
-  read(range: ReadRange): Promise<{ readonly ok: true; readonly batches: LogSlice } | Refusal>;
+  read(range: ReadRange): Promise<Read | Refusal>;
+  /** The same, but only below the last stable offset. */
+  readStable(range: ReadRange): Promise<StableRead | Refusal>;
   /** By a time, or by one of the values of `OffsetQuery`. */
   findOffset(timestamp: number): Promise<FoundOffset | Refusal>;
   /** The greatest epoch up to the one given, and where it ends. Both are -1 for an epoch yet to come. */

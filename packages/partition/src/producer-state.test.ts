@@ -4,7 +4,8 @@ import { describe, expect, test } from 'vitest';
 import { ProducerState } from './producer-state.ts';
 
 const OUT_OF_ORDER = 'OUT_OF_ORDER_SEQUENCE_NUMBER';
-const plainHeader = readBatchHeader(buildBatch([{ key: null, value: null, timestamp: 1234 }]));
+const bytes = buildBatch([{ key: null, value: null, timestamp: 1234 }]);
+const plainHeader = readBatchHeader(bytes);
 
 /** A log with nothing in it but its end and its producers. */
 class Log {
@@ -24,9 +25,9 @@ class Log {
       baseOffset: this.endOffset,
       lastOffset: this.endOffset + count - 1,
     };
-    const verdict = this.producers.check(header, this.endOffset === 0);
+    const verdict = this.producers.check({ ok: true, bytes, header }, this.endOffset === 0);
     if (verdict !== undefined) return verdict.ok ? verdict.baseOffset : verdict.error;
-    this.producers.apply(header);
+    this.producers.apply(header, undefined);
     this.endOffset += count;
     return 'appended';
   }
@@ -43,8 +44,11 @@ describe('a retry', () => {
   test('is told where the first copy ends, and the time that the broker gave it', () => {
     const { producers } = new Log();
     const sent = { ...plainHeader, producerId: 7n, producerEpoch: 0, baseSequence: 0, recordCount: 3 };
-    producers.apply({ ...sent, baseOffset: 2 ** 40, lastOffset: 2 ** 40 + 2, hasLogAppendTime: true });
-    expect(producers.check({ ...sent, maxTimestamp: 9999 }, false)).toEqual({
+    producers.apply(
+      { ...sent, baseOffset: 2 ** 40, lastOffset: 2 ** 40 + 2, hasLogAppendTime: true },
+      undefined,
+    );
+    expect(producers.check({ ok: true, bytes, header: { ...sent, maxTimestamp: 9999 } }, false)).toEqual({
       ok: true,
       baseOffset: 2 ** 40,
       endOffset: 2 ** 40 + 3,
@@ -140,7 +144,14 @@ describe('a snapshot', () => {
     log.send(0, { id: 8n });
     log.producers.restore(log.producers.snapshot(3));
     expect(log.producers.describe()).toEqual([
-      { producerId: 7n, producerEpoch: 0, lastSequence: 1, lastTimestamp: 1234 },
+      {
+        producerId: 7n,
+        producerEpoch: 0,
+        lastSequence: 1,
+        lastTimestamp: 1234,
+        coordinatorEpoch: -1,
+        currentTxnStartOffset: -1,
+      },
     ]);
   });
 

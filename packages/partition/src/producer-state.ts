@@ -1,147 +1,187 @@
 import type { Clock } from '@lograft/host';
-import {
-  type BatchHeader,
-  id64,
-  int16,
-  int32,
-  int64,
-  type ReadStruct,
-  type Refusal,
-  refusal,
-  Schema,
-  structs,
-} from '@lograft/protocol';
+import { type BatchHeader, type Marker, type Refusal, refusal, Schema, structs } from '@lograft/protocol';
 import type { DerivedState } from '@lograft/storage';
-import type { ActiveProducer, Appended } from './partition.ts';
+import type {
+  ActiveProducer,
+  AdmittedBatch,
+  Appended,
+  GuardedWrite,
+  MarkerWrite,
+  WriteGuard,
+} from './partition.ts';
+import {
+  earlierCopy,
+  lastSequenceOf,
+  NO_SEQUENCE,
+  type Producer,
+  producerAfter,
+  producerAt,
+  producerFields,
+} from './producer.ts';
+import { transactionFields, Transactions } from './transactions.ts';
+import { WriteGuards } from './write-guards.ts';
 
-/** An idempotent producer has at most this many batches in flight to one partition. */
-const REMEMBERED_BATCHES = 5;
 /** Past this many on one partition, the producer that has been silent longest is forgotten. */
 const MAX_PRODUCERS = 100_000;
-const SEQUENCE_RANGE = 2 ** 31;
+const MAX_EPOCH = 2 ** 15 - 1;
+const ALREADY_OPEN: WriteGuard = { ok: true, needsCoordinator: false };
 
-const producerFields = {
-  id: id64,
-  epoch: int16,
-  /** By this broker's clock: a producer may well give its records old timestamps. */
-  lastWriteWallMs: int64,
-  /** Oldest first. */
-  batches: structs({
-    baseSequence: int32,
-    baseOffset: int64,
-    endOffset: int64,
-    logAppendTimeMs: int64,
-    maxTimestamp: int64,
-  }),
-};
-const snapshotSchema = new Schema({ producers: structs(producerFields) });
-
-type Producer = ReadStruct<typeof producerFields>;
-
-export function appendedAs(header: BatchHeader): Appended {
-  const logAppendTimeMs = header.hasLogAppendTime ? header.maxTimestamp : -1;
-  return { ok: true, baseOffset: header.baseOffset, endOffset: header.lastOffset + 1, logAppendTimeMs };
-}
+const snapshotSchema = new Schema({ producers: structs(producerFields), ...transactionFields });
 
 /**
- * What each idempotent producer last wrote to one partition. It follows from the log's batches, so every
+ * What each producer last wrote to one partition, and their transactions. It follows from the log's batches, so every
  * replica has it, and a retry is recognised after a restart or a failover as well. It outlives those batches: a log
  * keeps a snapshot of what it has deleted, and hands it to a follower that starts from there.
  */
 export class ProducerState implements DerivedState {
+  readonly transactions = new Transactions();
   /** In order of last write. */
   private producers = new Map<bigint, Producer>();
+  private readonly guards: WriteGuards;
 
-  constructor(private readonly clock: Clock) {}
-
-  /** Undefined if the batch comes next, its first place in the log if it is a retry, and otherwise a refusal. */
-  check(header: BatchHeader, isLogUnwritten: boolean): Appended | Refusal | undefined {
-    const { producerId, producerEpoch, baseSequence, recordCount } = header;
-    if (producerId < 0n) return undefined;
-    const expect = (sequence: number): Refusal | undefined =>
-      baseSequence === sequence
-        ? undefined
-        : refusal(
-            'OUT_OF_ORDER_SEQUENCE_NUMBER',
-            `Producer ${producerId} sent sequence ${baseSequence}, and ${sequence} is next.`,
-          );
-
-    const producer = this.producers.get(producerId);
-    const last = producer?.batches.at(-1);
-    // An unknown producer may just have expired. On an unwritten log it cannot have: its first batch is late.
-    if (producer === undefined || last === undefined) return isLogUnwritten ? expect(0) : undefined;
-    if (producerEpoch > producer.epoch) return expect(0);
-    if (producerEpoch < producer.epoch) {
-      return refusal(
-        'INVALID_PRODUCER_EPOCH',
-        `Producer ${producerId} has moved on to epoch ${producer.epoch}.`,
-      );
-    }
-    for (const { baseSequence: sequence, baseOffset, endOffset, logAppendTimeMs } of producer.batches) {
-      if (sequence === baseSequence && endOffset - baseOffset === recordCount) {
-        return { ok: true, baseOffset, endOffset, logAppendTimeMs };
-      }
-    }
-    return expect((last.baseSequence + last.endOffset - last.baseOffset) % SEQUENCE_RANGE);
+  constructor(private readonly clock: Clock) {
+    this.guards = new WriteGuards(clock);
   }
 
-  apply(header: BatchHeader): void {
-    const { producerId: id, producerEpoch: epoch, baseSequence, maxTimestamp } = header;
+  guardWrite(write: GuardedWrite, bumpsEpoch: boolean): WriteGuard | Refusal {
+    const producer = this.producers.get(write.producerId);
+    if (producer !== undefined && write.producerEpoch < producer.epoch) return fenced(producer);
+    const isOpen = this.transactions.openOf(write.producerId)?.producerEpoch === write.producerEpoch;
+    return isOpen ? ALREADY_OPEN : this.guards.take(write, bumpsEpoch);
+  }
+
+  /** Undefined if the batch comes next, its first place in the log if it is a retry, and otherwise a refusal. */
+  check({ header, guard, marker }: AdmittedBatch, isLogUnwritten: boolean): Appended | Refusal | undefined {
+    if (header.producerId < 0n) return undefined;
+    const producer = this.producers.get(header.producerId);
+    if (producer !== undefined && header.producerEpoch < producer.epoch) return fenced(producer);
+    if (marker !== undefined) return this.checkMarker(marker, producer);
+    return (
+      (producer?.epoch === header.producerEpoch ? earlierCopy(producer, header) : undefined) ??
+      this.checkTransaction(header, guard) ??
+      this.checkSequence(header, producer, isLogUnwritten)
+    );
+  }
+
+  apply(header: BatchHeader, marker: Marker | undefined): void {
+    const { producerId: id } = header;
     if (id < 0n) return;
-    const previous = this.producers.get(id);
-    const batches = previous?.epoch === epoch ? previous.batches : [];
-    const { baseOffset, endOffset, logAppendTimeMs } = appendedAs(header);
-    if (
-      batches.push({ baseSequence, baseOffset, endOffset, logAppendTimeMs, maxTimestamp }) >
-      REMEMBERED_BATCHES
-    )
-      batches.shift();
+    const producer = producerAfter(this.producers.get(id), header, marker, this.clock.wallMs());
     this.producers.delete(id);
-    this.producers.set(id, { id, epoch, lastWriteWallMs: this.clock.wallMs(), batches });
+    this.producers.set(id, producer);
+    if (header.isTransactional) {
+      this.guards.onAppended(header);
+      if (header.isControl) this.transactions.end(header, marker?.isCommit === false);
+      else this.transactions.add(header);
+    }
     if (this.producers.size > MAX_PRODUCERS) this.forgetWhile(() => this.producers.size > MAX_PRODUCERS);
   }
 
-  /** Whether a retry of the batch would be recognised. Compaction keeps such headers, for replicas yet to copy them. */
+  /** Whether a producer's sequence or epoch rests on the batch. Compaction keeps such headers, for replicas yet to copy them. */
   remembers({ producerId, baseOffset }: BatchHeader): boolean {
-    return this.producers.get(producerId)?.batches.some((batch) => batch.baseOffset === baseOffset) ?? false;
+    const producer = this.producers.get(producerId);
+    if (producer === undefined) return false;
+    return (
+      producer.markerOffset === baseOffset ||
+      producer.batches.some((batch) => batch.baseOffset === baseOffset)
+    );
   }
 
   describe(): ActiveProducer[] {
-    return [...this.producers.values()].flatMap(({ id, epoch, batches }) =>
-      batches.slice(-1).map(({ baseSequence, baseOffset, endOffset, maxTimestamp }) => ({
-        producerId: id,
-        producerEpoch: epoch,
-        lastSequence: (baseSequence + endOffset - baseOffset - 1) % SEQUENCE_RANGE,
-        lastTimestamp: maxTimestamp,
-      })),
-    );
+    return Array.from(this.producers.values(), (producer) => ({
+      producerId: producer.id,
+      producerEpoch: producer.epoch,
+      lastSequence: lastSequenceOf(producer),
+      lastTimestamp: producer.lastTimestamp,
+      coordinatorEpoch: producer.coordinatorEpoch,
+      currentTxnStartOffset: this.transactions.openOf(producer.id)?.firstOffset ?? -1,
+    }));
   }
 
   expire(maxIdleMs: number): void {
     const oldestWallMs = this.clock.wallMs() - maxIdleMs;
     this.forgetWhile((producer) => producer.lastWriteWallMs < oldestWallMs);
+    this.guards.voidWhile((guard) => guard.sinceWallMs < oldestWallMs);
   }
 
-  /** A batch that later ones have pushed out is missing, but it was acknowledged, so no retry of it will come. */
   snapshot(endOffset: number): Buffer {
     const producers = [...this.producers.values()]
-      .map((producer) => ({
-        ...producer,
-        batches: producer.batches.filter((batch) => batch.endOffset <= endOffset),
-      }))
-      .filter(({ batches }) => batches.length > 0);
-    return snapshotSchema.encode({ producers });
+      .filter(({ firstOffset }) => firstOffset < endOffset)
+      .map((producer) => producerAt(producer, endOffset));
+    return snapshotSchema.encode({ producers, ...this.transactions.snapshot(endOffset) });
   }
 
-  restore(snapshot: Buffer | undefined): void {
-    const producers = snapshot === undefined ? [] : snapshotSchema.decode(snapshot).producers;
-    this.producers = new Map(producers.map((producer) => [producer.id, producer]));
+  restore(bytes: Buffer | undefined): void {
+    const snapshot = bytes && snapshotSchema.decode(bytes);
+    this.producers = new Map(snapshot?.producers.map((producer) => [producer.id, producer]));
+    this.transactions.restore(snapshot);
+    this.guards.voidWhile(() => true);
   }
 
+  /** A marker that ends nothing is written all the same, since its epochs fence. */
+  private checkMarker(marker: MarkerWrite, producer: Producer | undefined): Refusal | undefined {
+    const { producerId, producerEpoch, coordinatorEpoch, bumpsEpoch } = marker;
+    const openEpoch = this.transactions.openOf(producerId)?.producerEpoch;
+    if (bumpsEpoch && openEpoch === producerEpoch && producerEpoch < MAX_EPOCH) {
+      return refusal(
+        'INVALID_PRODUCER_EPOCH',
+        `The marker is for an earlier transaction than the one that producer ${producerId} has open.`,
+      );
+    }
+    if (producer === undefined || coordinatorEpoch >= producer.coordinatorEpoch) return undefined;
+    return refusal(
+      'TRANSACTION_COORDINATOR_FENCED',
+      `The coordinator of producer ${producerId} has moved on to epoch ${producer.coordinatorEpoch}.`,
+    );
+  }
+
+  private checkTransaction(header: BatchHeader, guard: WriteGuard | undefined): Refusal | undefined {
+    const { producerId, producerEpoch, isTransactional } = header;
+    const open = this.transactions.openOf(producerId);
+    if (open !== undefined) {
+      // Anything else would share the outcome of a transaction that it is no part of.
+      if (isTransactional && open.producerEpoch === producerEpoch) return undefined;
+      return refusal(
+        'INVALID_TXN_STATE',
+        `Producer ${producerId} has a transaction open from offset ${open.firstOffset}, and the batch is not part of it.`,
+      );
+    }
+    if (!isTransactional || (guard !== undefined && guard === this.guards.of(producerId))) return undefined;
+    return refusal(
+      'INVALID_TXN_STATE',
+      `The batch is not part of an open transaction of producer ${producerId}.`,
+    );
+  }
+
+  private checkSequence(
+    { producerId, producerEpoch, baseSequence }: BatchHeader,
+    producer: Producer | undefined,
+    isLogUnwritten: boolean,
+  ): Refusal | undefined {
+    if (baseSequence === NO_SEQUENCE) return undefined;
+    let expected = producer?.epoch === producerEpoch ? producer.nextSequence : 0;
+    if (producer === undefined && !isLogUnwritten) {
+      // It may just have expired, unless the log is unwritten or its transaction has an epoch of its own.
+      const guard = this.guards.of(producerId);
+      if (guard?.bumpsEpoch !== true)
+        expected = guard?.producerEpoch === producerEpoch ? guard.baseSequence : NO_SEQUENCE;
+    }
+    if (expected === NO_SEQUENCE || expected === baseSequence) return undefined;
+    return refusal(
+      'OUT_OF_ORDER_SEQUENCE_NUMBER',
+      `Producer ${producerId} sent sequence ${baseSequence}, and ${expected} is next.`,
+    );
+  }
+
+  /** Never one with an open transaction: its marker must still be checked. */
   private forgetWhile(shouldForget: (oldest: Producer) => boolean): void {
     for (const producer of this.producers.values()) {
       if (!shouldForget(producer)) return;
-      this.producers.delete(producer.id);
+      if (this.transactions.openOf(producer.id) === undefined) this.producers.delete(producer.id);
     }
   }
+}
+
+function fenced({ id, epoch }: Producer): Refusal {
+  return refusal('INVALID_PRODUCER_EPOCH', `Producer ${id} has moved on to epoch ${epoch}.`);
 }

@@ -1,7 +1,7 @@
 // Retention and compaction, for every replica on one broker. As in Kafka, followers too go by their own clocks.
 import { every, type Timer } from '@lograft/host';
 import { type Cleanable, LogCleaner, LogClosedError } from '@lograft/storage';
-import { isStorageError, type LocalCopy, type ReplicationHost } from './local-copy.ts';
+import { isStorageError, type LocalCopy, type ReplicationHost, settleTransactions } from './local-copy.ts';
 import type { Replica } from './replica.ts';
 
 /** Or a broker that is often restarted would never delete anything. */
@@ -93,12 +93,13 @@ function cleanablesOf(replica: Replica): Cleanable[] {
         return copy.config;
       },
       get limitOffset() {
-        return copy.highWatermark;
+        return settleTransactions(copy);
       },
       get cleanedByAllOffset() {
         return copy.cleanedByAllOffset;
       },
       remembers: (header) => copy.producers.remembers(header),
+      abortedBetween: (offset, endOffset) => copy.producers.transactions.abortedBetween(offset, endOffset),
       onCleaned: () => replica.onCleanedUp(),
       onDamage: (error) => replica.onDamage(error),
     },

@@ -9,6 +9,7 @@ import {
   needsSync,
   type ReplicationHost,
   restart,
+  settleTransactions,
 } from './local-copy.ts';
 import { type Answer, isSamePosition, type PartitionId, type Report } from './replica-fetch.ts';
 
@@ -92,6 +93,7 @@ export class Follower {
       copy.cleanedByAllOffset,
       Math.min(cleanedByAllOffset, copy.highWatermark),
     );
+    settleTransactions(copy);
     this.leaderStartOffset = startOffset;
     this.moveStart();
   }

@@ -7,16 +7,27 @@ import {
   appendedAs,
   type EpochEnd,
   type FoundOffset,
+  type GuardedWrite,
   NOT_LEADER,
   type Partition,
+  type Read,
   type ReadRange,
+  type StableRead,
   Watermark,
+  type WriteGuard,
 } from '@lograft/partition';
 import { type BatchHeader, type Refusal, refusal, stampPosition } from '@lograft/protocol';
-import { CorruptLogError, type LogHistory, type LogSlice } from '@lograft/storage';
+import { CorruptLogError, type LogHistory } from '@lograft/storage';
 import { findOffset } from './find-offset.ts';
 import { type FollowerLog, type IsrProposal, type IsrRules, IsrTracker } from './isr-tracker.ts';
-import { isStorageError, type LocalCopy, needsSync, noteDamage, type ReplicationHost } from './local-copy.ts';
+import {
+  isStorageError,
+  type LocalCopy,
+  needsSync,
+  noteDamage,
+  type ReplicationHost,
+  settleTransactions,
+} from './local-copy.ts';
 
 const OUT_OF_RANGE = refusal('OFFSET_OUT_OF_RANGE', 'The offset is outside the log.');
 /** What DeleteRecords takes for the high watermark. */
@@ -41,13 +52,12 @@ export interface LeaderContext {
   onProposal(leader: Leader): void;
 }
 
-type Read = { readonly ok: true; readonly batches: LogSlice } | Refusal;
-
 /** A partition that this broker leads, for one leader epoch. */
 export class Leader implements Partition {
   readonly leaderEpoch: number;
   readonly storedMark: Watermark;
   readonly highWatermark: Watermark;
+  readonly lastStableOffset = new Watermark(0);
   readonly lowWatermark = new Watermark(0);
   readonly feeds = new Set<Feed>();
   private readonly epochStartOffset: number;
@@ -113,6 +123,10 @@ export class Leader implements Partition {
     return this.hasResigned ? undefined : this.isr.proposal;
   }
 
+  guardWrite(write: GuardedWrite, bumpsEpoch: boolean): WriteGuard | Refusal {
+    return this.hasResigned ? NOT_LEADER : this.copy.producers.guardWrite(write, bumpsEpoch);
+  }
+
   async append(batch: AdmittedBatch, mustCommit: boolean): Promise<Appended | Refusal> {
     if (this.copy.log.lastEpoch > this.leaderEpoch && !this.hasResigned)
       return refusal('KAFKA_STORAGE_ERROR', `The broker's log of ${this.copy.name} ends in a damaged batch.`);
@@ -120,7 +134,7 @@ export class Leader implements Partition {
       while (!this.hasResigned) {
         const header = this.placeAtEnd(batch.header);
         const writable = this.copy.log.whenWritable(header);
-        if (writable === undefined) return this.appendNow(batch.bytes, header, mustCommit);
+        if (writable === undefined) return this.appendNow(batch, header, mustCommit);
         await writable;
       }
       return NOT_LEADER;
@@ -129,13 +143,20 @@ export class Leader implements Partition {
     }
   }
 
-  read(range: ReadRange): Promise<Read> {
+  read(range: ReadRange): Promise<Read | Refusal> {
     this.ticksSinceRead = 0;
     return this.readBelow(this.highWatermark.offset, range);
   }
 
+  readStable(range: ReadRange): Promise<StableRead | Refusal> {
+    this.ticksSinceRead = 0;
+    return this.copy.producers.transactions.read(range.offset, () =>
+      this.readBelow(this.lastStableOffset.offset, range),
+    );
+  }
+
   /** For followers, which read past the high watermark. */
-  readUncommitted(range: ReadRange): Promise<Read> {
+  readUncommitted(range: ReadRange): Promise<Read | Refusal> {
     return this.readBelow(this.endOffset, range);
   }
 
@@ -209,6 +230,7 @@ export class Leader implements Partition {
     this.feeds.clear();
     this.storedMark.close(NOT_LEADER);
     this.highWatermark.close(NOT_LEADER);
+    this.lastStableOffset.close(NOT_LEADER);
     this.lowWatermark.close(NOT_LEADER);
   }
 
@@ -223,16 +245,17 @@ export class Leader implements Partition {
   }
 
   /** From the sequence check to the append nothing waits, so no other batch and no election can come between. */
-  private appendNow(bytes: Buffer, header: BatchHeader, mustCommit: boolean): Appended | Refusal {
+  private appendNow(batch: AdmittedBatch, header: BatchHeader, mustCommit: boolean): Appended | Refusal {
     if (mustCommit && this.isr.isUnderMinimum) {
       return refusal(
         'NOT_ENOUGH_REPLICAS',
         `${this.copy.name} has fewer in-sync replicas than min.insync.replicas.`,
       );
     }
-    const repeatOrRefusal = this.copy.producers.check(header, this.endOffset === 0);
+    const repeatOrRefusal = this.copy.producers.check(batch, this.endOffset === 0);
     if (repeatOrRefusal !== undefined) return repeatOrRefusal;
 
+    const { bytes } = batch;
     stampPosition(bytes, header.baseOffset, header.leaderEpoch);
     // A copy in memory pays only if someone is about to read it.
     this.copy.log.append(bytes, header, this.feeds.size > 0 || this.ticksSinceRead <= TAIL_READER_TICKS);
@@ -241,7 +264,10 @@ export class Leader implements Partition {
     return appendedAs(header);
   }
 
-  private async readBelow(limitOffset: number, { offset, maxBytes, atLeastOne }: ReadRange): Promise<Read> {
+  private async readBelow(
+    limitOffset: number,
+    { offset, maxBytes, atLeastOne }: ReadRange,
+  ): Promise<Read | Refusal> {
     if (this.hasResigned) return NOT_LEADER;
     try {
       const batches = await this.copy.log.read({ offset, limitOffset, maxBytes, atLeastOne });
@@ -264,9 +290,11 @@ export class Leader implements Partition {
     if (mustSync && !this.isSyncing) this.sync().catch(this.context.host.fail);
     this.storedMark.advanceTo(mustSync ? copy.log.syncedOffset : copy.log.endOffset);
     const offset = this.isr.committableOffset(this.storedMark.offset);
-    if (!this.highWatermark.advanceTo(offset)) return;
-    copy.highWatermark = offset;
-    for (const feed of this.feeds) feed.onCommit();
+    if (this.highWatermark.advanceTo(offset)) {
+      copy.highWatermark = offset;
+      for (const feed of this.feeds) feed.onCommit();
+    }
+    this.lastStableOffset.advanceTo(settleTransactions(copy));
   }
 
   /** Follows what retention, DeleteRecords and compaction have done, here and on the followers. */

@@ -35,6 +35,12 @@ export function needsSync({ log, config }: LocalCopy): boolean {
   return log.endOffset - log.syncedOffset >= config.flushMessages;
 }
 
+/** Brings the copy's transactions up to date with its marks, and gives the last stable offset. */
+export function settleTransactions({ log, producers, highWatermark }: LocalCopy): number {
+  const { startOffset, cleanedOffset } = log;
+  return producers.transactions.settle({ highWatermark, startOffset, cleanedOffset });
+}
+
 /** A failure that costs one operation on one log. The node carries on. */
 export function isStorageError(error: unknown): error is Error {
   return error instanceof DiskError || error instanceof CorruptLogError || error instanceof LogClosedError;

@@ -68,6 +68,17 @@ export async function rewriteCheckpoint(
   }
 }
 
+/** Durably removes those that were taken before the log was cleaned up to the offset. */
+export async function removeCheckpointsDirtyBelow(home: SegmentHome, cleanedOffset: number): Promise<void> {
+  const { disk, directory } = home;
+  for (const offset of offsetsNamed(await disk.list(directory), '.checkpoint')) {
+    const checkpoint = await readCheckpoint(home, offset);
+    if (checkpoint !== undefined && checkpoint.cleanedOffset < cleanedOffset)
+      await disk.remove(pathAt(directory, offset, '.checkpoint'));
+  }
+  await disk.syncDirectory(directory);
+}
+
 /** Undefined if it is damaged. */
 export async function readCheckpoint(home: SegmentHome, offset: number): Promise<Checkpoint | undefined> {
   const path = pathAt(home.directory, offset, '.checkpoint');

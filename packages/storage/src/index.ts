@@ -1,3 +1,4 @@
+export { bisect } from './bisect.ts';
 export type { Cleanable } from './compaction/cleanable.ts';
 export { LogCleaner } from './compaction/log-cleaner.ts';
 export { CorruptLogError, LogClosedError } from './errors.ts';
@@ -6,4 +7,4 @@ export type { LogHistory } from './log-bounds.ts';
 export { LogStore } from './log-store.ts';
 export { Log } from './log.ts';
 export { DamagedFileError, readSealedFile, readWholeFile, writeSealedFile } from './sealed-file.ts';
-export type { DerivedState, LogId, LogSlice } from './types.ts';
+export type { AbortedTransaction, DerivedState, LogId, LogSlice } from './types.ts';

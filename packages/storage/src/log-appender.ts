@@ -1,6 +1,6 @@
 // The end of a log: writing batches to the active segment, and rolling it.
 import { invariant } from '@lograft/host';
-import type { BatchHeader } from '@lograft/protocol';
+import { type BatchHeader, readMarker } from '@lograft/protocol';
 import type { LogContents } from './log-contents.ts';
 import type { LogSyncer } from './log-syncer.ts';
 import type { LogHome } from './log.ts';
@@ -64,7 +64,7 @@ export class LogAppender {
     invariant(batch.length === header.sizeBytes, 'a batch is appended whole');
     this.checkOrder(header);
     this.write(batch);
-    this.add(header);
+    this.add(header, batch, 0);
     if (cacheTail) this.log.tail.add(batch, header, endOffset);
     else this.log.tail.clear();
     this.count(batch.length);
@@ -76,7 +76,11 @@ export class LogAppender {
     invariant(run.length > 0 && sizeBytes <= bytes.length, 'a run holds whole batches');
     run.forEach((header, index) => this.checkOrder(header, run[index - 1]));
     this.write(bytes.subarray(0, sizeBytes));
-    for (const header of run) this.add(header);
+    let position = 0;
+    for (const header of run) {
+      this.add(header, bytes, position);
+      position += header.sizeBytes;
+    }
     this.log.tail.clear();
     this.count(sizeBytes);
     return run.length;
@@ -145,8 +149,9 @@ export class LogAppender {
     this.hasFragment = false;
   }
 
-  private add(header: BatchHeader): void {
-    if (this.contents.add(header)) this.home.indexes.writeLater(this.contents.active);
+  private add(header: BatchHeader, bytes: Buffer, position: number): void {
+    if (this.contents.add(header, readMarker(bytes, header, position)))
+      this.home.indexes.writeLater(this.contents.active);
   }
 
   private count(sizeBytes: number): void {

@@ -1,5 +1,5 @@
 import { invariant } from '@lograft/host';
-import type { BatchHeader } from '@lograft/protocol';
+import type { BatchHeader, Marker } from '@lograft/protocol';
 import { bisect } from './bisect.ts';
 import type { Checkpoint } from './checkpoint.ts';
 import { NO_TIMESTAMP } from './extent.ts';
@@ -78,13 +78,13 @@ export class LogContents {
   }
 
   /** Takes note of a batch that is in the active segment's file. True if it earned an index entry. */
-  add(header: BatchHeader): boolean {
+  add(header: BatchHeader, marker: Marker | undefined): boolean {
     this.lastBatchOffset = header.baseOffset;
     this.endOffset = header.lastOffset + 1;
     this.maxTimestamp = Math.max(this.maxTimestamp, header.maxTimestamp);
     this.epochs.add(header);
     // A replay begins with the state at the start, which the batches before it are already part of.
-    if (header.lastOffset >= this.startOffset) this.derived.apply(header);
+    if (header.lastOffset >= this.startOffset) this.derived.apply(header, marker);
     return this.active.add(header);
   }
 

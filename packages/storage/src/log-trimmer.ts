@@ -1,4 +1,5 @@
 // Moves a log's bounds. Each change is durable before it shows, and appends carry on throughout.
+import { removeCheckpointsDirtyBelow } from './checkpoint.ts';
 import { isDiskFull } from './errors.ts';
 import { type LogBounds, writeBounds } from './log-bounds.ts';
 import type { LogContents } from './log-contents.ts';
@@ -30,10 +31,20 @@ export class LogTrimmer {
 
   async allowGapsBelow(contents: LogContents, gapsEndOffset: number): Promise<void> {
     if (gapsEndOffset <= contents.gapsEndOffset) return;
+    await this.rewriteBounds(contents, gapsEndOffset);
+    contents.gapsEndOffset = gapsEndOffset;
+  }
+
+  /** Leaves no snapshot on disk that dates from before the log was cleaned up to the offset. */
+  async renewSnapshots(contents: LogContents, cleanedOffset: number): Promise<void> {
+    if (contents.startOffset > 0) await this.rewriteBounds(contents, contents.gapsEndOffset);
+    await this.syncer.between(() => removeCheckpointsDirtyBelow(this.home, cleanedOffset));
+  }
+
+  private async rewriteBounds(contents: LogContents, gapsEndOffset: number): Promise<void> {
     await this.syncer.anchor();
     const bounds = { ...contents.boundsAt(contents.startOffset), baseOffset: contents.baseOffset };
     await writeBounds(this.home, { ...bounds, gapsEndOffset });
-    contents.gapsEndOffset = gapsEndOffset;
   }
 
   /** A full disk must be able to free itself, so there the oldest segments go first, each durably. */

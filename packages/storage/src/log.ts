@@ -219,6 +219,7 @@ export class Log {
       isClosed: () => this.isClosed,
       withUpkeep: this.withUpkeep.bind(this),
       allowGapsBelow: this.allowGapsBelow.bind(this),
+      trimmer: this.trimmer,
     };
     return this.cleaning.run(() => task(new LogRewriter(this.home, this.contents, parts)));
   }

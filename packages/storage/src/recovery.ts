@@ -1,6 +1,6 @@
 // Opening a log and truncating it are one procedure: take the newest checkpoint that will do, replay the batches
 // after it for as long as they are sound and wanted, and cut off the rest.
-import type { BatchHeader } from '@lograft/protocol';
+import { type BatchHeader, readMarker } from '@lograft/protocol';
 import { BatchCursor, SCAN_WINDOW_BYTES, SEEK_WINDOW_BYTES } from './batch-cursor.ts';
 import { type Checkpoint, readCheckpoint } from './checkpoint.ts';
 import { recoverSwap } from './compaction/swap.ts';
@@ -176,7 +176,7 @@ async function replayActive(source: LogSource, contents: LogContents, limitOffse
     if (!contents.canFollow(header)) return 'damage';
     if (header.lastOffset >= limitOffset) return 'limit';
     if (!(await cursor.hasValidCrc(header))) return 'damage';
-    contents.add(header);
+    contents.add(header, header.isControl ? readMarker(await cursor.bytes(header), header) : undefined);
     cursor.skip(header);
   }
   return 'end';

@@ -1,4 +1,4 @@
-import type { BatchHeader, LeasedChunks } from '@lograft/protocol';
+import type { BatchHeader, LeasedChunks, Marker } from '@lograft/protocol';
 
 /** `Number.MAX_SAFE_INTEGER` means never. */
 export interface LogConfig {
@@ -18,11 +18,17 @@ export interface LogId {
 
 /** State that is a pure function of the batches in a log, which checkpoints and rebuilds it for its owner. */
 export interface DerivedState {
-  apply(header: BatchHeader): void;
+  apply(header: BatchHeader, marker: Marker | undefined): void;
   /** Of the batches that lie wholly below the offset. The bytes become the log's. */
   snapshot(endOffset: number): Buffer;
   /** Without a snapshot, goes back to the state of an empty log. */
   restore(snapshot: Buffer | undefined): void;
+}
+
+export interface AbortedTransaction {
+  readonly producerId: bigint;
+  readonly firstOffset: number;
+  readonly markerOffset: number;
 }
 
 export interface ReadRange {

@@ -6,7 +6,7 @@ import { defineHandler, type Handler } from '../server/handler.ts';
 
 const NAMED_TWICE = refusal('INVALID_REQUEST', 'The request names this partition twice.');
 
-/** DescribeProducers lists the idempotent producers that a partition's leader remembers. */
+/** DescribeProducers lists the producers that a partition's leader remembers, and their open transactions. */
 export function describeProducers(
   context: Pick<BrokerContext, 'config' | 'cluster' | 'partitions'>,
 ): Handler {
@@ -27,9 +27,7 @@ export function describeProducers(
         const located =
           badName ?? (seen.has(key) ? NAMED_TWICE : await locate(context, topic, partitionIndex));
         if (located.ok) seen.add(key);
-        const activeProducers = located.ok
-          ? located.partition.producers().map((producer) => ({ ...producer, coordinatorEpoch: -1 }))
-          : [];
+        const activeProducers = located.ok ? located.partition.producers() : [];
         partitions.push({ partitionIndex, ...errorFields(located), activeProducers });
       }
       topics.push({ name, partitions });

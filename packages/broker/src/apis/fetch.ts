@@ -1,10 +1,18 @@
 import { sleep } from '@lograft/host';
-import { findDivergence, type Partition, type Target, waitForAny } from '@lograft/partition';
+import {
+  findDivergence,
+  type Partition,
+  type Read,
+  type StableRead,
+  type Target,
+  waitForAny,
+} from '@lograft/partition';
 import {
   type Call,
   ErrorCode,
   Fetch,
   type LeasedChunks,
+  READ_COMMITTED,
   type Refusal,
   refusal,
   type RequestOf,
@@ -21,7 +29,6 @@ type Wanted = Request['topics'][number]['partitions'][number];
 type PartitionResponse = Response['responses'][number]['partitions'][number];
 
 const FIRST_TOPIC_ID_VERSION = 13;
-const READ_COMMITTED = 1;
 /** A fetch that has some bytes but wants more reads them again at most this often. */
 const REREAD_DELAY_MS = 10;
 const OUT_OF_RANGE = refusal('OFFSET_OUT_OF_RANGE', 'The offset is outside the log.');
@@ -80,6 +87,10 @@ class Reading {
     );
   }
 
+  private get isReadCommitted(): boolean {
+    return this.request.isolationLevel === READ_COMMITTED;
+  }
+
   async readAll(): Promise<Response> {
     const { context, call } = this;
     const { image } = context.cluster;
@@ -121,12 +132,12 @@ class Reading {
 
   private async read(partition: Partition, wanted: Wanted): Promise<PartitionResponse | Refusal> {
     const { fetchOffset: offset, lastFetchedEpoch, partitionMaxBytes } = wanted;
-    const watermark = partition.highWatermark;
+    const watermark = this.isReadCommitted ? partition.lastStableOffset : partition.highWatermark;
     const divergingEpoch = findDivergence(partition, offset, lastFetchedEpoch);
     if (divergingEpoch?.endOffset === -1) return OUT_OF_RANGE;
     if (divergingEpoch !== undefined) {
       this.isUrgent = true;
-      return { ...this.answer(partition, wanted, []), divergingEpoch };
+      return { ...this.answer(partition, wanted), divergingEpoch };
     }
     // Past the high watermark is not out of range: after a failover a consumer can be ahead of it for a while.
     if (offset < partition.startOffset || offset > partition.endOffset) return OUT_OF_RANGE;
@@ -134,25 +145,27 @@ class Reading {
     const committedOffset = watermark.offset;
     this.targets.push({ watermark, offset: Math.max(offset, committedOffset) + 1 });
     const maxBytes = Math.max(0, Math.min(partitionMaxBytes, this.maxBytes - this.sizeBytes));
-    const read = await partition.read({ offset, maxBytes, atLeastOne: this.sizeBytes === 0 });
+    const range = { offset, maxBytes, atLeastOne: this.sizeBytes === 0 };
+    const read = await (this.isReadCommitted ? partition.readStable(range) : partition.read(range));
     if (!read.ok) return read;
     this.leased.push(read.batches);
     const { sizeBytes, endOffset } = read.batches;
     const hasMore = Math.max(offset, endOffset) < committedOffset;
     this.sizeBytes += sizeBytes;
     this.availableBytes += hasMore ? Math.max(sizeBytes, partitionMaxBytes) : sizeBytes;
-    return this.answer(partition, wanted, read.batches.chunks);
+    return this.answer(partition, wanted, read);
   }
 
-  private answer(partition: Partition, wanted: Wanted, records: readonly Buffer[]): PartitionResponse {
+  private answer(partition: Partition, wanted: Wanted, read?: Read & Partial<StableRead>): PartitionResponse {
     return {
       partitionIndex: wanted.partition,
       errorCode: ErrorCode.NONE,
       highWatermark: partition.highWatermark.offset,
-      lastStableOffset: partition.highWatermark.offset,
+      lastStableOffset: partition.lastStableOffset.offset,
       logStartOffset: partition.startOffset,
-      abortedTransactions: this.request.isolationLevel === READ_COMMITTED ? [] : null,
-      records,
+      // Some clients apply the list whatever they asked for.
+      abortedTransactions: this.isReadCommitted ? (read?.aborted ?? []) : null,
+      records: read?.batches.chunks ?? [],
     };
   }
 }

@@ -1,10 +1,11 @@
 import type { TopicState } from '@lograft/metadata';
-import { type FoundOffset, NOT_LEADER } from '@lograft/partition';
+import { type FoundOffset, NOT_LEADER, type Partition } from '@lograft/partition';
 import {
   DEBUGGING_REPLICA_ID,
   ErrorCode,
   ListOffsets,
   OffsetQuery,
+  READ_COMMITTED,
   type Refusal,
   refusal,
   type RequestOf,
@@ -45,7 +46,7 @@ export function listOffsets(context: Context): Handler {
           const { partitionIndex } = wanted;
           const found = repeated.get(name)?.has(partitionIndex)
             ? refusal('INVALID_REQUEST', 'The request names this partition twice.')
-            : await find(context, topic, wanted, { version, replicaId: request.replicaId });
+            : await find(context, topic, wanted, request, version);
           partitions.push({
             partitionIndex,
             ...(found.ok ? { ...found, errorCode: ErrorCode.NONE } : { errorCode: ErrorCode[found.error] }),
@@ -73,7 +74,8 @@ async function find(
   context: Context,
   topic: TopicState | undefined,
   { partitionIndex, currentLeaderEpoch, timestamp }: Wanted,
-  { version, replicaId }: { version: number; replicaId: number },
+  { replicaId, isolationLevel }: RequestOf<typeof ListOffsets>,
+  version: number,
 ): Promise<FoundOffset | Refusal> {
   if (timestamp < 0 && version < (FIRST_VERSION_OF_QUERY.get(timestamp) ?? Infinity)) {
     return refusal('UNSUPPORTED_VERSION', `Version ${version} has no query ${timestamp}.`);
@@ -88,9 +90,24 @@ async function find(
     return offset === undefined ? NOT_LEADER : { ok: true, offset, timestamp: -1, leaderEpoch };
   }
   const located = await locate(context, topic, partitionIndex, currentLeaderEpoch);
-  const found = located.ok ? await located.partition.findOffset(timestamp) : located;
+  if (!located.ok) return located;
+  const { partition } = located;
+  const found = await (isolationLevel === READ_COMMITTED
+    ? findStable(partition, timestamp)
+    : partition.findOffset(timestamp));
   // Clients older than version 5 do not know this error, and would not retry it.
   if (!found.ok && found.error === 'OFFSET_NOT_AVAILABLE' && version < 5)
     return refusal('LEADER_NOT_AVAILABLE', found.message);
   return found;
+}
+
+async function findStable(partition: Partition, timestamp: number): Promise<FoundOffset | Refusal> {
+  const found = await partition.findOffset(timestamp);
+  const { offset } = partition.lastStableOffset;
+  if (!found.ok || found.offset < offset) return found;
+  if (timestamp === OffsetQuery.LATEST) return { ...found, offset };
+  if (timestamp === OffsetQuery.EARLIEST || timestamp === OffsetQuery.EARLIEST_LOCAL) return found;
+  // A new leader's last stable offset may be below one that clients have seen, and then so is its latest.
+  const latest = await partition.findOffset(OffsetQuery.LATEST);
+  return latest.ok ? { ok: true, offset: -1, timestamp: -1, leaderEpoch: -1 } : latest;
 }

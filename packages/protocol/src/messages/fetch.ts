@@ -13,6 +13,9 @@ import {
   uuid,
 } from '../schema/index.ts';
 
+/** The isolation level, here and in ListOffsets, that stops at the last stable offset. */
+export const READ_COMMITTED = 1;
+
 export const Fetch = defineApi({
   name: 'Fetch',
   key: 1,

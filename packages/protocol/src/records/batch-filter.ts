@@ -2,7 +2,13 @@
 // codec, and each record its offset and timestamp, so no reader can tell but by the gaps.
 import type { Job, Work } from '@lograft/host';
 import { withCodec } from './batch-builder.ts';
-import { BATCH_HEADER_BYTES, type BatchHeader, stampCodec, stampRemainder } from './batch-header.ts';
+import {
+  BATCH_HEADER_BYTES,
+  type BatchHeader,
+  stampCodec,
+  stampProducer,
+  stampRemainder,
+} from './batch-header.ts';
 import { asBuffer } from './bytes.ts';
 import { type Codec, codecOf } from './compression.ts';
 import { timestampAt } from './read-records.ts';
@@ -36,6 +42,13 @@ export function emptied(batch: Buffer, header: BatchHeader): Buffer {
   stampRemainder(empty, { recordCount: 0, maxTimestamp: header.maxTimestamp, hasDeleteHorizon: false });
   stampCodec(empty, 0);
   return empty;
+}
+
+/** A copy of a transaction's batch that no longer depends on its marker. */
+export function withoutTransaction(batch: Buffer, header: BatchHeader): Buffer {
+  const copy = Buffer.from(batch);
+  stampProducer(copy, { ...header, isTransactional: false });
+  return copy;
 }
 
 /**
@@ -73,12 +86,12 @@ export class BatchFilter {
     this.keptBytes += end - start;
     this.keptCount += 1;
     this.maxTimestamp = Math.max(this.maxTimestamp, timestampAt(records, header));
-    if (records.isTombstone) this.hasTombstone = true;
+    if (records.isTombstone || header.isControl) this.hasTombstone = true;
   }
 
   /**
    * The batch of the kept records, of which there must be one, lent until `begin`. It is `batch` itself if nothing
-   * changes. A batch that keeps a tombstone gets the delete horizon, if one is given; one that keeps none
+   * changes. A batch that keeps a tombstone or marker gets the delete horizon, if one is given; one that keeps none
    * loses its own, so that a header tells whether there is anything to come back for.
    */
   finish(

@@ -1,5 +1,5 @@
 export { BatchBuilder, buildBatch, compressBatch } from './batch-builder.ts';
-export { BatchFilter, emptied } from './batch-filter.ts';
+export { BatchFilter, emptied, withoutTransaction } from './batch-filter.ts';
 export {
   BATCH_HEADER_BYTES,
   batchCrc,

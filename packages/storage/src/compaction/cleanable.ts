@@ -1,6 +1,7 @@
 import type { BatchHeader } from '@lograft/protocol';
 import type { CorruptLogError } from '../errors.ts';
 import type { Log } from '../log.ts';
+import type { AbortedTransaction } from '../types.ts';
 
 /** `Number.MAX_SAFE_INTEGER` means never. */
 export interface CompactionConfig {
@@ -19,15 +20,18 @@ export interface Cleanable {
   readonly name: string;
   readonly log: Log;
   readonly config: CompactionConfig;
-  /** Records below this are committed. One that might yet be truncated must supersede no other. */
+  /** The last stable offset. A record that might yet be truncated or aborted must supersede no other. */
   readonly limitOffset: number;
   /**
-   * The least `cleanedOffset` of all the partition's replicas, and 0 while one is unknown. Only tombstones below it
-   * go: a replica that still held an older value, and never saw the tombstone, would bring the key back.
+   * The least `cleanedOffset` of all the partition's replicas, and 0 while one is unknown. Only tombstones and
+   * markers below it go: a replica that still held an older value, and never saw the tombstone, would bring the key
+   * back, and one that never saw a marker would not know what became of its transaction.
    */
   readonly cleanedByAllOffset: number;
   /** Whether a producer's state rests on this batch. If so, its header stays when its records go. */
   remembers(header: BatchHeader): boolean;
+  /** Those that overlap the range, each producer's in ascending order. */
+  abortedBetween(offset: number, endOffset: number): AbortedTransaction[];
   /** The log's `cleanedOffset` has risen. */
   onCleaned(): void;
   onDamage(error: CorruptLogError): void;

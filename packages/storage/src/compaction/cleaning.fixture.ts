@@ -1,6 +1,7 @@
 import { buildBatch, type Codec, readBatchHeader, readRecords, stampPosition } from '@lograft/protocol';
 import type { CorruptLogError } from '../errors.ts';
 import { type Batch, NEVER, readAll, type Rig } from '../rig.fixture.ts';
+import type { AbortedTransaction } from '../types.ts';
 import type { Cleanable, CompactionConfig } from './cleanable.ts';
 import { type CleanerOptions, LogCleaner } from './log-cleaner.ts';
 
@@ -68,6 +69,7 @@ export class Owner implements Cleanable {
   limitOffset = NEVER;
   cleanedByAllOffset = NEVER;
   readonly rememberedOffsets = new Set<number>();
+  aborted: AbortedTransaction[] = [];
   readonly reports: number[] = [];
   readonly damage: CorruptLogError[] = [];
 
@@ -84,6 +86,10 @@ export class Owner implements Cleanable {
 
   remembers({ baseOffset }: { baseOffset: number }) {
     return this.rememberedOffsets.has(baseOffset);
+  }
+
+  abortedBetween() {
+    return this.aborted;
   }
 
   onCleaned() {

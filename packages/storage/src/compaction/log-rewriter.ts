@@ -4,6 +4,7 @@ import { type BatchHeader, readBatchHeader } from '@lograft/protocol';
 import type { LogContents } from '../log-contents.ts';
 import { LogReader } from '../log-reader.ts';
 import type { LogSyncer } from '../log-syncer.ts';
+import type { LogTrimmer } from '../log-trimmer.ts';
 import type { LogHome } from '../log.ts';
 import { Segment, type SegmentSummary } from '../segment.ts';
 import type { Tail } from '../tail-cache.ts';
@@ -26,6 +27,7 @@ export interface StoredBatch {
 /** What a log shares with its rewriter alone. */
 interface LogParts {
   readonly syncer: LogSyncer;
+  readonly trimmer: LogTrimmer;
   readonly tail: Tail;
   isClosed(): boolean;
   withUpkeep(task: () => Promise<void>): Promise<void>;
@@ -113,6 +115,17 @@ export class LogRewriter {
     const { log } = this;
     if (log.syncer.syncedOffset < endOffset) await log.syncer.flush();
     await log.allowGapsBelow(endOffset);
+  }
+
+  /**
+   * Before any marker below the offset goes. An old snapshot may have its transaction as open, or as aborted, and
+   * a replay from there would never find the marker that ends it.
+   */
+  prepareToDropMarkersBelow(offset: number): Promise<void> {
+    return this.log.withUpkeep(() => {
+      if (this.isInterrupted) throw new Interruption();
+      return this.log.trimmer.renewSnapshots(this.contents, offset);
+    });
   }
 
   /** False, with nothing changed, if retention has taken some of the group. */

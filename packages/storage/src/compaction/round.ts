@@ -1,5 +1,8 @@
 // One round over one log: note the newest offset of each dirty key until the map is full, and then rewrite the log
 // up to there, oldest segments first. In that order a tombstone never goes before the values that it deletes.
+//
+// Cleaning also settles transactions: aborted records go, and committed batches stop being transactional. Nothing
+// then depends on a marker, which waits its time and goes exactly as a tombstone does.
 import type { Work } from '@lograft/host';
 import {
   BatchFilter,
@@ -9,9 +12,11 @@ import {
   readBatchHeader,
   type RecordCursor,
   RecordError,
+  withoutTransaction,
 } from '@lograft/protocol';
 import { badRecords } from '../segment-walk.ts';
 import type { Segment } from '../segment.ts';
+import { AbortedBatches } from './aborted-batches.ts';
 import type { Cleanable } from './cleanable.ts';
 import { CleanedSegment } from './cleaned-segment.ts';
 import type { KeyMap } from './key-map.ts';
@@ -44,6 +49,9 @@ export class Round {
   private readonly dirtyOffset: number;
   /** The map holds the records from `dirtyOffset` to here, which may be inside a batch. */
   private mappedEndOffset: number;
+  private readonly aborted: AbortedBatches;
+  private dropsMarkers = false;
+  private mayDropMarkers = false;
 
   constructor(
     private readonly log: LogRewriter,
@@ -56,6 +64,7 @@ export class Round {
     this.work = work;
     this.filter = new BatchFilter(work);
     this.dirtyOffset = this.mappedEndOffset = log.contents.cleanedOffset;
+    this.aborted = new AbortedBatches(owner.abortedBetween(this.dirtyOffset, plan.endOffset));
   }
 
   async run(): Promise<void> {
@@ -81,7 +90,9 @@ export class Round {
       if (segment.extent.baseOffset >= plan.endOffset) break;
       for await (const batch of log.batchesOf(segment, pacer)) {
         if (pacer.isSliceOver) await pacer.pause();
-        if (batch.header.lastOffset >= dirtyOffset && !(await this.mapBatch(batch))) return;
+        const { header } = batch;
+        if (header.lastOffset < dirtyOffset || header.isControl || this.aborted.has(header)) continue;
+        if (!(await this.mapBatch(batch))) return;
       }
     }
     this.mappedEndOffset = plan.endOffset;
@@ -130,6 +141,10 @@ export class Round {
       }
       const summary = await cleaned.finish();
       pacer.throwIfInterrupted();
+      if (this.dropsMarkers && !this.mayDropMarkers) {
+        await log.prepareToDropMarkersBelow(this.plan.tombstoneLimitOffset);
+        this.mayDropMarkers = true;
+      }
       isSwapped = await log.swap(group, summary);
     } finally {
       if (!isSwapped) await cleaned.discard();
@@ -139,13 +154,29 @@ export class Round {
 
   /** What is left of a batch: its own bytes if nothing changes, and undefined if not even the header stays. */
   private async clean(batch: StoredBatch, { baseOffset, endOffset }: Span): Promise<Buffer | undefined> {
-    const { log, owner, pacer, keys, filter, mappedEndOffset } = this;
+    const { log, owner, pacer } = this;
     const { bytes, header } = batch;
     if (pacer.isSliceOver) await pacer.pause();
-    if (header.baseOffset >= mappedEndOffset) return bytes;
+    if (header.baseOffset >= this.mappedEndOffset) return bytes;
 
+    let kept = this.aborted.has(header) ? undefined : await this.keepLiveRecords(batch);
+    if (kept === undefined) {
+      if (!owner.remembers(header) && !log.isLandmark(header, baseOffset, endOffset)) return undefined;
+      kept = header.recordCount === 0 && !header.hasDeleteHorizon ? bytes : emptied(bytes, header);
+    }
+    return header.isTransactional && !header.isControl ? withoutTransaction(kept, header) : kept;
+  }
+
+  /** Undefined if it has none. */
+  private async keepLiveRecords(batch: StoredBatch): Promise<Buffer | undefined> {
+    const { log, owner, keys, filter, mappedEndOffset } = this;
+    const { bytes, header } = batch;
     const nowMs = log.home.clock.wallMs();
     const dropsTombstones = this.hasSpentHorizon(header, nowMs);
+    if (header.isControl && dropsTombstones) {
+      this.dropsMarkers = true;
+      return undefined;
+    }
     filter.begin();
     const records = await this.visitRecords(batch, (record) => {
       const { keyBytes, keyEnd } = record;
@@ -154,20 +185,18 @@ export class Round {
         keyBytes < 0 ||
         (dropsTombstones && record.isTombstone) ||
         keys.get(record.bytes, keyEnd - keyBytes, keyEnd) > header.baseOffset + record.offsetDelta;
-      if (!goes) filter.keep(record, header);
+      // A marker's key is no user's, whatever its bytes.
+      if (!goes || header.isControl) filter.keep(record, header);
       return true;
     });
-    if (records !== undefined && filter.keptCount > 0) {
-      // The time starts only once the values that the batch's tombstones delete are gone.
-      const horizonMs = Math.min(nowMs + owner.config.deleteRetentionMs, Number.MAX_SAFE_INTEGER);
-      // A horizon that came with the batch says nothing of how long this log has been without them.
-      const startsTime =
-        header.lastOffset < mappedEndOffset &&
-        (!header.hasDeleteHorizon || header.lastOffset >= this.dirtyOffset);
-      return filter.finish(bytes, header, records, startsTime ? horizonMs : undefined);
-    }
-    if (!owner.remembers(header) && !log.isLandmark(header, baseOffset, endOffset)) return undefined;
-    return header.recordCount === 0 && !header.hasDeleteHorizon ? bytes : emptied(bytes, header);
+    if (records === undefined || filter.keptCount === 0) return undefined;
+    // The time starts only once the values that the batch's tombstones delete are gone.
+    const horizonMs = Math.min(nowMs + owner.config.deleteRetentionMs, Number.MAX_SAFE_INTEGER);
+    // A horizon that came with the batch says nothing of how long this log has been without them.
+    const startsTime =
+      header.lastOffset < mappedEndOffset &&
+      (!header.hasDeleteHorizon || header.lastOffset >= this.dirtyOffset);
+    return filter.finish(bytes, header, records, startsTime ? horizonMs : undefined);
   }
 
   private hasSpentHorizon(
