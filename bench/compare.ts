@@ -83,7 +83,11 @@ class Entrant {
   }
 
   async warm({ warmUpRound, warmUpLimitSeconds }: ClusterPlan): Promise<void> {
-    this.warmedUp = await warmUp(() => this.run('warm-up', warmUpRound), warmUpLimitSeconds);
+    this.warmedUp = await warmUp(async () => {
+      const round = await this.run('warm-up', warmUpRound);
+      const { produceCpuSecondsPerGb, consumeCpuSecondsPerGb, latencyCpuSecondsPerGb } = round;
+      return { produceCpuSecondsPerGb, consumeCpuSecondsPerGb, latencyCpuSecondsPerGb };
+    }, warmUpLimitSeconds);
   }
 
   async trial(label: string, size: TrialSize): Promise<void> {

@@ -45,6 +45,14 @@ export interface Tally {
   readonly slowestSendMs: number;
 }
 
+export interface Commits {
+  readonly transactions: number;
+  readonly seconds: number;
+  readonly p99Ms: number;
+  /** With those of each producer's first transaction, which is not timed. */
+  readonly records: number;
+}
+
 /** The Go program in `load/`: the client of every broker, and the meter of their processes. */
 export class Load {
   private lastId = 0;
@@ -110,6 +118,31 @@ export class Load {
    */
   finish(historyPath?: string): Promise<string[]> {
     return this.ask('finish', { path: historyPath });
+  }
+
+  /** Each producer commits one transaction of two records after another. */
+  commit(topic: Topic, producers: number, seconds: number): Promise<Commits> {
+    return this.ask('commit', { topic, producers, seconds });
+  }
+
+  /** Fails unless a `read_committed` consumer finds exactly so many new records. */
+  async verifyCommits(topic: Topic, records: number): Promise<void> {
+    await this.write('verify commits', topic, { records });
+  }
+
+  /** Starts transactions that fill the inputs, and a group that copies each of their records to an output. */
+  pipeline(inputs: readonly Topic[], outputs: readonly Topic[]): Promise<void> {
+    return this.ask('pipeline', { pipeline: { inputs, outputs } });
+  }
+
+  /** Waits until each of the pipeline's writers has committed a new transaction. */
+  pipelineProgress(): Promise<void> {
+    return this.ask('pipeline progress', {});
+  }
+
+  /** Lets the copying finish, reads every topic once more, and writes the history as JSON. */
+  finishPipeline(historyPath: string): Promise<{ errors: string[]; hanging: string[] }> {
+    return this.ask('finish pipeline', { path: historyPath });
   }
 
   async stop(): Promise<void> {

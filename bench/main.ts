@@ -9,14 +9,30 @@ import { compare, type Comparison } from './compare.ts';
 import { timeDevStart } from './dev-start.ts';
 import { checkDiskSpace, describeBrokers, describeEnvironment, type Environment } from './environment.ts';
 import { Load } from './load.ts';
-import { type ClientsPlan, parsePlan, type Plan, type SpeedPlan, USAGE, WORKLOAD } from './plan.ts';
+import {
+  type ClientsPlan,
+  parsePlan,
+  type Plan,
+  type SpeedPlan,
+  type TransactionsPlan,
+  USAGE,
+  WORKLOAD,
+} from './plan.ts';
 import { measureRecovery } from './recovery.ts';
 import { type Report, toMarkdown } from './report.ts';
 import { summarise } from './statistics.ts';
 import { measureSteadiness } from './steady.ts';
+import { transactionsToMarkdown } from './transactions-report.ts';
+import { measureTransactions } from './transactions.ts';
+
+function caveatsOf({ isQuick, profileDirectory }: SpeedPlan | TransactionsPlan): string[] {
+  return [
+    ...(isQuick ? ['a quick run has short trials, and leaves the brokers cold'] : []),
+    ...(profileDirectory === undefined ? [] : ['Lograft ran under the profiler']),
+  ];
+}
 
 async function measureSpeed(load: Load, plan: SpeedPlan, environment: Environment): Promise<Report> {
-  if (plan.profileDirectory !== undefined) await mkdir(plan.profileDirectory, { recursive: true });
   const devSeconds: number[] = [];
   if (plan.products.includes('lograft')) {
     while (devSeconds.length < plan.trials) devSeconds.push(await timeDevStart());
@@ -28,10 +44,7 @@ async function measureSpeed(load: Load, plan: SpeedPlan, environment: Environmen
     workload: WORKLOAD,
     trials: plan.trials,
     starts: plan.starts,
-    notComparable: [
-      ...(plan.isQuick ? ['a quick run has short trials, and leaves the brokers cold'] : []),
-      ...(plan.profileDirectory === undefined ? [] : ['Lograft ran under the profiler']),
-    ],
+    notComparable: caveatsOf(plan),
     clusters,
     devReadySeconds: devSeconds.length === 0 ? undefined : summarise(devSeconds),
   };
@@ -39,6 +52,8 @@ async function measureSpeed(load: Load, plan: SpeedPlan, environment: Environmen
 
 async function benchmark(load: Load, plan: Exclude<Plan, ClientsPlan>): Promise<string> {
   const environment = await describeEnvironment(load, plan.products);
+  if ('profileDirectory' in plan && plan.profileDirectory !== undefined)
+    await mkdir(plan.profileDirectory, { recursive: true });
   const render = <Result>(result: Result, asMarkdown: (result: Result) => string): string =>
     plan.isJson ? JSON.stringify(result, undefined, 2) : asMarkdown(result);
   switch (plan.kind) {
@@ -48,6 +63,13 @@ async function benchmark(load: Load, plan: Exclude<Plan, ClientsPlan>): Promise<
       return render({ environment, recoveries: await measureRecovery(load, plan) }, recoveryToMarkdown);
     case 'compaction':
       return render({ environment, ...(await measureCompaction()) }, compactionToMarkdown);
+    case 'transactions': {
+      const clusters = await measureTransactions(load, plan);
+      return render(
+        { environment, trials: plan.trials, notComparable: caveatsOf(plan), clusters },
+        transactionsToMarkdown,
+      );
+    }
     case 'steady':
       return render({ environment, ...(await measureSteadiness(load, plan)) }, steadinessToMarkdown);
   }

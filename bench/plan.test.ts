@@ -25,6 +25,18 @@ test('recovery gives Kafka fewer trials', () => {
   expect(parsePlan(['--recovery', '--trials=2'])).toMatchObject({ trials: { lograft: 2, kafka: 2 } });
 });
 
+test('transactions take the flags of speed', () => {
+  expect(parsePlan(['--transactions'])).toMatchObject({
+    kind: 'transactions',
+    brokerCounts: [1, 3],
+    trials: 5,
+  });
+  expect(parsePlan(['--transactions', '--quick', '--brokers=1'])).toMatchObject({
+    brokerCounts: [1],
+    trials: 1,
+  });
+});
+
 test('a steady run lasts five minutes', () => {
   expect(parsePlan(['--steady', 'disk'])).toMatchObject({ kind: 'steady', stress: 'disk', minutes: 5 });
 });

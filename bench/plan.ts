@@ -19,6 +19,7 @@ const FLAGS_OF = {
   steady: ['steady', 'minutes'],
   clients: ['clients', 'trials'],
   compaction: ['compaction'],
+  transactions: ['transactions', 'brokers', 'only', 'trials', 'quick', 'profile'],
 };
 
 export const USAGE = `Usage: npm run bench -- [flags]
@@ -38,6 +39,7 @@ In place of speed:
   --minutes N            How long --steady lasts (default 5)
   --clients              Measure our client beside Node's others, against one Lograft broker. Takes --trials
   --compaction           Measure Lograft's memory and produce latency while it compacts 10 million records
+  --transactions         Measure how many small transactions commit in a second. Takes the flags of speed
 
 Data goes into the system's temporary directory (TMPDIR), which needs 5 GB free.`;
 
@@ -67,6 +69,14 @@ export interface SpeedPlan {
   readonly profileDirectory: string | undefined;
 }
 
+export interface TransactionsPlan extends Pick<
+  SpeedPlan,
+  'products' | 'trials' | 'isQuick' | 'profileDirectory'
+> {
+  readonly kind: 'transactions';
+  readonly brokerCounts: readonly number[];
+}
+
 export interface RecoveryPlan {
   readonly kind: 'recovery';
   readonly products: readonly Product[];
@@ -91,7 +101,14 @@ interface CompactionPlan {
   readonly products: readonly ['lograft'];
 }
 
-export type Plan = (SpeedPlan | RecoveryPlan | SteadyPlan | CompactionPlan | ClientsPlan) & {
+export type Plan = (
+  | SpeedPlan
+  | RecoveryPlan
+  | SteadyPlan
+  | CompactionPlan
+  | ClientsPlan
+  | TransactionsPlan
+) & {
   readonly isJson: boolean;
 };
 
@@ -112,11 +129,14 @@ export function parsePlan(args: string[]): Plan | undefined {
       minutes: { type: 'string' },
       clients: { type: 'boolean' },
       compaction: { type: 'boolean' },
+      transactions: { type: 'boolean' },
     },
   });
   if (flags.help) return undefined;
   const kind =
-    (['steady', 'recovery', 'compaction', 'clients'] as const).find((flag) => flag in flags) ?? 'speed';
+    (['steady', 'recovery', 'compaction', 'clients', 'transactions'] as const).find(
+      (flag) => flag in flags,
+    ) ?? 'speed';
   const stray = Object.keys(flags).find((flag) => flag !== 'json' && !FLAGS_OF[kind].includes(flag));
   if (stray !== undefined) {
     throw new Error(`--${stray} ${kind === 'speed' ? 'needs --steady' : `does not go with --${kind}`}.`);
@@ -150,15 +170,15 @@ export function parsePlan(args: string[]): Plan | undefined {
   if (flags.profile !== undefined && !products.includes('lograft')) {
     throw new Error('--profile is for Lograft, which --only kafka leaves out.');
   }
+  const brokerCounts = choose('brokers', flags.brokers, [1, 3]);
+  const profileDirectory = flags.profile === undefined ? undefined : resolve(flags.profile);
+  const common = { isJson, products, trials, isQuick, profileDirectory };
+  if (kind === 'transactions') return { kind, ...common, brokerCounts };
   return {
     kind,
-    isJson,
-    products,
-    clusters: choose('brokers', flags.brokers, [1, 3]).map((brokers) => planCluster(brokers, isQuick)),
-    trials,
+    ...common,
+    clusters: brokerCounts.map((brokers) => planCluster(brokers, isQuick)),
     starts: isQuick ? 1 : Math.min(trials, MAX_STARTS),
-    isQuick,
-    profileDirectory: flags.profile === undefined ? undefined : resolve(flags.profile),
   };
 }
 

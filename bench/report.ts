@@ -59,7 +59,7 @@ export function describeSetting({ machine, lograft, kafka }: Omit<Environment, '
   ];
 }
 
-function heading(brokers: number): string {
+export function heading(brokers: number): string {
   return brokers === 1
     ? '### One broker'
     : `### ${brokers} brokers, ${brokers} copies, \`min.insync.replicas=2\``;
@@ -97,7 +97,7 @@ function table(comparison: Comparison): string {
   ].join('\n');
 }
 
-function describeWarmUp({ warmUp }: Outcome): string {
+export function describeWarmUp({ warmUp }: Pick<Outcome, 'warmUp'>): string {
   if (warmUp === undefined) return '';
   const ending = warmUp.hasLevelledOff ? 'levelled off' : '**did not level off**';
   return `${counted(warmUp.rounds.length, 'round')}, ${warmUp.seconds.toFixed(0)} s, ${ending}`;

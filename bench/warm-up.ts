@@ -1,12 +1,11 @@
 // A cold JVM takes in records several times slower than a warm one, so a ratio against it would be false.
 import { median } from './statistics.ts';
-import type { Trial } from './trial.ts';
 
-const COSTS = ['produceCpuSecondsPerGb', 'consumeCpuSecondsPerGb', 'latencyCpuSecondsPerGb'] as const;
 const WINDOW_ROUNDS = 3;
 const LEAST_FALL = 0.05;
 
-type Round = Pick<Trial, (typeof COSTS)[number]>;
+/** Each of a round's costs in CPU, by name. */
+type Round = Readonly<Record<string, number>>;
 
 export interface WarmUp {
   readonly seconds: number;
@@ -22,7 +21,9 @@ export async function warmUp(runRound: () => Promise<Round>, limitSeconds: numbe
   for (;;) {
     rounds.push(await runRound());
     const seconds = (performance.now() - startMs) / 1000;
-    const hasLevelledOff = COSTS.every((cost) => isLevel(rounds.map((round) => round[cost])));
+    const hasLevelledOff = Object.keys(rounds[0]!).every((cost) =>
+      isLevel(rounds.map((round) => round[cost]!)),
+    );
     if (hasLevelledOff || seconds >= limitSeconds) return { seconds, hasLevelledOff, rounds };
   }
 }

@@ -10,11 +10,18 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// What a stream's clients saw, in the shape that test/simulation/history.ts judges. A record's key is its
+// What a workload's clients saw, in the shape that test/simulation/history.ts judges. A record's key is its
 // value there.
 type history struct {
-	Sends []*send `json:"sends"`
-	Reads []read  `json:"reads"`
+	Sends           []*send        `json:"sends"`
+	Reads           []read         `json:"reads"`
+	Transactions    []*transaction `json:"transactions,omitempty"`
+	InputPartitions []string       `json:"inputPartitions,omitempty"`
+}
+
+type transaction struct {
+	Name    string `json:"name"`
+	Outcome string `json:"outcome"`
 }
 
 type send struct {
@@ -22,9 +29,11 @@ type send struct {
 	Producer  string `json:"producer"`
 	Value     string `json:"value"`
 	// Never "failed": the attempt before a refused one may have been stored.
-	Outcome   string `json:"outcome"`
-	Offset    *int64 `json:"offset,omitempty"`
-	MayRepeat bool   `json:"mayRepeat,omitempty"`
+	Outcome     string `json:"outcome"`
+	Offset      *int64 `json:"offset,omitempty"`
+	MayRepeat   bool   `json:"mayRepeat,omitempty"`
+	Transaction string `json:"transaction,omitempty"`
+	Input       string `json:"input,omitempty"`
 
 	index      int32
 	isAnswered bool
@@ -32,10 +41,11 @@ type send struct {
 }
 
 type read struct {
-	Partition string `json:"partition"`
-	Consumer  string `json:"consumer"`
-	Offset    int64  `json:"offset"`
-	Value     string `json:"value"`
+	Partition   string `json:"partition"`
+	Consumer    string `json:"consumer"`
+	Offset      int64  `json:"offset"`
+	Value       string `json:"value"`
+	Transaction string `json:"transaction,omitempty"`
 }
 
 // Notes what it gets and judges none of it.
@@ -64,13 +74,10 @@ func (s *stream) startConsumer(name string) error {
 				return
 			}
 			s.note(name, fetches.Err())
-			s.locked(func() {
-				for record := range fetches.RecordsAll() {
-					partition := s.topic.partitionName(record.Partition)
-					s.history.Reads = append(s.history.Reads, read{partition, name, record.Offset, string(record.Key)})
-					c.next[record.Partition] = record.Offset + 1
-				}
-			})
+			for record := range fetches.RecordsAll() {
+				s.noteRead(name, "", record)
+				s.locked(func() { c.next[record.Partition] = record.Offset + 1 })
+			}
 		}
 	}()
 	return nil

@@ -21,8 +21,12 @@ const (
 
 // Gives up on a silent connection within a second, and waits no more than its backoff to ask for metadata again.
 func (t *topic) impatientClient(options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(t.impatientOptions(options...)...)
+}
+
+func (t *topic) impatientOptions(options ...kgo.Opt) []kgo.Opt {
 	dialer := &backingOffDialer{}
-	return t.client(append([]kgo.Opt{
+	return t.options(append([]kgo.Opt{
 		kgo.Dialer(dialer.dial),
 		kgo.WithHooks(dialer),
 		kgo.RequestTimeoutOverhead(requestTimeout - replicationTimeout),

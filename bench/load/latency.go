@@ -60,6 +60,9 @@ func (t *topic) latency(ctx context.Context, rate int, seconds float64) (latenci
 	}
 
 	slices.Sort(delays)
-	percentileMs := func(percent int) float64 { return delays[(len(delays)*percent+99)/100-1].Seconds() * 1000 }
-	return latencies{transfer{int64(len(delays)), time.Since(start).Seconds(), ends}, percentileMs(50), percentileMs(99)}, nil
+	return latencies{transfer{int64(len(delays)), time.Since(start).Seconds(), ends}, percentileMs(delays, 50), percentileMs(delays, 99)}, nil
+}
+
+func percentileMs(sorted []time.Duration, percent int) float64 {
+	return sorted[(len(sorted)*percent+99)/100-1].Seconds() * 1000
 }

@@ -21,19 +21,24 @@ const (
 )
 
 type command struct {
-	ID      int
-	Op      string
-	Pids    []int32
-	Topic   topic
-	Seconds float64
-	Records int
-	Rate    int
-	Stream  streamPlan
-	Path    string
+	ID        int
+	Op        string
+	Pids      []int32
+	Topic     topic
+	Seconds   float64
+	Records   int
+	Rate      int
+	Stream    streamPlan
+	Pipeline  pipelinePlan
+	Producers int
+	Path      string
 }
 
 // The stream that "progress" and "finish" speak of.
 var current atomic.Pointer[stream]
+
+// The same for transactions.
+var currentPipeline atomic.Pointer[pipeline]
 
 func main() {
 	// Collect only when the heap is full, which a latency run never makes it.
@@ -91,6 +96,18 @@ func perform(ctx context.Context, cmd command) (any, error) {
 		return current.Load().progress(ctx)
 	case "finish":
 		return current.Load().finish(cmd.Path)
+	case "commit":
+		return cmd.Topic.commitRate(ctx, cmd.Producers, cmd.Seconds)
+	case "verify commits":
+		return cmd.Topic.verifyCommits(ctx, int64(cmd.Records))
+	case "pipeline":
+		started, err := startPipeline(cmd.Pipeline)
+		currentPipeline.Store(started)
+		return nil, err
+	case "pipeline progress":
+		return nil, currentPipeline.Load().progress(ctx)
+	case "finish pipeline":
+		return currentPipeline.Load().finish(cmd.Path)
 	}
 	return nil, fmt.Errorf("unknown command %q", cmd.Op)
 }

@@ -13,7 +13,6 @@ const (
 	// More than one, since a node may answer for a moment after the signal that stops it.
 	progressRounds = 5
 	drainTimeout   = 30 * time.Second
-	maxErrors      = 10
 )
 
 type streamPlan struct {
@@ -38,18 +37,15 @@ type stream struct {
 	stopSending context.CancelFunc
 	sending     sync.WaitGroup
 
-	// Guards the rest, and what the sends and consumers hold.
-	mutex   sync.Mutex
-	history history
+	// Its mutex also guards the rest, and what the consumers hold.
+	journal
 	// How many sends a tally has counted.
 	tallied int
-	errors  []string
 }
 
 func (t *topic) startStream(plan streamPlan) (*stream, error) {
 	ctx, stopSending := context.WithCancel(context.Background())
-	s := &stream{topic: t, plan: plan, stopSending: stopSending, errors: []string{}}
-	s.history.Reads = []read{}
+	s := &stream{topic: t, plan: plan, stopSending: stopSending, journal: newJournal()}
 	options := []kgo.Opt{
 		kgo.DefaultProduceTopic(t.Name),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
@@ -156,29 +152,4 @@ func (s *stream) finish(historyPath string) ([]string, error) {
 		return s.errors, nil
 	}
 	return s.errors, s.history.save(historyPath)
-}
-
-// Polls until nothing is in the way, or else gives the last obstacle.
-func (s *stream) await(ctx context.Context, obstacle func() error) (err error) {
-	for {
-		s.locked(func() { err = obstacle() })
-		if err == nil || ctx.Err() != nil {
-			return err
-		}
-		time.Sleep(retryPause)
-	}
-}
-
-func (s *stream) note(who string, err error) {
-	s.locked(func() {
-		if err != nil && len(s.errors) < maxErrors {
-			s.errors = append(s.errors, fmt.Sprintf("%s: %v", who, err))
-		}
-	})
-}
-
-func (s *stream) locked(action func()) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	action()
 }

@@ -43,14 +43,18 @@ func (t *topic) value(partition int32, offset int64) []byte {
 	return noise[start : start+t.RecordBytes]
 }
 
-// Retries are quick, or the client's pauses would be counted as the broker's.
 func (t *topic) client(options ...kgo.Opt) (*kgo.Client, error) {
-	return kgo.NewClient(append([]kgo.Opt{
+	return kgo.NewClient(t.options(options...)...)
+}
+
+// Retries are quick, or the client's pauses would be counted as the broker's.
+func (t *topic) options(options ...kgo.Opt) []kgo.Opt {
+	return append([]kgo.Opt{
 		kgo.SeedBrokers(t.Brokers...),
 		kgo.RetryBackoffFn(func(int) time.Duration { return retryPause }),
 		kgo.MetadataMinAge(retryPause),
 		kgo.DisableClientMetrics(),
-	}, options...)...)
+	}, options...)
 }
 
 // Waits for a cluster that is still starting, and returns once every partition has acknowledged a record.

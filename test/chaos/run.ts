@@ -9,6 +9,7 @@ import { type Cluster, temporaryDirectory, waitFor } from '../support/index.ts';
 import { storedDigest } from '../support/partition-files.ts';
 import { FaultyCluster } from './faulty-cluster.ts';
 import { describeFault, type Episode, NODE_IDS } from './schedule.ts';
+import { finishTransactions, startTransactions } from './transactions.ts';
 
 const TOPIC = { name: 'chaos', partitions: 6, replicas: 3, recordBytes: 512 };
 const TOPIC_SETTINGS = { 'min.insync.replicas': 2, 'segment.bytes': 1_048_576 };
@@ -52,7 +53,9 @@ async function harmAndJudge(subject: FaultyCluster, load: Load, options: RunOpti
   const shape = { partitions: TOPIC.partitions, replicationFactor: TOPIC.replicas, configs: TOPIC_SETTINGS };
   await createTopic(cluster, TOPIC.name, shape);
   await load.stream({ ...TOPIC, brokers: network.bootstrapServers }, { ...STREAM, acks: options.acks });
-  await load.progress();
+  await startTransactions(subject, load, [TOPIC_SETTINGS]);
+  const progress = (): Promise<unknown> => Promise.all([load.progress(), load.pipelineProgress()]);
+  await progress();
 
   let faults = 0;
   const stalls = await problemsOf(async () => {
@@ -65,14 +68,15 @@ async function harmAndJudge(subject: FaultyCluster, load: Load, options: RunOpti
       options.say(resetsConnections ? 'heal, with resets' : 'heal');
       await subject.heal(resetsConnections ? 'reset' : 'deliver');
       // Not for full ISRs: the next faults should meet replicas that are still catching up.
-      await load.progress();
+      await progress();
     }
   });
 
   const laggards = await problemsOf(() => waitForIsr(cluster, TOPIC.name, NODE_IDS));
-  if (stalls.length === 0) stalls.push(...(await problemsOf(() => load.progress())));
+  if (stalls.length === 0) stalls.push(...(await problemsOf(progress)));
   const historyPath = join(temporaryDirectory(), 'history.json');
   const clientErrors = await load.finish(historyPath);
+  const transactions = await finishTransactions(load);
   const differences = await problemsOf(() => waitForEqualReplicas(cluster));
   const historyText = await readFile(historyPath, 'utf8');
   const history = JSON.parse(historyText) as History;
@@ -81,6 +85,7 @@ async function harmAndJudge(subject: FaultyCluster, load: Load, options: RunOpti
     'nothing acknowledged is lost, duplicated or reordered': checkHistory(history).map(
       ({ kind, detail }) => `${kind}: ${detail}`,
     ),
+    ...transactions.checks,
     'writes resume after every healing': stalls,
     'no client gets an error that it cannot retry': clientErrors,
     'every replica returns to the ISR': laggards,
@@ -91,8 +96,11 @@ async function harmAndJudge(subject: FaultyCluster, load: Load, options: RunOpti
     ),
   };
   if (Object.values(checks).flat().length > 0)
-    await keepEvidence(options.evidenceDirectory, cluster, historyText);
-  return { checks, counts: { faults, ...countsOf(cluster, history) } };
+    await keepEvidence(options.evidenceDirectory, cluster, {
+      history: historyText,
+      transactions: transactions.historyText,
+    });
+  return { checks, counts: { faults, ...countsOf(cluster, history), ...transactions.counts } };
 }
 
 async function problemsOf(step: () => Promise<unknown>): Promise<string[]> {
@@ -127,8 +135,13 @@ function countsOf(cluster: Cluster, { sends, reads }: History): Verdict['counts'
   };
 }
 
-async function keepEvidence(directory: string, cluster: Cluster, historyText: string): Promise<void> {
+async function keepEvidence(
+  directory: string,
+  cluster: Cluster,
+  histories: Record<string, string>,
+): Promise<void> {
   await mkdir(directory, { recursive: true });
-  await writeFile(join(directory, 'history.json'), historyText);
+  for (const [name, text] of Object.entries(histories))
+    await writeFile(join(directory, `${name}.json`), text);
   for (const { id, log } of cluster.nodes) await writeFile(join(directory, `node-${id}.log`), log.join('\n'));
 }

@@ -41,11 +41,12 @@ test('acks=all loses nothing under every kind of fault', async () => {
   expect(Object.entries(checks).filter(([, problems]) => problems.length > 0)).toEqual([]);
   expect(counts.acknowledged).toBe(counts.sends);
   expect(counts.reads, 'two consumers all along, and one at the end').toBe(3 * counts.sends!);
+  expect(counts.copies, 'records copied in transactions').toBeGreaterThan(0);
   expect(counts.truncations).toBeGreaterThan(0);
 });
 
 test('what an isolated leader acknowledged with acks=1 is reported as lost', async () => {
   const { checks, evidence } = await run('1', [ISOLATED_LEADER]);
   expect(checks[HISTORY_CHECK]).toContainEqual(expect.stringMatching(/^lost write: /));
-  expect(evidence).toEqual(['history.json', 'node-1.log', 'node-2.log', 'node-3.log']);
+  expect(evidence).toEqual(['history.json', 'node-1.log', 'node-2.log', 'node-3.log', 'transactions.json']);
 });
