@@ -138,7 +138,7 @@ const producers = [
   breaking(
     'a retried batch is appended again',
     edit(
-      'partition/producer-state',
+      'partition/producer',
       'return { ok: true, baseOffset, endOffset, logAppendTimeMs };',
       'return undefined;',
     ),
