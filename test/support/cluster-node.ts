@@ -2,11 +2,11 @@ import { join } from 'node:path';
 import { LAUNCHERS, type Product } from './products.ts';
 import { Subprocess } from './subprocess.ts';
 
-type Role = 'broker' | 'controller';
+type Role = 'broker' | 'controller' | 'bookie';
 export type Settings = Record<string, string | number | boolean>;
 
 export interface NodeOptions {
-  /** Both, by default. */
+  /** Broker and controller by default, and bookie too in a cluster that is given `storage`. */
   roles?: readonly Role[];
   /** These override the cluster's settings. */
   settings?: Settings;
@@ -16,7 +16,7 @@ interface NodePlan {
   id: number;
   roles: readonly Role[];
   directory: string;
-  /** Listened on by a broker. */
+  /** Listened on by a broker, or by a bookie with no other role. */
   port: number;
   /** Listened on by a controller. */
   controllerPort: number;

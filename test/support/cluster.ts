@@ -6,11 +6,16 @@ import { temporaryDirectory } from './leftovers.ts';
 import { freePort } from './ports.ts';
 import { LAUNCHERS, type Product } from './products.ts';
 
+export const STORAGE_MODES = ['isr', 'ledger'] as const;
+export type StorageMode = (typeof STORAGE_MODES)[number];
+
 export interface ClusterOptions {
   /** Lograft, by default. */
   product?: Product;
-  /** A count of nodes that have both roles, or each node's options. Ids start at 1. */
+  /** A count of nodes that have the default roles, or each node's options. Ids start at 1. */
   nodes: number | readonly NodeOptions[];
+  /** Makes every node a bookie by default, and this the mode of a topic that names none. Lograft only. */
+  storage?: StorageMode;
   /** For every node's `server.properties`. */
   settings?: Settings;
 }
@@ -41,13 +46,14 @@ export class Cluster {
 
   /** Writes the settings files and prepares the data directories, but starts nothing. */
   static async create(options: ClusterOptions): Promise<Cluster> {
-    const { product = 'lograft', nodes: wanted } = options;
+    const { product = 'lograft', nodes: wanted, storage } = options;
+    const defaultRoles = ['broker', 'controller', ...(storage ? ['bookie' as const] : [])] as const;
     const nodeOptions =
       typeof wanted === 'number' ? Array.from({ length: wanted }, (): NodeOptions => ({})) : wanted;
     const root = temporaryDirectory();
 
     const nodes: ClusterNode[] = [];
-    for (const { roles = ['broker', 'controller'] as const } of nodeOptions) {
+    for (const { roles = defaultRoles } of nodeOptions) {
       const id = nodes.length + 1;
       const directory = join(root, String(id));
       await mkdir(directory);
@@ -63,6 +69,7 @@ export class Cluster {
         const settings = {
           ...cluster.#wiring(node),
           ...launcher.requiredSettings(cluster.brokers.length),
+          ...(storage && { 'log.storage.mode': storage }),
           ...options.settings,
           ...nodeOptions[index]?.settings,
         };
@@ -113,14 +120,15 @@ export class Cluster {
   }
 
   #wiring(node: ClusterNode): Settings {
-    const listenerOf = {
-      broker: `PLAINTEXT://${node.address}`,
-      controller: `CONTROLLER://${node.controllerAddress}`,
-    };
+    const isController = node.roles.includes('controller');
+    const listeners = [
+      ...(node.roles.includes('broker') || !isController ? [`PLAINTEXT://${node.address}`] : []),
+      ...(isController ? [`CONTROLLER://${node.controllerAddress}`] : []),
+    ];
     return {
       'node.id': node.id,
       'process.roles': node.roles.join(','),
-      listeners: node.roles.map((role) => listenerOf[role]).join(','),
+      listeners: listeners.join(','),
       'controller.listener.names': 'CONTROLLER',
       'controller.quorum.voters': this.nodes
         .filter(({ roles }) => roles.includes('controller'))

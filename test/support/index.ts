@@ -1,5 +1,5 @@
 export { cached, REPOSITORY_ROOT } from './cache.ts';
-export { Cluster } from './cluster.ts';
+export { Cluster, STORAGE_MODES, type StorageMode } from './cluster.ts';
 export type { ClusterNode, Settings } from './cluster-node.ts';
 export { goProgram } from './go.ts';
 export { ensureKafka, javaProgram, kafkaTool } from './kafka.ts';

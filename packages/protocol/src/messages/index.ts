@@ -28,6 +28,7 @@ export * from './incremental-alter-configs.ts';
 export * from './init-producer-id.ts';
 export * from './join-group.ts';
 export * from './leave-group.ts';
+export * from './ledgers.ts';
 export * from './list-config-resources.ts';
 export * from './list-groups.ts';
 export * from './list-offsets.ts';
