@@ -4,6 +4,9 @@ import type { AbortedTransaction, LogSlice } from '@lograft/storage';
 import type { Watermark } from './watermark.ts';
 
 export const NOT_LEADER = refusal('NOT_LEADER_OR_FOLLOWER', 'This broker does not lead the partition.');
+export const OUT_OF_RANGE = refusal('OFFSET_OUT_OF_RANGE', 'The offset is outside the log.');
+/** What DeleteRecords takes for the high watermark. */
+export const ALL_COMMITTED = -1;
 
 /** One batch that has passed every check that needs no state. Its bytes are lent until `append` settles. */
 export interface AdmittedBatch {
@@ -135,6 +138,11 @@ export interface Partitions {
   /** The end of this broker's own copy, leader or not. */
   localEndOffset(topicId: string, index: number): number | undefined;
   localLogs(): LocalLog[];
+}
+
+/** The header that a batch will have if it is the next to be appended. */
+export function placeBatch(header: BatchHeader, { endOffset, leaderEpoch }: Partition): BatchHeader {
+  return { ...header, baseOffset: endOffset, lastOffset: endOffset + header.recordCount - 1, leaderEpoch };
 }
 
 /** Where a reader's log parts from this one, judged by the epoch of the last batch that it has. */

@@ -3,13 +3,17 @@ import { Election, type PartitionState, type TopicConfig } from '@lograft/metada
 import {
   type ActiveProducer,
   type AdmittedBatch,
+  ALL_COMMITTED,
   type Appended,
   appendedAs,
   type EpochEnd,
+  findOffset,
   type FoundOffset,
   type GuardedWrite,
   NOT_LEADER,
+  OUT_OF_RANGE,
   type Partition,
+  placeBatch,
   type Read,
   type ReadRange,
   type StableRead,
@@ -18,7 +22,6 @@ import {
 } from '@lograft/partition';
 import { type BatchHeader, type Refusal, refusal, stampPosition } from '@lograft/protocol';
 import { CorruptLogError, type LogHistory } from '@lograft/storage';
-import { findOffset } from './find-offset.ts';
 import { type FollowerLog, type IsrProposal, type IsrRules, IsrTracker } from './isr-tracker.ts';
 import {
   isStorageError,
@@ -29,9 +32,6 @@ import {
   settleTransactions,
 } from './local-copy.ts';
 
-const OUT_OF_RANGE = refusal('OFFSET_OUT_OF_RANGE', 'The offset is outside the log.');
-/** What DeleteRecords takes for the high watermark. */
-const ALL_COMMITTED = -1;
 /** A bad sector shows as EIO, and a leader that cannot read would only drive its followers out of the ISR. */
 const MAX_FAILED_READS = 20;
 const TAIL_READER_TICKS = 20;
@@ -132,7 +132,7 @@ export class Leader implements Partition {
       return refusal('KAFKA_STORAGE_ERROR', `The broker's log of ${this.copy.name} ends in a damaged batch.`);
     try {
       while (!this.hasResigned) {
-        const header = this.placeAtEnd(batch.header);
+        const header = placeBatch(batch.header, this);
         const writable = this.copy.log.whenWritable(header);
         if (writable === undefined) return this.appendNow(batch, header, mustCommit);
         await writable;
@@ -232,16 +232,6 @@ export class Leader implements Partition {
     this.highWatermark.close(NOT_LEADER);
     this.lastStableOffset.close(NOT_LEADER);
     this.lowWatermark.close(NOT_LEADER);
-  }
-
-  private placeAtEnd(header: BatchHeader): BatchHeader {
-    const baseOffset = this.endOffset;
-    return {
-      ...header,
-      baseOffset,
-      lastOffset: baseOffset + header.recordCount - 1,
-      leaderEpoch: this.leaderEpoch,
-    };
   }
 
   /** From the sequence check to the append nothing waits, so no other batch and no election can come between. */

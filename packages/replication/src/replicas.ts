@@ -10,14 +10,20 @@ import {
   type TopicConfig,
   type TopicState,
 } from '@lograft/metadata';
-import type { LocalLog, Partition, Partitions } from '@lograft/partition';
+import {
+  type LocalLog,
+  type Partition,
+  type Partitions,
+  Proposals,
+  type SendProposals,
+} from '@lograft/partition';
 import type { BufferPool, Service } from '@lograft/protocol';
 import type { LogId, LogStore } from '@lograft/storage';
 import { Cleanup, type CleanupConfig } from './cleanup.ts';
 import { FetchSessions } from './fetch-sessions.ts';
 import { Fetcher, type FetcherConfig } from './fetcher.ts';
 import { HighWatermarkFile, type SavedMarks } from './high-watermark-file.ts';
-import { IsrProposals, type SendProposals } from './isr-proposals.ts';
+import type { IsrProposal } from './isr-tracker.ts';
 import type { LocalCopy, ReplicationHost } from './local-copy.ts';
 import { openCopy } from './open-copy.ts';
 import { Replica, type ReplicaContext } from './replica.ts';
@@ -39,7 +45,7 @@ interface Surroundings {
   readonly image: Image;
   readonly store: LogStore;
   readonly pool: BufferPool;
-  readonly sendProposals: SendProposals;
+  readonly sendProposals: SendProposals<IsrProposal>;
 }
 
 interface HeldTopic {
@@ -71,7 +77,7 @@ export class Replicas implements Partitions {
     private readonly around: Surroundings,
   ) {
     const { image } = around;
-    const proposals = new IsrProposals(host, around.sendProposals);
+    const proposals = new Proposals(host, around.sendProposals);
     this.tickMs = Math.min(MAX_TICK_MS, config.replicaLagTimeMaxMs / 4);
     this.highWatermarkFile = new HighWatermarkFile(host, config.directory);
     this.cleanup = new Cleanup(host, config, () => this.all());

@@ -3,8 +3,16 @@ export type { Cleanable } from './compaction/cleanable.ts';
 export { LogCleaner } from './compaction/log-cleaner.ts';
 export { CorruptLogError, LogClosedError } from './errors.ts';
 export { baseOffsetOf, inspectOffsetIndex, inspectSegment, inspectTimeIndex } from './inspect.ts';
+export { Limiter } from './limiter.ts';
 export type { LogHistory } from './log-bounds.ts';
 export { LogStore } from './log-store.ts';
 export { Log } from './log.ts';
 export { DamagedFileError, readSealedFile, readWholeFile, writeSealedFile } from './sealed-file.ts';
-export type { AbortedTransaction, DerivedState, LogId, LogSlice } from './types.ts';
+export type {
+  AbortedTransaction,
+  DerivedState,
+  FindInBatch,
+  LogId,
+  LogSlice,
+  TimestampMatch,
+} from './types.ts';

@@ -1,9 +1,14 @@
 import type { Work } from '@lograft/host';
-import type { FoundOffset } from '@lograft/partition';
 import { findRecordAtOrAfter, OffsetQuery, type Refusal, refusal } from '@lograft/protocol';
 import type { Log } from '@lograft/storage';
+import type { FoundOffset } from './partition.ts';
 
 const NOT_FOUND: FoundOffset = { ok: true, offset: -1, timestamp: -1, leaderEpoch: -1 };
+
+export type SearchableLog = Pick<
+  Log,
+  'startOffset' | 'endOffset' | 'epochAt' | 'offsetForTimestamp' | 'offsetOfMaxTimestamp'
+>;
 
 interface Lead {
   readonly leaderEpoch: number;
@@ -15,7 +20,7 @@ interface Lead {
 /** A leader's answer to ListOffsets. Rejects if the log cannot be read. */
 export async function findOffset(
   work: Work,
-  log: Log,
+  log: SearchableLog,
   { leaderEpoch, epochStartOffset, limitOffset }: Lead,
   timestamp: number,
 ): Promise<FoundOffset | Refusal> {
