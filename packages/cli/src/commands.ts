@@ -11,6 +11,7 @@ import { print } from './output.ts';
 import { produceFlags } from './produce/flags.ts';
 import { serverFlags } from './server/flags.ts';
 import { topicsFlags } from './topics/flags.ts';
+import { transactionsFlags } from './transactions/flags.ts';
 
 export const COMMANDS: readonly Command[] = [
   command({
@@ -65,6 +66,18 @@ export const COMMANDS: readonly Command[] = [
       '--reset-offsets --group billing --topic orders --by-duration PT1H --execute',
     ],
     run: async (flags, { first }) => unless(first, (await import('./groups/groups.ts')).groups(flags)),
+  }),
+  command({
+    name: 'transactions',
+    summary: 'List, describe or abort transactions, or find those that hold partitions back',
+    flags: transactionsFlags,
+    examples: [
+      '--find-blocking --topic orders',
+      '--describe --transactional-id billing-1',
+      '--abort --transactional-id billing-1',
+    ],
+    run: async (flags, { first }) =>
+      unless(first, (await import('./transactions/transactions.ts')).transactions(flags)),
   }),
   command({
     name: 'produce',

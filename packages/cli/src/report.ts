@@ -20,10 +20,13 @@ export function report<Data extends object>(
   describe: (data: Data) => Iterable<string>,
 ): Promise<void> {
   if (!flags.json) return printLines(describe(data));
-  return printLines([toJson(data, process.stdout.isTTY ? 2 : undefined, (_key, value) => value ?? null)]);
+  // A producer id has 64 bits, which many readers of JSON would round.
+  const plain = (_key: string, value: unknown): unknown =>
+    typeof value === 'bigint' ? `${value}` : (value ?? null);
+  return printLines([toJson(data, process.stdout.isTTY ? 2 : undefined, plain)]);
 }
 
-type Cell = string | number | null | undefined;
+type Cell = string | number | bigint | null | undefined;
 
 /** Lines with the columns aligned. An absent or empty cell is a dash, as in Kafka's tools. */
 export function table(rows: readonly (readonly Cell[])[]): string[] {

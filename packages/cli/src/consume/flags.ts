@@ -51,6 +51,11 @@ export const consumeFlags = {
     readMoment,
   ),
   last: integerFlag('last', "Start this many records before each partition's end", 1, MAX_LAST),
+  'isolation-level': choiceFlag(
+    'isolation-level',
+    'read_committed leaves out aborted transactions and waits at open ones; read_uncommitted is the default',
+    ['read_uncommitted', 'read_committed'],
+  ),
   'max-messages': integerFlag('max-messages', 'Stop after this many records', 0, Number.MAX_SAFE_INTEGER),
   'until-end': switchFlag('Stop at the present end. Without a start, it reads from the beginning'),
   'timeout-ms': integerFlag('timeout-ms', 'Stop when no record has come for this long', 0),

@@ -22,7 +22,10 @@ const TOPIC_LOOKUP_PAUSE_MS = 100;
 type OffsetOf = (partition: TopicPartition) => number;
 
 export interface Range {
-  readonly start: Pick<ConsumerOptions, 'groupId' | 'topics' | 'partitions' | 'autoOffsetReset'>;
+  readonly start: Pick<
+    ConsumerOptions,
+    'groupId' | 'topics' | 'partitions' | 'autoOffsetReset' | 'isolationLevel'
+  >;
   /** Only with `--until-end`. */
   readonly endOf: OffsetOf | undefined;
   readonly isWanted: (record: ConsumedRecord) => boolean;
@@ -32,17 +35,18 @@ export interface Range {
 export async function findRange(flags: ConsumeFlags): Promise<Range> {
   const { key } = flags;
   const isWanted = (record: ConsumedRecord): boolean => key === undefined || record.key?.equals(key) === true;
+  const level = { isolationLevel: flags['isolation-level'] };
   const admin = new Admin(clientOptions(flags));
   try {
     const topics = await findTopics(admin, flags);
     const partitions = partitionsOf(topics, flags.partition);
     if (flags.last === undefined) {
-      const endOf = flags['until-end'] ? await listOffsets(admin, topics, 'latest') : undefined;
-      return { start: startOf(partitions, flags), endOf, isWanted };
+      const endOf = flags['until-end'] ? await listOffsets(admin, topics, 'latest', level) : undefined;
+      return { start: { ...startOf(partitions, flags), ...level }, endOf, isWanted };
     }
-    const startOffsetOf = await listOffsets(admin, topics, 'earliest');
-    const endOf = await listOffsets(admin, topics, 'latest');
-    const reader = new Consumer(clientOptions(flags));
+    const startOffsetOf = await listOffsets(admin, topics, 'earliest', level);
+    const endOf = await listOffsets(admin, topics, 'latest', level);
+    const reader = new Consumer({ ...clientOptions(flags), ...level });
     const positions: PartitionPosition[] = [];
     for (const partition of partitions) {
       const log = {
@@ -54,7 +58,7 @@ export async function findRange(flags: ConsumeFlags): Promise<Range> {
     }
     await reader.close();
     return {
-      start: { partitions: positions, autoOffsetReset: 'earliest' },
+      start: { partitions: positions, autoOffsetReset: 'earliest', ...level },
       endOf: flags['until-end'] ? endOf : undefined,
       isWanted,
     };
@@ -112,10 +116,11 @@ async function listOffsets(
   admin: Admin,
   topics: readonly TopicDescription[],
   end: 'earliest' | 'latest',
+  level: Pick<ConsumerOptions, 'isolationLevel'>,
 ): Promise<OffsetOf> {
   const offsets = new Map<string, number>();
   for (const { name: topic } of topics) {
-    for (const { partition, offset } of await admin.listOffsets(topic, end))
+    for (const { partition, offset } of await admin.listOffsets(topic, end, level))
       offsets.set(nameOf({ topic, partition }), offset);
   }
   return (partition) => offsets.get(nameOf(partition)) ?? 0;

@@ -2,7 +2,7 @@ import { DescribeCluster } from '@lograft/protocol';
 import { accepted } from '../client-error.ts';
 import { Cluster } from '../cluster/cluster.ts';
 import { type TopicDescription, topicLabel, type TopicPartition } from '../cluster/topic.ts';
-import { checkOptions, flag } from '../option-rules.ts';
+import { checkOptions, flag, text } from '../option-rules.ts';
 import { type ClientHost, type ClientOptions, clientRules, clientSettings } from '../options.ts';
 import { checkName } from './arguments.ts';
 import { Calls } from './calls.ts';
@@ -15,8 +15,18 @@ import {
 } from './group-offsets.ts';
 import { deleteGroup, describeGroup, describeGroupHistory, listGroups } from './groups.ts';
 import { deleteRecords, listOffsets } from './offsets.ts';
+import { abortHanging, describeOpenTransactions, describeProducers } from './open-transactions.ts';
 import { replicaPositions } from './replica-positions.ts';
 import { createPartitions, createTopic, deleteTopic, describeTopics, listTopics } from './topics.ts';
+import type {
+  ActiveProducer,
+  OpenTransaction,
+  TransactionDescription,
+  TransactionFilter,
+  TransactionListing,
+  TransactionToAbort,
+} from './transaction-types.ts';
+import { describeTransaction, fenceProducer, listTransactions } from './transactions.ts';
 import type {
   ChangeOptions,
   ClusterDescription,
@@ -92,9 +102,16 @@ export class Admin {
     return alterConfigs(this.calls, resource, changes, options);
   }
 
-  /** One offset for each of a topic's partitions, in order. It waits for those that have no leader. */
-  listOffsets(topic: string, at: OffsetSpec): Promise<PartitionOffset[]> {
-    return listOffsets(this.calls, topic, at);
+  /**
+   * One offset for each of a topic's partitions, in order. It waits for those that have no leader. With
+   * `read_committed`, a partition ends at its last stable offset.
+   */
+  listOffsets(
+    topic: string,
+    at: OffsetSpec,
+    options: { readonly isolationLevel?: 'read_uncommitted' | 'read_committed' | undefined } = {},
+  ): Promise<PartitionOffset[]> {
+    return listOffsets(this.calls, topic, at, options);
   }
 
   /** Deletes the records before these offsets, and gives each partition's first offset. */
@@ -139,6 +156,32 @@ export class Admin {
   /** No member may be subscribed to these partitions' topics. */
   deleteGroupOffsets(groupId: string, partitions: readonly TopicPartition[]): Promise<void> {
     return deleteGroupOffsets(this.calls, groupId, partitions);
+  }
+
+  /** Every transactional id that has not expired, sorted. */
+  listTransactions(filter: TransactionFilter = {}): Promise<TransactionListing[]> {
+    return listTransactions(this.calls, filter);
+  }
+
+  describeTransaction(transactionalId: string): Promise<TransactionDescription> {
+    return describeTransaction(this.calls, transactionalId);
+  }
+
+  describeProducers(partitions: readonly TopicPartition[]): Promise<ActiveProducer[]> {
+    return describeProducers(this.calls, partitions);
+  }
+
+  /** Sorted by partition and then by start, so the first of each partition is the one that holds it back. */
+  describeOpenTransactions(partitions: readonly TopicPartition[]): Promise<OpenTransaction[]> {
+    return describeOpenTransactions(this.calls, partitions);
+  }
+
+  /** By its id, which also fences its producer; or in one partition, which is refused unless it hangs. */
+  async abortTransaction(target: TransactionToAbort): Promise<void> {
+    if (!Object.hasOwn(Object(target) as object, 'transactionalId'))
+      return abortHanging(this.calls, target as Exclude<TransactionToAbort, { transactionalId: string }>);
+    checkOptions('abortTransaction', target, { transactionalId: text });
+    return fenceProducer(this.calls, (target as { transactionalId: string }).transactionalId);
   }
 
   async describeCluster(

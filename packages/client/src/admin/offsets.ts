@@ -3,7 +3,7 @@ import { DeleteRecords, ErrorCode } from '@lograft/protocol';
 import { accepted, ClientError, invalidArgument, type Outcome } from '../client-error.ts';
 import type { Broker } from '../cluster/broker.ts';
 import type { Cluster } from '../cluster/cluster.ts';
-import { listOffsets as askOffsets } from '../cluster/list-offsets.ts';
+import { type IsolationLevel, listOffsets as askOffsets } from '../cluster/list-offsets.ts';
 import {
   Answers,
   byTopic,
@@ -12,7 +12,7 @@ import {
   topicLabel,
   type TopicPartition,
 } from '../cluster/topic.ts';
-import { checkOptions, required, show, wholeNumber } from '../option-rules.ts';
+import { checkOptions, choice, required, show, wholeNumber } from '../option-rules.ts';
 import { checkName, checkPartitions, offsetRules } from './arguments.ts';
 import type { Calls } from './calls.ts';
 import type { OffsetSpec, PartitionOffset } from './types.ts';
@@ -22,8 +22,14 @@ const PATIENCE_MS = 2000;
 
 type OffsetAnswer = Outcome & { readonly offset: number };
 
-export async function listOffsets(calls: Calls, topic: string, at: OffsetSpec): Promise<PartitionOffset[]> {
+export async function listOffsets(
+  calls: Calls,
+  topic: string,
+  at: OffsetSpec,
+  options: { readonly isolationLevel?: IsolationLevel | undefined } = {},
+): Promise<PartitionOffset[]> {
   checkName('topic', topic);
+  checkOptions('listOffsets', options, { isolationLevel: choice('read_uncommitted', 'read_committed') });
   if (typeof at === 'object')
     checkOptions('listOffsets', at, { timestamp: required(wholeNumber(0, Number.MAX_SAFE_INTEGER)) });
   else if (at !== 'earliest' && at !== 'latest')
@@ -31,7 +37,9 @@ export async function listOffsets(calls: Calls, topic: string, at: OffsetSpec): 
   return calls.read(`list the offsets of ${topicLabel(topic)}`, async () => {
     const places = (await calls.freshTopic(topic)).partitions.map(({ partition }) => ({ topic, partition }));
     const find = (query: Parameters<typeof askOffsets>[2]): Promise<PartitionOffset[]> =>
-      askLeaders(calls.cluster, places, (leader, led) => askOffsets(leader, led, query));
+      askLeaders(calls.cluster, places, (leader, led) => askOffsets(leader, led, query, options)).then(
+        offsetsOf,
+      );
     if (typeof at === 'string') return find(at);
     // The ends come first, or a record that arrives between the two questions would be skipped.
     const ends = await find('latest');
@@ -59,7 +67,7 @@ export async function deleteRecords(
           answers.add(name, partitionIndex, { errorCode, offset: lowWatermark });
       }
       return answers;
-    }),
+    }).then(offsetsOf),
   );
 }
 
@@ -101,14 +109,14 @@ export async function promptEnds(
 }
 
 /** One attempt, with one request to each leader. The answers are in the order of `places`. */
-async function askLeaders<Place extends TopicPartition>(
+export async function askLeaders<Place extends TopicPartition, Answer extends Outcome>(
   cluster: Cluster,
   places: readonly Place[],
-  ask: (leader: Broker, led: Place[]) => Promise<Pick<Answers<OffsetAnswer>, 'for'>>,
-): Promise<PartitionOffset[]> {
+  ask: (leader: Broker, led: Place[]) => Promise<Pick<Answers<Answer>, 'for'>>,
+): Promise<(Answer & TopicPartition)[]> {
   for (const { topic } of places) cluster.doubt(topic);
   const leaders = await Promise.all(places.map((place) => cluster.leaderOf(place)));
-  const answers = new Map<Place, OffsetAnswer | undefined>();
+  const answers = new Map<Place, Answer | undefined>();
   await allDone(
     Array.from(
       groupBy(places.entries(), ([index]) => leaders[index] ?? -1),
@@ -124,12 +132,12 @@ async function askLeaders<Place extends TopicPartition>(
     // The topic exists, so a leader that does not know it has yet to hear of it.
     if (answer?.errorCode === ErrorCode.UNKNOWN_TOPIC_OR_PARTITION)
       throw new ClientError('LEADER_NOT_AVAILABLE', `There is no leader yet for ${partitionLabel(place)}.`);
-    return {
-      topic: place.topic,
-      partition: place.partition,
-      offset: accepted(answer, partitionLabel(place)).offset,
-    };
+    return { ...accepted(answer, partitionLabel(place)), topic: place.topic, partition: place.partition };
   });
+}
+
+function offsetsOf(answers: readonly PartitionOffset[]): PartitionOffset[] {
+  return answers.map(({ topic, partition, offset }) => ({ topic, partition, offset }));
 }
 
 /** Unlike `Promise.all`, it leaves no request under way when it fails. */

@@ -14,6 +14,8 @@ const MOVED: readonly number[] = [ErrorCode.NOT_COORDINATOR, ErrorCode.COORDINAT
 export class Coordinator {
   /** Reads like `group "billing"`. */
   readonly label: string;
+  /** Where it was last found. */
+  brokerId = -1;
   private finding: Promise<Broker> | undefined;
   private lastFound: Broker | undefined;
 
@@ -70,6 +72,7 @@ export class Coordinator {
     if (port < 1 || port > 65_535) {
       throw new ClientError('COORDINATOR_NOT_AVAILABLE', `There is no coordinator for ${this.label}.`);
     }
+    this.brokerId = nodeId;
     return (this.lastFound = this.brokerAt(nodeId, { host, port }));
   }
 }
