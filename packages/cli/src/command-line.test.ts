@@ -45,6 +45,17 @@ describe('a bad command line is refused before anything is done', () => {
     ],
     ['topics --list --partitions 1', '--partitions cannot be used with --list.'],
     ['topics --describe --topics-with-overrides --unavailable-partitions', 'cannot be used with'],
+    ['topics --move --topic t --to 1', '--partition is required.'],
+    ['topics --list --to 1', '--to cannot be used with --list.'],
+    ['bookies', 'lograft bookies needs one of list, decommission.'],
+    ['bookies decommission', 'lograft bookies decommission needs an ID.'],
+    ['bookies decommission three', 'takes a whole number from 0 to 2147483647, not "three".'],
+    ['bookies list 3', 'lograft bookies list did not expect "3".'],
+    ['bookies list --cancel', '--cancel cannot be used with lograft bookies list.'],
+    ['ledgers show 1', 'needs one of list, info, seal, not "show".'],
+    ['ledgers info 1 2', 'did not expect "2"'],
+    ['ledgers seal', '--topic is required.'],
+    ['ledgers seal --topic t --bookie 1', '--bookie cannot be used with lograft ledgers seal.'],
     ['produce', '--topic is required.'],
     ['produce --topic t --compression-codec brotli', 'one of none, gzip, snappy, lz4, zstd'],
     ['produce --topic t --request-required-acks 2', 'all, -1, 1 or 0'],
@@ -143,6 +154,7 @@ test.for([
   ['cons', 'consume'],
   ['consume --from', '--from-beginning --from-time'],
   ['produce --compression-codec z', 'zstd'],
+  ['ledgers s', 'seal'],
 ])('bash completes %s', ([typed, offered]) => {
   const script = `${completionScript('bash', COMMANDS)}
     COMP_WORDS=(lograft ${typed}); COMP_CWORD=${typed.split(' ').length}; _lograft; echo "\${COMPREPLY[*]}"`;

@@ -13,6 +13,7 @@ export interface FlagDeclaration extends Options {
 
 export interface Command {
   readonly name: string;
+  readonly actions: readonly string[] | undefined;
   readonly operand: string | undefined;
   readonly summary: string;
   readonly flags: Readonly<Record<string, FlagDeclaration>>;
@@ -22,18 +23,26 @@ export interface Command {
 
 interface Declaration<Declared extends Record<string, Options>> {
   readonly name: string;
-  /** The name of the one argument that is no flag, if the command has one. In brackets, it may be left out. */
+  /** The words of which one must follow the command's name. */
+  readonly actions?: readonly string[];
+  /** The name of the one other argument that is no flag, if the command has one. In brackets, it may be left out. */
   readonly operand?: string;
   readonly summary: string;
   readonly flags: Declared;
   readonly examples: readonly string[];
-  run(flags: InferredOptionTypes<Declared>, interrupts: Interrupts, operand: string): Promise<void>;
+  run(
+    flags: InferredOptionTypes<Declared>,
+    interrupts: Interrupts,
+    operand: string,
+    action: string,
+  ): Promise<void>;
 }
 
 export function command<Declared extends Record<string, Options>>(declared: Declaration<Declared>): Command {
-  const { name, operand, summary, flags, examples } = declared;
+  const { name, actions, operand, summary, flags, examples } = declared;
   return {
     name,
+    actions,
     operand,
     summary,
     flags,
@@ -43,13 +52,20 @@ export function command<Declared extends Record<string, Options>>(declared: Decl
       const given: Arguments = newParser(args).options(flags).parseSync();
       checkFlagNames(name, Object.keys(given), flags);
       checkSwitches(args, flags);
-      const [first, second] = given._.map(String);
+      const words = given._.map(String);
+      const action = actions === undefined ? '' : checkAction(name, actions, words.shift());
+      const [first, second] = words;
       const stray = operand === undefined ? first : second;
       if (stray !== undefined)
         throw new OperatorError(`lograft ${name} did not expect ${JSON.stringify(stray)}.`);
       if (operand !== undefined && !operand.startsWith('[') && first === undefined)
         throw new OperatorError(`lograft ${name} needs a ${operand}.`);
-      return declared.run(given as Arguments & InferredOptionTypes<Declared>, interrupts, first ?? '');
+      return declared.run(
+        given as Arguments & InferredOptionTypes<Declared>,
+        interrupts,
+        first ?? '',
+        action,
+      );
     },
   };
 }
@@ -72,6 +88,12 @@ function newParser(args: readonly string[]): Argv {
     .fail((message) => {
       throw new OperatorError(message);
     });
+}
+
+function checkAction(commandName: string, actions: readonly string[], given: string | undefined): string {
+  if (given !== undefined && actions.includes(given)) return given;
+  const instead = given === undefined ? '' : `, not ${JSON.stringify(given)}`;
+  throw new OperatorError(`lograft ${commandName} needs one of ${actions.join(', ')}${instead}.`);
 }
 
 function checkFlagNames(commandName: string, given: readonly string[], flags: Record<string, Options>): void {

@@ -7,6 +7,7 @@ import { devFlags } from './dev/flags.ts';
 import { dumpLogFlags } from './dump-log/flags.ts';
 import { groupsFlags } from './groups/flags.ts';
 import { unless } from './interrupts.ts';
+import { bookiesFlags, ledgersFlags } from './ledgers/flags.ts';
 import { print } from './output.ts';
 import { produceFlags } from './produce/flags.ts';
 import { serverFlags } from './server/flags.ts';
@@ -36,12 +37,13 @@ export const COMMANDS: readonly Command[] = [
   }),
   command({
     name: 'topics',
-    summary: 'Create, grow, describe, list or delete topics',
+    summary: 'Create, grow, describe, list, move or delete topics',
     flags: topicsFlags,
     examples: [
       '--create --topic orders --partitions 3 --replication-factor 3',
       '--describe --topic orders --replicas',
       '--alter --topic orders --partitions 6',
+      '--move --topic events --partition 0 --to 2',
     ],
     run: async (flags, { first }) => unless(first, (await import('./topics/topics.ts')).topics(flags)),
   }),
@@ -78,6 +80,26 @@ export const COMMANDS: readonly Command[] = [
     ],
     run: async (flags, { first }) =>
       unless(first, (await import('./transactions/transactions.ts')).transactions(flags)),
+  }),
+  command({
+    name: 'bookies',
+    actions: ['list', 'decommission'],
+    operand: '[ID]',
+    summary: "Show the bookies and their space, or move one's ledgers to the others",
+    flags: bookiesFlags,
+    examples: ['list', 'decommission 3', 'decommission 3 --cancel'],
+    run: async (flags, { first }, id, action) =>
+      unless(first, (await import('./ledgers/bookies.ts')).bookies(action, id, flags)),
+  }),
+  command({
+    name: 'ledgers',
+    actions: ['list', 'info', 'seal'],
+    operand: '[ID]',
+    summary: "Show ledgers and their copies, or seal a topic's open ones",
+    flags: ledgersFlags,
+    examples: ['list --topic events', 'list --under-replicated', 'info 12', 'seal --topic events'],
+    run: async (flags, { first }, id, action) =>
+      unless(first, (await import('./ledgers/ledgers.ts')).ledgers(action, id, flags)),
   }),
   command({
     name: 'produce',

@@ -22,12 +22,15 @@ function cases(commands: readonly Command[], offer: (words: readonly string[]) =
       completions === undefined ? [] : [`    '${command.name} --${name}') ${offer(completions)}; return ;;`],
     ),
   );
+  const actions = commands.flatMap(({ name, actions: words }) =>
+    words === undefined ? [] : [`    '${name} ${name}') ${offer(words)}; return ;;`],
+  );
   const flags = commands.map(
     (command) =>
       `    '${command.name} -'*) ${offer(flagsOf(command).map(({ name }) => `--${name}`))}; return ;;`,
   );
   return `  case "$command $previous" in
-${values.join('\n')}
+${[...actions, ...values].join('\n')}
   esac
   case "$command $word" in
 ${flags.join('\n')}
@@ -63,6 +66,9 @@ function fish(commands: readonly Command[]): string {
   const quoted = (text = ''): string => `'${text.replaceAll(/['\\]/g, '\\$&')}'`;
   const lines = commands.flatMap((command) => [
     `-n __fish_use_subcommand -f -a ${command.name} -d ${quoted(command.summary)}`,
+    ...(command.actions ?? []).map(
+      (action) => `-n '__fish_seen_subcommand_from ${command.name}' -f -a ${action}`,
+    ),
     ...flagsOf(command).map(({ name, type, completions, describe }) => {
       const value = completions ? ` -x -a '${completions.join(' ')}'` : type === 'boolean' ? '' : ' -r';
       return `-n '__fish_seen_subcommand_from ${command.name}' -l ${name}${value} -d ${quoted(describe)}`;

@@ -24,7 +24,7 @@ function readValue<Value>(name: string, text: string, read: (text: string) => Va
   return readNamed(`--${name}`, text, read);
 }
 
-function readNamed<Value>(subject: string, text: string, read: (text: string) => Value): Value {
+export function readNamed<Value>(subject: string, text: string, read: (text: string) => Value): Value {
   try {
     return read(text);
   } catch (error) {

@@ -4,6 +4,7 @@ const MAX_WIDTH = 100;
 
 interface Described {
   readonly name: string;
+  readonly actions: readonly string[] | undefined;
   readonly operand: string | undefined;
   readonly summary: string;
   readonly flags: Readonly<Record<string, Options>>;
@@ -32,8 +33,8 @@ export function helpOf(command: Described): string {
   ].join('\n');
 }
 
-function synopsis({ name, operand }: Described): string {
-  return operand === undefined ? name : `${name} ${operand}`;
+function synopsis({ name, actions, operand }: Described): string {
+  return [name, actions?.join('|'), operand].filter((part) => part !== undefined).join(' ');
 }
 
 /** The right column is wrapped to the terminal. */

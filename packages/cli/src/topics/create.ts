@@ -1,10 +1,11 @@
 import { placeReplicas } from '@lograft/broker/placement';
-import type { Admin, NewTopic } from '@lograft/client/node';
+import { type Admin, ClientError, type NewTopic } from '@lograft/client/node';
 import { OperatorError } from '@lograft/host';
 import { required } from '../flags.ts';
 import { report } from '../report.ts';
 import { hasCode } from '../with-admin.ts';
 import type { TopicsFlags } from './flags.ts';
+import { type LedgerStorage, ledgerStorageLines, ledgerStorageOf } from './ledger-storage.ts';
 
 /** Kafka's tool prints this, and scripts compare its output. */
 const COLLISION_WARNING =
@@ -23,10 +24,20 @@ export async function createTopic(admin: Admin, flags: TopicsFlags): Promise<voi
       if (hasCode(error, 'TOPIC_ALREADY_EXISTS') && flags['if-not-exists']) return null;
       throw error;
     });
-  await report(flags, { created }, () => [
+  const ledgerStorage = created === null ? undefined : await storageOf(admin, name);
+  await report(flags, { created: ledgerStorage ? { ...created, ledgerStorage } : created }, () => [
     ...(/[._]/.test(name) ? [COLLISION_WARNING] : []),
     ...(created === null ? [] : [`Created topic ${name}.`]),
+    ...ledgerStorageLines(name, ledgerStorage),
   ]);
+}
+
+/** The topic has been created, so the command succeeds even if its settings cannot be read. */
+function storageOf(admin: Admin, topic: string): Promise<LedgerStorage | undefined> {
+  return admin.describeConfigs({ topic }).then(ledgerStorageOf, (error: unknown) => {
+    if (!(error instanceof ClientError)) throw error;
+    return undefined;
+  });
 }
 
 async function shapeOf(admin: Admin, flags: TopicsFlags): Promise<Omit<NewTopic, 'name'>> {

@@ -7,6 +7,7 @@ import type {
 } from '@lograft/client/node';
 import { PARTITION_FILTERS, type TopicsFlags } from './flags.ts';
 import { inSettingOrder } from './java-order.ts';
+import { ledgerStorageLines, ledgerStorageOf } from './ledger-storage.ts';
 
 export interface Described {
   readonly topic: TopicDescription;
@@ -49,7 +50,8 @@ export function describeLines(described: Described, flags: TopicsFlags): string[
       partitionLine(topic.name, partition) +
       (positions ? replicaColumns(partition, positions[partition.partition]) : ''),
   );
-  return showsTopic ? [topicLine(topic, overrides), ...lines] : lines;
+  const storage = ledgerStorageLines(topic.name, ledgerStorageOf(described.settings));
+  return showsTopic ? [topicLine(topic, overrides), ...lines, ...storage] : lines;
 }
 
 /** Undefined if the flags leave nothing of the topic. */
@@ -57,6 +59,7 @@ export function describeData(described: Described, flags: TopicsFlags): object |
   const { topic, positions } = described;
   const { overrides, showsTopic, partitions } = select(described, flags);
   if (!showsTopic && partitions.length === 0) return undefined;
+  const ledgerStorage = ledgerStorageOf(described.settings);
   return {
     name: topic.name,
     id: topic.id,
@@ -64,6 +67,7 @@ export function describeData(described: Described, flags: TopicsFlags): object |
     partitionCount: topic.partitions.length,
     replicationFactor: topic.partitions[0]?.replicas.length ?? 0,
     configs: Object.fromEntries(overrides.map(({ name, value }) => [name, value])),
+    ...(ledgerStorage && { ledgerStorage }),
     partitions: partitions.map((partition) => {
       const position = positions?.[partition.partition];
       return {

@@ -20,7 +20,11 @@ export const topicsFlags = {
   describe: switchFlag("Show topics' partitions and settings"),
   list: switchFlag("Show topics' names"),
   delete: switchFlag('Delete topics'),
-  topic: textFlag('topic', 'A name for --create; otherwise a regular expression that whole names must match'),
+  move: switchFlag('Give a partition that is stored in ledgers another owner'),
+  topic: textFlag(
+    'topic',
+    'A name for --create and --move; otherwise a regular expression that whole names must match',
+  ),
   'topic-id': valueFlag('topic-id', 'Describe the topic with this id', (text) =>
     /^[\w-]{22}$/.test(text) ? text : expected('an id of 22 characters, as --describe shows'),
   ),
@@ -51,6 +55,8 @@ export const topicsFlags = {
     0,
   ),
   config: pairsFlag('config', 'One of its settings, as key=value. May be repeated'),
+  partition: integerFlag('partition', 'The partition to move', 0),
+  to: integerFlag('to', 'The broker that is to own it', 0),
   'if-exists': switchFlag('With --alter, --describe or --delete, accept that no topic matches'),
   'if-not-exists': switchFlag('With --create, accept that the topic exists'),
   'exclude-internal': switchFlag('Leave out internal topics'),
@@ -75,7 +81,7 @@ export const PARTITION_FILTERS = [
   'at-min-isr-partitions',
 ] as const;
 
-type Action = 'create' | 'alter' | 'describe' | 'list' | 'delete';
+type Action = 'create' | 'alter' | 'describe' | 'list' | 'delete' | 'move';
 
 const PLACEMENT = ['partitions', 'replication-factor', 'start-index', 'replica-shift'] as const;
 
@@ -92,6 +98,7 @@ const FLAGS_OF: Record<Action, readonly FlagName[]> = {
   ],
   list: ['exclude-internal'],
   delete: ['if-exists'],
+  move: ['partition', 'to'],
 };
 
 /** The one thing that the flags ask for. */

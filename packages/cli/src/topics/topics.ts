@@ -13,7 +13,7 @@ import { topicPattern } from './pattern.ts';
 const ZERO_ID = 'A'.repeat(22);
 
 export async function topics(flags: TopicsFlags): Promise<void> {
-  const act = { create: createTopic, alter, describe, list, delete: deleteTopics }[actionOf(flags)];
+  const act = { create: createTopic, alter, describe, list, delete: deleteTopics, move }[actionOf(flags)];
   await withAdmin(flags, (admin) => act(admin, flags));
 }
 
@@ -65,6 +65,15 @@ async function deleteTopics(admin: Admin, flags: TopicsFlags): Promise<void> {
     });
   }
   await report(flags, { deleted }, () => []);
+}
+
+async function move(admin: Admin, flags: TopicsFlags): Promise<void> {
+  const place = { topic: required('topic', flags.topic), partition: required('partition', flags.partition) };
+  const brokerId = required('to', flags.to);
+  await admin.movePartition(place, brokerId);
+  await report(flags, { moved: { ...place, brokerId } }, () => [
+    `Moved ${place.topic}-${place.partition} to broker ${brokerId}.`,
+  ]);
 }
 
 /** Sorted by name. An id, if there is one, counts in place of the pattern. */

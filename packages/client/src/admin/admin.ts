@@ -14,6 +14,14 @@ import {
   listGroupOffsets,
 } from './group-offsets.ts';
 import { deleteGroup, describeGroup, describeGroupHistory, listGroups } from './groups.ts';
+import type { BookieDescription, LedgerDescription, LedgerFilter } from './ledger-types.ts';
+import {
+  decommissionBookie,
+  describeBookies,
+  describeLedgers,
+  movePartition,
+  sealLedgers,
+} from './ledgers.ts';
 import { deleteRecords, listOffsets } from './offsets.ts';
 import { abortHanging, describeOpenTransactions, describeProducers } from './open-transactions.ts';
 import { replicaPositions } from './replica-positions.ts';
@@ -182,6 +190,34 @@ export class Admin {
       return abortHanging(this.calls, target as Exclude<TransactionToAbort, { transactionalId: string }>);
     checkOptions('abortTransaction', target, { transactionalId: text });
     return fenceProducer(this.calls, (target as { transactionalId: string }).transactionalId);
+  }
+
+  /** Sorted by id. Like the four calls that follow, it fails on Apache Kafka with UNSUPPORTED_VERSION. */
+  describeBookies(): Promise<BookieDescription[]> {
+    return describeBookies(this.calls);
+  }
+
+  /** Resolves once the cluster has begun to move the bookie's ledgers. `describeBookies` shows how many are left. */
+  decommissionBookie(
+    bookieId: number,
+    options: { readonly cancel?: boolean | undefined } = {},
+  ): Promise<void> {
+    return decommissionBookie(this.calls, bookieId, options);
+  }
+
+  /** Sorted by id, each with what its bookies say that they hold. */
+  describeLedgers(filter: LedgerFilter = {}): Promise<LedgerDescription[]> {
+    return describeLedgers(this.calls, filter);
+  }
+
+  /** Seals each of the topic's open ledgers that has an entry, and gives their ids. */
+  sealLedgers(topic: string): Promise<number[]> {
+    return sealLedgers(this.calls, topic);
+  }
+
+  /** Makes a broker the owner of a partition that is stored in ledgers. No record is copied. */
+  movePartition(partition: TopicPartition, brokerId: number): Promise<void> {
+    return movePartition(this.calls, partition, brokerId);
   }
 
   async describeCluster(
