@@ -20,6 +20,7 @@ import { listOffsets } from './apis/list-offsets.ts';
 import { metadata } from './apis/metadata.ts';
 import { offsetForLeaderEpoch } from './apis/offset-for-leader-epoch.ts';
 import { produce } from './apis/produce.ts';
+import { transactionApis } from './apis/transactions/index.ts';
 import type { BrokerContext } from './context.ts';
 import type { Handler } from './server/handler.ts';
 
@@ -35,6 +36,7 @@ export function clientHandlers(context: BrokerContext): Handler[] {
     createTopics,
     deleteTopics,
     initProducerId,
+    ...transactionApis,
     offsetForLeaderEpoch,
     describeConfigs,
     alterConfigs,

@@ -1,9 +1,11 @@
-import type { GroupCoordinator } from '@lograft/coordinator';
+import type { GroupCoordinator, TransactionCoordinator } from '@lograft/coordinator';
 import type { Host } from '@lograft/host';
 import type { Setting, Settings } from '@lograft/metadata';
 import type { Partitions } from '@lograft/partition';
 import type { ClusterView } from './cluster/cluster-view.ts';
 import type { ControllerChannel } from './cluster/controller-channel.ts';
+import type { ProducerIds } from './cluster/producer-ids.ts';
+import type { TransactionPeers } from './transactions/transaction-peers.ts';
 
 export interface BrokerConfig {
   readonly nodeId: number;
@@ -31,4 +33,7 @@ export interface BrokerContext {
   /** Every setting that a node can have, but for the refused families, among which are all that could hold a secret. */
   readonly nodeSettings: readonly Setting[];
   readonly groups: GroupCoordinator;
+  readonly producerIds: ProducerIds;
+  readonly transactions: TransactionCoordinator;
+  readonly transactionPeers: Pick<TransactionPeers, 'enlist' | 'ask'>;
 }

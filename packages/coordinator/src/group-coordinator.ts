@@ -1,4 +1,5 @@
 import type { Host } from '@lograft/host';
+import type { MarkerWrite } from '@lograft/partition';
 import {
   type ConsumerGroupDescribe,
   type DescribeGroupHistory,
@@ -22,9 +23,11 @@ import type { HeartbeatReply, HeartbeatRequest, JoinReply, LeavingMember, SyncRe
 import type { GroupSettings } from './group-settings.ts';
 import { GROUP_RECORD_TYPES, Groups, notFound } from './groups.ts';
 import * as members from './membership-requests.ts';
-import { Expiry } from './offsets/expiry.ts';
 import * as offsets from './offsets/offset-requests.ts';
+import { commitInTransaction, type TransactionalCommit } from './offsets/transactional-commit.ts';
+import { Expiry } from './runtime/expiry.ts';
 import { NOT_COMMITTING } from './runtime/log-writer.ts';
+import { occasionalWarning } from './runtime/occasional-warning.ts';
 import { NOT_COORDINATOR, Shard } from './runtime/shard.ts';
 import { Shards, type Surroundings } from './runtime/shards.ts';
 
@@ -32,7 +35,6 @@ export const OFFSETS_TOPIC = '__consumer_offsets';
 
 const NO_GROUP_ID = refusal('INVALID_GROUP_ID', 'The group id is empty.');
 const FIRST_NAMED_PROTOCOL_VERSION = 5;
-const FULL_WARNING_INTERVAL_MS = 60_000;
 
 export interface Requester extends members.Sender {
   /** The request has taken effect, and only its reply is outstanding. */
@@ -49,10 +51,10 @@ export class GroupCoordinator {
   /** The partition counts that the groups were last told of, by topic id. */
   private readonly knownTopics = new Map<string, number>();
   private readonly expiry: Expiry;
-  private lastFullWarningMs = -Infinity;
+  private readonly warnOfFullness: (message: string) => void;
 
   constructor(
-    private readonly host: Pick<Host, 'clock' | 'random' | 'logger' | 'fail'>,
+    host: Pick<Host, 'clock' | 'random' | 'logger' | 'fail'>,
     private readonly around: Surroundings,
     readonly settings: GroupSettings,
   ) {
@@ -62,6 +64,7 @@ export class GroupCoordinator {
       commitTimeoutMs: settings.offsets.commitTimeoutMs,
       create: (shard) => new Groups(shard, shared, () => this.checkRoom()),
     });
+    this.warnOfFullness = occasionalWarning(host);
     this.expiry = new Expiry(host.clock, settings.offsets.retentionCheckIntervalMs, () =>
       this.shards.active(),
     );
@@ -171,8 +174,33 @@ export class GroupCoordinator {
       : outcome;
   }
 
-  fetchOffsets(wanted: offsets.WantedOffsets, version: number): Promise<offsets.FetchedTopics | Refusal> {
-    return this.run(wanted.groupId, 'read', (groups) => offsets.fetchOffsets(groups, wanted, version));
+  async commitInTransaction(commit: TransactionalCommit): Promise<offsets.PartitionOutcomes> {
+    const { groupId, topics } = commit.request;
+    const shard = groupId === '' ? NO_GROUP_ID : await this.shards.find(groupId);
+    const outcome =
+      shard instanceof Shard
+        ? await commitInTransaction(shard, this.shards.indexFor(groupId), commit)
+        : shard.error;
+    return typeof outcome === 'string'
+      ? offsets.judgePartitions(this.around.image, topics, () => outcome)
+      : outcome;
+  }
+
+  /** Ends a transaction in one partition of the offsets topic, and answers once that is committed. */
+  async appendMarker(index: number, marker: MarkerWrite): Promise<Refusal | undefined> {
+    const shard = await this.shards.find(index);
+    if (!(shard instanceof Shard)) return shard;
+    return shard.canCommit ? shard.appendMarker(marker) : NOT_COMMITTING;
+  }
+
+  fetchOffsets(
+    wanted: offsets.WantedOffsets,
+    version: number,
+    requireStable = false,
+  ): Promise<offsets.FetchedTopics | Refusal> {
+    return this.run(wanted.groupId, 'read', (groups) =>
+      offsets.fetchOffsets(groups, wanted, version, requireStable),
+    );
   }
 
   async deleteOffsets(request: RequestOf<typeof OffsetDelete>): Promise<offsets.PartitionOutcomes | Refusal> {
@@ -180,22 +208,15 @@ export class GroupCoordinator {
     return this.run(request.groupId, 'write', (groups) => offsets.deleteOffsets(groups, request));
   }
 
-  async list(): Promise<Listed | Refusal> {
-    const shards = await this.shards.all();
-    if ('ok' in shards) return shards;
-    const listOne = (groups: Groups): Listed =>
+  list(): Promise<Listed | Refusal> {
+    return this.shards.collect((groups) =>
       groups.all().map(({ groupId, group: { protocolType, state, type } }) => ({
         groupId,
         protocolType,
         groupState: state,
         groupType: type,
-      }));
-    const lists = await Promise.all(
-      shards.map((shard) => shard.request<Listed>((reply) => reply(listOne(shard.machine)))),
+      })),
     );
-    // A shard that has just moved is listed by its new broker.
-    const failure = lists.find((list): list is Refusal => 'ok' in list && list !== NOT_COORDINATOR);
-    return failure ?? lists.flatMap((list) => ('ok' in list ? [] : list));
   }
 
   describeClassic(
@@ -278,10 +299,7 @@ export class GroupCoordinator {
       return undefined;
     const message = `This broker takes no new group: max.groups.per.broker is ${maxGroups}.`;
     // Most replies carry the code alone.
-    if (this.host.clock.monotonicMs() - this.lastFullWarningMs >= FULL_WARNING_INTERVAL_MS) {
-      this.lastFullWarningMs = this.host.clock.monotonicMs();
-      this.host.logger.warn({}, message);
-    }
+    this.warnOfFullness(message);
     return refusal('POLICY_VIOLATION', message);
   }
 }

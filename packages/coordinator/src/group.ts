@@ -77,6 +77,8 @@ export interface OffsetClaim {
   /** The generation or the member epoch. Negative if it names none. */
   readonly epoch: number;
   readonly version: number;
+  /** From a TxnOffsetCommit. */
+  readonly isTransactional?: boolean;
 }
 
 export interface LeavingMember {

@@ -1,4 +1,4 @@
-import { type Refusal, refusal } from '@lograft/protocol';
+import { type Marker, type Refusal, refusal } from '@lograft/protocol';
 import { ClassicGroup } from './classic/classic-group.ts';
 import { ClassicGroupRecord, type ClassicGroupValue } from './classic/records.ts';
 import { consumerGroupKind } from './consumer/index.ts';
@@ -6,6 +6,7 @@ import type { ConsumerProtocolGroup, Group } from './group.ts';
 import { GroupEntry, type GroupSurroundings } from './group-entry.ts';
 import { clip, RebalanceRecord } from './history.ts';
 import { type CommittedOffset, isOfDeletedTopic, OffsetRecord } from './offsets/committed-offsets.ts';
+import type { InTransaction } from './runtime/log-writer.ts';
 import type { RecordType, StateRecord } from './runtime/record-type.ts';
 import type { ShardContext, StateMachine } from './runtime/shard.ts';
 
@@ -29,6 +30,8 @@ export function notFound(groupId: string, wantedType?: Group['type']): Refusal {
 export class Groups implements StateMachine {
   private readonly entries = new Map<string, GroupEntry>();
   private readonly withNewHistory = new Set<GroupEntry>();
+  /** The groups in which each producer has committed offsets since its last marker. */
+  private readonly idsByProducer = new Map<bigint, Set<string>>();
   private isActive = false;
 
   constructor(
@@ -55,12 +58,31 @@ export class Groups implements StateMachine {
     this.shard.emit(record);
   }
 
-  replay(record: StateRecord): void {
+  emitInTransaction(records: readonly StateRecord[], producer: InTransaction): void {
+    this.shard.emitInTransaction(records, producer);
+  }
+
+  replay(record: StateRecord, producerId?: bigint): void {
     const entry = this.entryOf(record.key['groupId'] as string);
-    if (OffsetRecord.is(record)) entry.offsets.replay(record.key.topic, record.key.partition, record.value);
+    if (producerId !== undefined)
+      this.idsByProducer.set(
+        producerId,
+        (this.idsByProducer.get(producerId) ?? new Set()).add(entry.groupId),
+      );
+    if (OffsetRecord.is(record))
+      entry.offsets.replay(record.key.topic, record.key.partition, record.value, producerId);
     else if (RebalanceRecord.is(record)) entry.history.replay(record.key.slot, record.value);
     else this.replayMembership(entry, record);
     if (!this.isActive) this.forgetIfVoid(entry);
+  }
+
+  replayMarker({ producerId, isCommit }: Marker): void {
+    for (const groupId of this.idsByProducer.get(producerId) ?? []) {
+      const entry = this.entries.get(groupId);
+      entry?.offsets.endTransaction(producerId, isCommit);
+      if (entry !== undefined && !this.isActive) this.forgetIfVoid(entry);
+    }
+    this.idsByProducer.delete(producerId);
   }
 
   activate(): void {
@@ -116,8 +138,14 @@ export class Groups implements StateMachine {
     for (const { group } of this.entries.values()) group?.topicsChanged();
   }
 
+  expirableKeys(): string[] {
+    return [...this.entries.keys()];
+  }
+
   /** Offsets in use never expire. Those of an empty group get their full time from when its last member went. */
-  expire(entry: LiveEntry): void {
+  expire(groupId: string): void {
+    const entry = this.find(groupId);
+    if (entry === undefined) return;
     const { group, offsets, history } = entry;
     if (!group.isEmpty && group.state !== 'Stable') return;
     const nowMs = this.around.clock.wallMs();
@@ -127,7 +155,10 @@ export class Groups implements StateMachine {
       return nowMs - idleSinceMs >= this.around.settings.offsets.retentionMs;
     };
     this.emitAll(
-      offsets.tombstones((topic, committed) => !group.isSubscribedTo(topic) && isExpired(committed)),
+      offsets.tombstones(
+        (topic, committed, partition) =>
+          !group.isSubscribedTo(topic) && !offsets.pending.has(topic, partition) && isExpired(committed),
+      ),
     );
     if (group.isEmpty && offsets.isEmpty) this.delete(entry);
   }

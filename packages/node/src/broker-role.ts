@@ -6,6 +6,8 @@ import {
   type Handler,
   Membership,
   peerHandler,
+  ProducerIds,
+  TransactionPeers,
 } from '@lograft/broker';
 import { GroupCoordinator } from '@lograft/coordinator';
 import { Condition, type Endpoint, type Host, randomUuid } from '@lograft/host';
@@ -35,6 +37,7 @@ export class BrokerRole {
   readonly handlers: readonly Handler[];
   private readonly replicas: Replicas;
   private readonly groups: GroupCoordinator;
+  private readonly transactionPeers: TransactionPeers;
   private readonly membership: Membership;
   private readonly channels: readonly ControllerChannel[];
   private readonly readiness: Condition;
@@ -75,8 +78,14 @@ export class BrokerRole {
       partitions: this.replicas,
       nodeSettings,
       groups: this.groups,
+      producerIds: new ProducerIds(admin),
     };
-    this.handlers = [...clientHandlers(context), peerHandler(this.replicas.service)];
+    const transactionPeers = (this.transactionPeers = new TransactionPeers(context, config.transactions));
+    this.handlers = [
+      ...clientHandlers({ ...context, transactionPeers, transactions: transactionPeers.coordinator }),
+      ...transactionPeers.services.map(peerHandler),
+      peerHandler(this.replicas.service),
+    ];
   }
 
   /** Registers, opens the logs and gets unfenced. Says whether the broker became ready before it was closed. */
@@ -106,6 +115,7 @@ export class BrokerRole {
     this.membership.checkStillRegistered();
     this.replicas.onMetadataChange(changedTopicIds);
     this.groups.onMetadataChange(changedTopicIds);
+    this.transactionPeers.onMetadataChange();
   }
 
   handOver(): Promise<void> {
@@ -117,6 +127,7 @@ export class BrokerRole {
     this.readiness.close();
     this.membership.close();
     this.groups.close();
+    this.transactionPeers.close();
     for (const channel of this.channels) channel.close();
     await this.openingLogs;
     await this.replicas.close();
@@ -134,7 +145,9 @@ export class BrokerRole {
     this.membership.checkStillRegistered();
     await this.replicas.start(brokerEpoch);
     this.brokerEpoch = brokerEpoch;
-    if (!this.isClosed) this.groups.start();
+    if (this.isClosed) return;
+    this.groups.start();
+    this.transactionPeers.coordinator.start();
   }
 
   private canServeNewTopic(): boolean {

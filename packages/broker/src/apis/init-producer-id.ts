@@ -1,11 +1,15 @@
 import { ErrorCode, InitProducerId } from '@lograft/protocol';
-import { ProducerIds } from '../cluster/producer-ids.ts';
 import type { BrokerContext } from '../context.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
+import { codeOf } from './transactions/calls.ts';
 
-/** InitProducerId gives an idempotent producer a fresh id. No broker coordinates transactional ones. */
-export function initProducerId({ controller }: Pick<BrokerContext, 'controller'>): Handler {
-  const ids = new ProducerIds(controller);
+const FIRST_FENCED_VERSION = 4;
+
+/** InitProducerId gives an idempotent producer a fresh id, and a transactional one its id's next epoch. */
+export function initProducerId({
+  producerIds,
+  transactions,
+}: Pick<BrokerContext, 'producerIds' | 'transactions'>): Handler {
   const refuse = (errorCode: number): { errorCode: number; producerEpoch: number } => ({
     errorCode,
     producerEpoch: -1,
@@ -13,13 +17,26 @@ export function initProducerId({ controller }: Pick<BrokerContext, 'controller'>
   return defineHandler(
     InitProducerId,
     { operation: 'IdempotentWrite', resource: 'Cluster' },
-    async (request) => {
-      const isHalfGiven = (request.producerId === -1n) !== (request.producerEpoch === -1);
-      if (isHalfGiven || request.transactionalId === '') return refuse(ErrorCode.INVALID_REQUEST);
-      if (request.transactionalId !== null) return refuse(ErrorCode.NOT_COORDINATOR);
-      const producerId = await ids.next();
-      if (producerId === undefined) return refuse(ErrorCode.COORDINATOR_LOAD_IN_PROGRESS);
-      return { errorCode: ErrorCode.NONE, producerId, producerEpoch: 0 };
+    async (request, { version }) => {
+      const { transactionalId, transactionTimeoutMs, ...claimed } = request;
+      const isNew = claimed.producerId === -1n;
+      if (isNew !== (claimed.producerEpoch === -1)) return refuse(ErrorCode.INVALID_REQUEST);
+      if (transactionalId === null) {
+        const producerId = await producerIds.next();
+        if (producerId === undefined) return refuse(ErrorCode.COORDINATOR_LOAD_IN_PROGRESS);
+        return { errorCode: ErrorCode.NONE, producerId, producerEpoch: 0 };
+      }
+      const outcome = await transactions.initProducer(
+        transactionalId,
+        isNew ? undefined : claimed,
+        transactionTimeoutMs,
+      );
+      if ('ok' in outcome) return refuse(codeOf(outcome, version, FIRST_FENCED_VERSION));
+      return {
+        errorCode: ErrorCode.NONE,
+        producerId: outcome.producerId,
+        producerEpoch: outcome.producerEpoch,
+      };
     },
   );
 }

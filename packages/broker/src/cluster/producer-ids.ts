@@ -13,10 +13,18 @@ export class ProducerIds {
 
   /** Undefined if the block is used up and the controller cannot be reached. */
   async next(): Promise<bigint | undefined> {
-    while (this.nextId >= this.endId) {
-      if (!(await (this.allocating ??= this.allocate()))) return undefined;
-    }
-    return this.nextId++;
+    while (this.nextId >= this.endId) if (!(await this.refill())) return undefined;
+    return this.take();
+  }
+
+  /** Undefined if the block is used up. */
+  take(): bigint | undefined {
+    return this.nextId < this.endId ? this.nextId++ : undefined;
+  }
+
+  /** Gets another block if this one is used up, and says whether there are ids to take. */
+  async refill(): Promise<boolean> {
+    return this.nextId < this.endId || (this.allocating ??= this.allocate());
   }
 
   private async allocate(): Promise<boolean> {

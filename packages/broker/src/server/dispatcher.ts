@@ -22,6 +22,13 @@ export interface DispatcherOptions {
   whenServing(): Promise<boolean> | undefined;
 }
 
+/** Clients that see this level bump their epoch with every transaction. It never changes, nor does its epoch. */
+const FEATURES = {
+  supportedFeatures: [{ name: 'transaction.version', minVersion: 2, maxVersion: 2 }],
+  finalizedFeaturesEpoch: 1,
+  finalizedFeatures: [{ name: 'transaction.version', minVersionLevel: 2, maxVersionLevel: 2 }],
+};
+
 const isPeerOnly = ({ access }: Handler): boolean => access.operation === 'ClusterAction';
 
 /** Decodes, authorizes and answers the requests of one listener. */
@@ -75,7 +82,7 @@ export class Dispatcher {
       return answer(version, { errorCode: ErrorCode.INVALID_REQUEST, apiKeys: [] });
     }
     const apis = [ApiVersions, ...[...this.allowed].map(({ api }) => api)].sort((a, b) => a.key - b.key);
-    return answer(version, { errorCode: ErrorCode.NONE, apiKeys: apis.map(advertise) });
+    return answer(version, { errorCode: ErrorCode.NONE, apiKeys: apis.map(advertise), ...FEATURES });
   }
 }
 

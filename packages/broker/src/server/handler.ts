@@ -13,7 +13,7 @@ export interface Access {
     | 'AlterConfigs'
     | 'IdempotentWrite'
     | 'ClusterAction';
-  readonly resource: 'Topic' | 'Group' | 'Cluster';
+  readonly resource: 'Topic' | 'Group' | 'TransactionalId' | 'Cluster';
 }
 
 /** A handler declares its access and never checks it: that is for the dispatcher alone. */

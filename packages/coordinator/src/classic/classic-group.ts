@@ -144,10 +144,12 @@ export class ClassicGroup implements Group, ClassicProtocol {
     return outcomes;
   }
 
-  checkCommit({ memberId, instanceId, epoch }: OffsetClaim): ErrorName | (() => ErrorName) {
+  checkCommit({ memberId, instanceId, epoch, isTransactional }: OffsetClaim): ErrorName | (() => ErrorName) {
     if (epoch < 0 && this.isEmpty) return () => 'NONE';
     const member = this.identify(memberId, instanceId, epoch);
     if (typeof member === 'string') return member;
+    // The producer speaks for the member, which may itself be dead.
+    if (isTransactional === true) return () => 'NONE';
     // It has the new generation, but cannot know yet which partitions are its own.
     if (this.live.state === 'CompletingRebalance') return 'REBALANCE_IN_PROGRESS';
     this.live.renewSession(member);

@@ -88,12 +88,13 @@ export class ConsumerGroup implements ConsumerProtocolGroup {
     memberId,
     epoch,
     version,
+    isTransactional = false,
   }: OffsetClaim): ErrorName | ((topicId: string, partition: number) => ErrorName) {
     if (epoch < 0 && this.isEmpty) return () => 'NONE';
     const member = this.membership.state.member(memberId);
     if (member === undefined) return 'UNKNOWN_MEMBER_ID';
     const { profile, progress } = member;
-    if (profile.classic === null && version < FIRST_COMMIT_VERSION_WITH_MEMBER_EPOCH)
+    if (!isTransactional && profile.classic === null && version < FIRST_COMMIT_VERSION_WITH_MEMBER_EPOCH)
       return 'UNSUPPORTED_VERSION';
     if (epoch === progress.epoch) return () => 'NONE';
     if (epoch > progress.epoch) return staleError(member);

@@ -1,6 +1,7 @@
 import type { Image } from '@lograft/metadata';
 import { int32, int64, type ReadStruct, string, uuid, ZERO_UUID } from '@lograft/protocol';
 import { RecordType, type StateRecord } from '../runtime/record-type.ts';
+import { PendingOffsets } from './pending-offsets.ts';
 
 const value = {
   offset: int64,
@@ -27,38 +28,58 @@ export const OffsetRecord = new RecordType({
 
 /** One group's offsets. */
 export class CommittedOffsets {
+  readonly pending = new PendingOffsets();
   private readonly byTopic = new Map<string, Map<number, CommittedOffset>>();
 
   constructor(private readonly groupId: string) {}
 
   get isEmpty(): boolean {
-    return this.byTopic.size === 0;
+    return this.byTopic.size === 0 && this.pending.isEmpty;
   }
 
   get topics(): ReadonlyMap<string, ReadonlyMap<number, CommittedOffset>> {
     return this.byTopic;
   }
 
-  replay(topic: string, partition: number, committed: CommittedOffset | null): void {
-    const partitions = this.byTopic.get(topic) ?? new Map<number, CommittedOffset>();
-    if (committed === null) partitions.delete(partition);
-    else partitions.set(partition, committed);
-    if (partitions.size === 0) this.byTopic.delete(topic);
-    else this.byTopic.set(topic, partitions);
+  /** A tombstone also removes what is pending, since compaction would. */
+  replay(topic: string, partition: number, offset: CommittedOffset | null, producerId?: bigint): void {
+    if (offset === null) this.pending.delete(topic, partition);
+    else if (producerId === undefined) this.pending.overtake(topic, partition);
+    else return this.pending.add({ producerId, topic, partition, offset });
+    this.set(topic, partition, offset);
+  }
+
+  endTransaction(producerId: bigint, isCommit: boolean): void {
+    for (const { topic, partition, offset } of this.pending.end(producerId, isCommit))
+      this.set(topic, partition, offset);
   }
 
   record(topic: string, partition: number, committed: CommittedOffset | null): StateRecord {
     return OffsetRecord.record({ groupId: this.groupId, topic, partition }, committed);
   }
 
-  tombstones(isDoomed: (topic: string, committed: CommittedOffset) => boolean): StateRecord[] {
+  /** Each offset is judged, whether it has taken effect or is pending. */
+  tombstones(
+    isDoomed: (topic: string, offset: CommittedOffset, partition: number) => boolean,
+  ): StateRecord[] {
     const tombstones = [];
     for (const [topic, partitions] of this.byTopic) {
       for (const [partition, committed] of partitions) {
-        if (isDoomed(topic, committed)) tombstones.push(this.record(topic, partition, null));
+        if (isDoomed(topic, committed, partition)) tombstones.push(this.record(topic, partition, null));
       }
     }
+    for (const { topic, partition, offset } of this.pending.all()) {
+      if (isDoomed(topic, offset, partition)) tombstones.push(this.record(topic, partition, null));
+    }
     return tombstones;
+  }
+
+  private set(topic: string, partition: number, committed: CommittedOffset | null): void {
+    const partitions = this.byTopic.get(topic) ?? new Map<number, CommittedOffset>();
+    if (committed === null) partitions.delete(partition);
+    else partitions.set(partition, committed);
+    if (partitions.size === 0) this.byTopic.delete(topic);
+    else this.byTopic.set(topic, partitions);
   }
 }
 

@@ -14,6 +14,7 @@ import {
   ZERO_UUID,
 } from '@lograft/protocol';
 import { type Groups, notFound } from '../groups.ts';
+import type { InTransaction } from '../runtime/log-writer.ts';
 import { type CommittedOffset, isOfDeletedTopic } from './committed-offsets.ts';
 
 type CommitRequest = RequestOf<typeof OffsetCommit>;
@@ -48,16 +49,24 @@ export function judgePartitions<Partition extends { readonly partitionIndex: num
 }
 
 /** A refusal of the member, or of one partition as not the member's, refuses the whole commit. */
-export function commitOffsets(groups: Groups, request: CommitRequest, version: number): PartitionOutcomes {
+export function commitOffsets(
+  groups: Groups,
+  request: CommitRequest,
+  version: number,
+  producer?: InTransaction,
+): PartitionOutcomes {
   const { image, settings, clock } = groups.around;
   const commitTimestamp = clock.wallMs();
   const expireTimestamp =
     request.retentionTimeMs === -1
       ? -1
       : Math.min(Math.max(0, commitTimestamp + request.retentionTimeMs), Number.MAX_SAFE_INTEGER);
-  const check = checkCommitter(groups, request, version);
+  const check = checkCommitter(groups, request, version, producer !== undefined);
   const refuseAll = (error: ErrorName): PartitionOutcomes =>
-    judgePartitions(image, request.topics, () => error);
+    judgePartitions(image, request.topics, () =>
+      // Producers know only the classic protocol's word for it.
+      producer !== undefined && error === 'STALE_MEMBER_EPOCH' ? 'ILLEGAL_GENERATION' : error,
+    );
   if (typeof check === 'string') return refuseAll(check);
 
   const accepted: [topic: string, partition: number, CommittedOffset][] = [];
@@ -83,7 +92,9 @@ export function commitOffsets(groups: Groups, request: CommitRequest, version: n
   if (accepted.length === 0) return outcomes;
 
   const entry = groups.find(request.groupId) ?? groups.createClassic(request.groupId);
-  for (const commit of accepted) groups.emit(entry.offsets.record(...commit));
+  const records = accepted.map((commit) => entry.offsets.record(...commit));
+  if (producer === undefined) for (const record of records) groups.emit(record);
+  else groups.emitInTransaction(records, producer);
   return outcomes;
 }
 
@@ -91,9 +102,15 @@ function checkCommitter(
   groups: Groups,
   { groupId, memberId, groupInstanceId: instanceId, generationIdOrMemberEpoch: epoch }: CommitRequest,
   version: number,
+  isTransactional: boolean,
 ): ErrorName | ((topicId: string, partition: number) => ErrorName) {
   const group = groups.find(groupId)?.group;
-  if (group !== undefined) return group.checkCommit({ memberId, instanceId, epoch, version });
+  // Older producers do not say for which member they commit, and so cannot be fenced by the group.
+  const isAnonymous = isTransactional && epoch === -1 && memberId === '' && instanceId === null;
+  if (group !== undefined)
+    return isAnonymous
+      ? () => 'NONE'
+      : group.checkCommit({ memberId, instanceId, epoch, version, isTransactional });
   if (epoch >= 0)
     return version >= FIRST_GROUP_NOT_FOUND_VERSION ? 'GROUP_ID_NOT_FOUND' : 'ILLEGAL_GENERATION';
   return groups.checkNew(groupId)?.error ?? (() => 'NONE');
@@ -103,6 +120,7 @@ export function fetchOffsets(
   groups: Groups,
   wanted: WantedOffsets,
   version: number,
+  requireStable: boolean,
 ): FetchedTopics | Refusal {
   const entry = groups.find(wanted.groupId);
   const claim = { memberId: wanted.memberId ?? '', instanceId: null, epoch: wanted.memberEpoch, version };
@@ -124,8 +142,11 @@ export function fetchOffsets(
   return topics.map(({ name, partitionIndexes }) => ({
     name,
     partitions: partitionIndexes.map((partitionIndex) => {
-      const { offset = -1, leaderEpoch = -1, metadata = '' } = find(name, partitionIndex) ?? {};
-      const errorCode = ErrorCode.NONE;
+      // A new owner that started from the last offset would repeat what the open transaction has processed.
+      const isUnstable = requireStable && entry?.offsets.pending.has(name, partitionIndex) === true;
+      const committed = isUnstable ? undefined : find(name, partitionIndex);
+      const { offset = -1, leaderEpoch = -1, metadata = '' } = committed ?? {};
+      const errorCode = isUnstable ? ErrorCode.UNSTABLE_OFFSET_COMMIT : ErrorCode.NONE;
       return {
         partitionIndex,
         committedOffset: offset,
@@ -157,7 +178,7 @@ export function deleteOffsets(groups: Groups, request: DeleteRequest): Partition
     return refusal('NON_EMPTY_GROUP', 'The group has members, and they are not consumers.');
   return judgePartitions(groups.around.image, request.topics, ({ name }, { partitionIndex }) => {
     if (group.isSubscribedTo(name)) return 'GROUP_SUBSCRIBED_TO_TOPIC';
-    if (offsets.topics.get(name)?.has(partitionIndex))
+    if (offsets.topics.get(name)?.has(partitionIndex) || offsets.pending.has(name, partitionIndex))
       groups.emit(offsets.record(name, partitionIndex, null));
     return 'NONE';
   });

@@ -1,5 +1,5 @@
 import type { Host, Timer } from '@lograft/host';
-import type { Partition } from '@lograft/partition';
+import { type Appended, appendMarker, type MarkerWrite, type Partition } from '@lograft/partition';
 import { BatchBuilder, readBatchHeader, type Refusal, refusal } from '@lograft/protocol';
 import type { EncodedRecord } from './record-type.ts';
 
@@ -16,9 +16,18 @@ export const NOT_COMMITTING = refusal(
 
 type Settle = (failure: Refusal | undefined) => void;
 
+/** Whose transaction records are in. */
+export type InTransaction = Pick<MarkerWrite, 'producerId' | 'producerEpoch' | 'bumpsEpoch'>;
+
+type Content =
+  | { readonly builder: BatchBuilder; readonly producer?: InTransaction }
+  | { readonly builder?: undefined; readonly marker: MarkerWrite; readonly onAppended: Settle };
+
 interface Batch {
-  readonly builder: BatchBuilder;
+  readonly content: Content;
   readonly waiters: Settle[];
+  /** Unlike waiters, these outlast the deadline. */
+  readonly sequels: (() => void)[];
   readonly deadline: Timer;
   isOverdue: boolean;
 }
@@ -41,22 +50,40 @@ export class LogWriter {
 
   /** Whether more writes would only pile up. */
   get isStalled(): boolean {
-    const sizeBytes = this.uncommitted.reduce((sum, { builder }) => sum + builder.sizeBytes, 0);
+    const sizeBytes = this.uncommitted.reduce(
+      (sum, { content }) => sum + (content.builder?.sizeBytes ?? 0),
+      0,
+    );
     return sizeBytes >= MAX_UNCOMMITTED_BYTES || this.uncommitted[0]?.isOverdue === true;
   }
 
   /** The records go into one batch, so a crash keeps all of them or none. */
-  write(records: readonly EncodedRecord[]): void {
+  write(records: readonly EncodedRecord[], producer?: InTransaction): void {
     if (records.length === 0) return;
     const timestamp = this.host.clock.wallMs();
-    const last = this.unwritten.at(-1)?.builder;
-    let builder = last !== undefined && last.sizeBytes < FULL_BATCH_BYTES ? last : this.beginBatch();
+    const begin = (): BatchBuilder => {
+      const builder = new BatchBuilder();
+      this.enqueue({ builder, producer });
+      return builder;
+    };
+    const last = this.unwritten.at(-1)?.content;
+    const mayShare = last?.builder !== undefined && last.producer === undefined && producer === undefined;
+    let builder = mayShare && last.builder.sizeBytes < FULL_BATCH_BYTES ? last.builder : begin();
     for (const { key, value } of records) {
-      while (!builder.append({ key, value, timestamp }, MAX_BATCH_BYTES)) builder = this.beginBatch();
+      while (!builder.append({ key, value, timestamp }, MAX_BATCH_BYTES)) builder = begin();
     }
-    if (this.isWriting) return;
-    this.isWriting = true;
-    this.host.clock.endOfTurn(() => void this.appendAll().catch(this.host.fail));
+  }
+
+  /** The partition may refuse a marker, and that loses nothing. `onAppended` is never called after `close`. */
+  writeMarker(marker: MarkerWrite, onAppended: Settle): void {
+    this.enqueue({ marker, onAppended });
+  }
+
+  /** Calls back, perhaps at once, when all that was written so far is committed, however late. Never after `close`. */
+  afterCommit(sequel: () => void): void {
+    const last = this.uncommitted.at(-1);
+    if (last === undefined) sequel();
+    else last.sequels.push(sequel);
   }
 
   /** Calls back, perhaps at once, when all that was written so far is committed or is overdue. Never after `close`. */
@@ -73,10 +100,11 @@ export class LogWriter {
     for (const { deadline } of this.uncommitted.splice(0)) deadline.cancel();
   }
 
-  private beginBatch(): BatchBuilder {
+  private enqueue(content: Content): void {
     const batch: Batch = {
-      builder: new BatchBuilder(),
+      content,
       waiters: [],
+      sequels: [],
       isOverdue: false,
       deadline: this.host.clock.after(this.commitTimeoutMs, () => {
         batch.isOverdue = true;
@@ -85,29 +113,43 @@ export class LogWriter {
     };
     this.uncommitted.push(batch);
     this.unwritten.push(batch);
-    return batch.builder;
+    if (this.isWriting) return;
+    this.isWriting = true;
+    this.host.clock.endOfTurn(() => void this.appendAll().catch(this.host.fail));
   }
 
   private async appendAll(): Promise<void> {
     for (let batch = this.unwritten.shift(); batch !== undefined; batch = this.unwritten.shift()) {
-      const bytes = batch.builder.finish();
-      // Memory has these records already, so they go in even if they must wait for replicas to commit them.
-      const appended = await this.partition.append(
-        { ok: true, bytes, header: readBatchHeader(bytes) },
-        false,
-      );
+      const { content } = batch;
+      const appended = await this.append(content);
       if (this.isClosed) return;
-      if (!appended.ok) return this.onLoss(appended);
-      this.partition.highWatermark.whenReached(appended.endOffset, (failure) => {
+      if (content.builder === undefined) content.onAppended(appended.ok ? undefined : appended);
+      else if (!appended.ok) return this.onLoss(appended);
+      const endOffset = appended.ok ? appended.endOffset : this.partition.endOffset;
+      this.partition.highWatermark.whenReached(endOffset, (failure) => {
         if (failure === undefined) this.onOldestCommitted();
       });
     }
     this.isWriting = false;
   }
 
+  private async append(content: Content): Promise<Appended | Refusal> {
+    const { partition } = this;
+    if (content.builder === undefined)
+      return appendMarker(partition, content.marker, this.host.clock.wallMs());
+    const { builder, producer } = content;
+    // The shard has verified the transaction, and every marker passes through this queue, so none can slip in.
+    const guard = producer && partition.guardWrite({ ...producer, baseSequence: -1 }, producer.bumpsEpoch);
+    if (guard?.ok === false) return guard;
+    const bytes = builder.finish(producer && { ...producer, isTransactional: true });
+    // Memory has these records already, so they go in even if they must wait for replicas to commit them.
+    return partition.append({ ok: true, bytes, header: readBatchHeader(bytes), guard }, false);
+  }
+
   private onOldestCommitted(): void {
     const batch = this.uncommitted.shift();
     batch?.deadline.cancel();
     for (const settle of batch?.waiters ?? []) settle(undefined);
+    for (const sequel of batch?.sequels ?? []) sequel();
   }
 }

@@ -1,10 +1,11 @@
 // Memory runs ahead of the log only by records that are on their way into it. If one cannot get there the shard
 // ends, and another is loaded. No reply leaves before all that it may have seen is committed.
 import type { Host, Timer } from '@lograft/host';
-import type { Partition } from '@lograft/partition';
-import { ProtocolError, type Refusal, refusal } from '@lograft/protocol';
+import type { MarkerWrite, Partition } from '@lograft/partition';
+import { type Marker, ProtocolError, type Refusal, refusal } from '@lograft/protocol';
 import { loadLog } from './load.ts';
-import { LogWriter } from './log-writer.ts';
+import { type InTransaction, LogWriter } from './log-writer.ts';
+import { MarkerWatch } from './marker-watch.ts';
 import { decodeRecord, type EncodedRecord, type RecordType, type StateRecord } from './record-type.ts';
 
 export const NOT_COORDINATOR = refusal('NOT_COORDINATOR', 'This broker is not the coordinator for that key.');
@@ -15,8 +16,13 @@ const MIN_STEP_MS = 100;
 
 /** What a state machine gets from its shard. */
 export interface ShardContext {
+  readonly leaderEpoch: number;
   /** Only within a decision. Replays the record, and queues it for the log. */
   emit(record: StateRecord): void;
+  /** Like `emit`, for records that count only if the producer's transaction commits. */
+  emitInTransaction(records: readonly StateRecord[], producer: InTransaction): void;
+  /** Only within a decision. Calls back once its records are committed, unless the shard ends first. */
+  afterCommit(sequel: () => void): void;
   /** Runs a decision that no request waits for. Does nothing once the shard has ended. */
   decide(decision: () => void): void;
   /** Runs a decision later. Time in which the shard could not commit does not count. */
@@ -24,7 +30,10 @@ export interface ShardContext {
 }
 
 export interface StateMachine {
-  replay(record: StateRecord): void;
+  /** `producerId` is given for a record in a transaction. */
+  replay(record: StateRecord, producerId?: bigint): void;
+  /** For a machine that emits records in transactions. */
+  replayMarker?(marker: Marker): void;
   /** The first decision, once the log has been replayed. */
   activate(): void;
   /** The last chance to emit records that belong with the decision. */
@@ -46,11 +55,13 @@ export class Shard<Machine extends StateMachine> implements ShardContext {
   readonly machine: Machine;
   /** Resolves when the shard has ended. */
   readonly ended: Promise<void>;
+  readonly markers = new MarkerWatch();
   private readonly writer: LogWriter;
   private readonly unanswered = new Set<(failure: Refusal) => void>();
   private readonly stopWatching: () => void = () => {};
-  private records: EncodedRecord[] = [];
+  private readonly records: EncodedRecord[] = [];
   private replies: ((failure: Refusal | undefined) => void)[] = [];
+  private sequels: (() => void)[] = [];
   private announceEnd: () => void = () => {};
   private phase: 'loading' | 'active' | 'ended' = 'loading';
 
@@ -67,6 +78,10 @@ export class Shard<Machine extends StateMachine> implements ShardContext {
     this.stopWatching = partition.highWatermark.whenReached(Infinity, () => this.end());
   }
 
+  get leaderEpoch(): number {
+    return this.partition.leaderEpoch;
+  }
+
   get isActive(): boolean {
     return this.phase === 'active';
   }
@@ -81,10 +96,10 @@ export class Shard<Machine extends StateMachine> implements ShardContext {
 
   async load(): Promise<void> {
     let unreadableCount = 0;
-    const failure = await loadLog(this.host.clock, this.partition, (encoded, offset) => {
+    const onRecord = (encoded: EncodedRecord, offset: number, producerId: bigint | undefined): void => {
       try {
         const record = decodeRecord(this.kind.recordTypes, encoded);
-        if (record !== undefined) this.machine.replay(record);
+        if (record !== undefined) this.machine.replay(record, producerId);
       } catch (error) {
         if (!(error instanceof ProtocolError)) throw error;
         if (unreadableCount++ > 0) return;
@@ -93,7 +108,9 @@ export class Shard<Machine extends StateMachine> implements ShardContext {
           `Skipping unreadable records in ${this.name}, the first at offset ${offset}: ${error.message}`,
         );
       }
-    });
+    };
+    const onMarker = (marker: Marker): void => this.machine.replayMarker?.(marker);
+    const failure = await loadLog(this.host.clock, this.partition, { onRecord, onMarker });
     if (failure !== undefined) return this.endFor(failure);
     if (this.phase === 'ended') return;
     this.phase = 'active';
@@ -126,16 +143,50 @@ export class Shard<Machine extends StateMachine> implements ShardContext {
       this.end();
       return this.host.fail(error);
     }
-    const { records, replies } = this;
-    this.records = [];
+    const { replies, sequels } = this;
     this.replies = [];
-    this.writer.write(records);
+    this.sequels = [];
+    this.writer.write(this.records.splice(0));
     for (const reply of replies) this.writer.whenCommitted(reply);
+    for (const sequel of sequels) this.writer.afterCommit(sequel);
   }
 
   emit(record: StateRecord): void {
     this.records.push(record.type.encode(record));
     this.machine.replay(record);
+  }
+
+  emitInTransaction(records: readonly StateRecord[], producer: InTransaction): void {
+    this.writer.write(this.records.splice(0));
+    this.writer.write(
+      records.map((record) => record.type.encode(record)),
+      producer,
+    );
+    for (const record of records) this.machine.replay(record, producer.producerId);
+  }
+
+  afterCommit(sequel: () => void): void {
+    this.sequels.push(sequel);
+  }
+
+  /** Only the partition can tell whether a marker is stale, so it alone is appended first and replayed afterwards. */
+  appendMarker(marker: MarkerWrite): Promise<Refusal | undefined> {
+    return this.request<Refusal | undefined>((reply) => {
+      const onSettled = this.markers.onQueued(marker.producerId);
+      this.writer.writeMarker(marker, (failure) => {
+        onSettled();
+        this.decide(() => {
+          if (failure === undefined) this.machine.replayMarker?.(marker);
+          reply(failure);
+        });
+      });
+    });
+  }
+
+  /** Why the partition would refuse the producer's records. Emitting them regardless would cost a reload. */
+  checkProducer(producer: InTransaction): Refusal | undefined {
+    const guard = this.partition.guardWrite({ ...producer, baseSequence: -1 }, producer.bumpsEpoch);
+    return guard.ok ? undefined : guard;
   }
 
   after(delayMs: number, decision: () => void): Timer {

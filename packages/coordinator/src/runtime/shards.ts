@@ -74,17 +74,27 @@ export class Shards<Machine extends StateMachine> {
     return [...this.leads.values()].flatMap(({ shard }) => (shard?.isActive ? shard : []));
   }
 
-  /** Every shard, once none is loading. */
-  async all(): Promise<Shard<Machine>[] | Refusal> {
+  /** What every shard has to list, once none is loading. */
+  async collect<Item>(list: (machine: Machine) => Item[]): Promise<Item[] | Refusal> {
     const isLoaded = await this.changed.until(() => this.active().length === this.leads.size, LOAD_WAIT_MS);
-    return isLoaded ? this.active() : LOADING;
+    if (!isLoaded) return LOADING;
+    const lists = await Promise.all(
+      this.active().map((shard) => shard.request<Item[]>((reply) => reply(list(shard.machine)))),
+    );
+    // A shard that has just moved is listed by its new broker.
+    const failure = lists.find((each): each is Refusal => 'ok' in each && each !== NOT_COORDINATOR);
+    return failure ?? lists.flatMap((each) => ('ok' in each ? [] : each));
   }
 
-  /** Waits briefly for a load, and for news of a topic that another broker has just created. */
-  find(key: string): Shard<Machine> | Refusal | Promise<Shard<Machine> | Refusal> {
+  /** By a key, or by its partition's index. Waits briefly for a load, and for news of a topic just created. */
+  find(key: string | number): Shard<Machine> | Refusal | Promise<Shard<Machine> | Refusal> {
     const isSettled = (): boolean => this.topic !== undefined && this.findNow(key) !== LOADING;
     if (isSettled()) return this.findNow(key);
     return this.changed.until(isSettled, LOAD_WAIT_MS).then(() => this.findNow(key));
+  }
+
+  indexFor(key: string): number {
+    return partitionFor(key, this.topic?.partitions.length ?? 1);
   }
 
   close(): void {
@@ -103,8 +113,8 @@ export class Shards<Machine extends StateMachine> {
     );
   }
 
-  private findNow(key: string): Shard<Machine> | Refusal {
-    const lead = this.leads.get(partitionFor(key, this.topic?.partitions.length ?? 1));
+  private findNow(key: string | number): Shard<Machine> | Refusal {
+    const lead = this.leads.get(typeof key === 'number' ? key : this.indexFor(key));
     if (lead === undefined) return NOT_COORDINATOR;
     return lead.shard?.isActive ? lead.shard : LOADING;
   }

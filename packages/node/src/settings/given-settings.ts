@@ -12,6 +12,7 @@ import {
 import { groups } from './groups.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
 import { refusedPrefixes, refusedSettings } from './refused.ts';
+import { transactions } from './transactions.ts';
 import { settingsWithoutEffect } from './without-effect.ts';
 
 export interface SettingEntry {
@@ -23,8 +24,8 @@ export interface SettingEntry {
 
 /** Every setting of a node that has a name of its own. */
 export const nodeSettings: readonly Setting[] = [
-  ...[identity, network, quorum, topics, replication, cleanup, groups, limits].flatMap((group) =>
-    Object.values<Setting>(group),
+  ...[identity, network, quorum, topics, replication, cleanup, groups, transactions, limits].flatMap(
+    (group) => Object.values<Setting>(group),
   ),
   ...topicSettings.flatMap(({ twins }) => twins.map((twin) => twin.setting)),
   ...settingsWithoutEffect,

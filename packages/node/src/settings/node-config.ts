@@ -1,11 +1,12 @@
 import { totalmem } from 'node:os';
 import { resolve, sep } from 'node:path';
-import type { GroupSettings } from '@lograft/coordinator';
+import type { GroupSettings, TransactionSettings } from '@lograft/coordinator';
 import type { Endpoint } from '@lograft/host';
 import { minInsyncReplicas, type Setting, type Settings } from '@lograft/metadata/settings';
 import type { Voter } from './addresses.ts';
 import { GivenSettings, type SettingEntry } from './given-settings.ts';
 import { groups, resolveGroupSettings } from './groups.ts';
+import { resolveTransactionSettings } from './transactions.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
 import { type ListenerConfig, resolveListeners, resolvePeerListener, type Roles } from './listeners.ts';
 import { resolveVoters } from './voters.ts';
@@ -70,6 +71,7 @@ export interface NodeConfig extends Roles {
   readonly maxUnsyncedBytes: number;
 
   readonly groups: GroupSettings;
+  readonly transactions: TransactionSettings;
 
   readonly settings: Settings;
   /** The given settings that nothing reads, for one notice at start. */
@@ -137,6 +139,7 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
     maxUnsyncedBytes: given.optional(limits.maxUnsyncedBytes) ?? defaultMaxUnsyncedBytes(),
 
     groups: resolveGroupSettings(given),
+    transactions: resolveTransactionSettings(given),
 
     settings: given.settings,
     withoutEffect: given.withoutEffect,

@@ -1,6 +1,7 @@
 import { dynamicNodeSettings, groupSettings, type Setting, topicSettings } from '@lograft/metadata/settings';
 import { expect, test } from 'vitest';
 import { groups } from './groups.ts';
+import { transactions } from './transactions.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
 import { refusedPrefixes, refusedSettings } from './refused.ts';
 import { settingsWithoutEffect } from './without-effect.ts';
@@ -114,6 +115,10 @@ ${nodeTable(cleanup)}
 ### Groups
 
 ${nodeTable(groups)}
+
+### Transactions
+
+${nodeTable(transactions)}
 
 ### Limits
 

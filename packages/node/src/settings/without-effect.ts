@@ -113,20 +113,13 @@ export const settingsWithoutEffect: readonly Setting[] = [
     'offsets.load.buffer.size': [int(1), '5242880'],
     'offsets.topic.compression.codec': [int(), '0'],
   }),
-  ...family('Lograft has no transactions yet.', {
+  ...family("Lograft's transaction coordinator has no such knob.", {
     'add.partitions.to.txn.retry.backoff.max.ms': [int(0), '100'],
     'add.partitions.to.txn.retry.backoff.ms': [int(1), '20'],
-    'transaction.abort.timed.out.transaction.cleanup.interval.ms': [int(1), '10000'],
-    'transaction.max.timeout.ms': [int(1), '900000'],
-    'transaction.partition.verification.enable': [boolean, 'true'],
-    'transaction.remove.expired.transaction.cleanup.interval.ms': [int(1), '3600000'],
     'transaction.state.log.load.buffer.size': [int(1), '5242880'],
-    'transaction.state.log.min.isr': [int(1), '2'],
-    'transaction.state.log.num.partitions': [int(1), '50'],
-    'transaction.state.log.replication.factor': [short(1), '3'],
-    'transaction.state.log.segment.bytes': [int(1), '104857600'],
+  }),
+  ...family('Lograft has no two-phase commit with outside systems.', {
     'transaction.two.phase.commit.enable': [boolean, 'false'],
-    'transactional.id.expiration.ms': [int(1), '604800000'],
   }),
   ...family(MISSING.tieredStorage, {
     'follower.fetch.last.tiered.offset.enable': [boolean, 'false'],

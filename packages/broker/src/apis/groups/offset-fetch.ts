@@ -22,15 +22,22 @@ export function offsetFetch(context: Context): Handler {
         context,
         wanted.flatMap((group) => group.topics?.map(({ partitionIndexes }) => partitionIndexes) ?? []),
       );
-      const groups = await forEachGroup(wanted, (group) => fetchGroup(context, group, version));
+      const groups = await forEachGroup(wanted, (group) =>
+        fetchGroup(context, group, version, request.requireStable),
+      );
       return isBatched ? { groups } : { ...groups[0] };
     },
   );
 }
 
-async function fetchGroup({ groups }: Context, wanted: Wanted, version: number): Promise<Fetched> {
+async function fetchGroup(
+  { groups }: Context,
+  wanted: Wanted,
+  version: number,
+  requireStable: boolean,
+): Promise<Fetched> {
   const { groupId } = wanted;
-  const outcome = await groups.fetchOffsets(wanted, version);
+  const outcome = await groups.fetchOffsets(wanted, version, requireStable);
   if (!('ok' in outcome)) return { groupId, topics: outcome, errorCode: ErrorCode.NONE };
   const errorCode = ErrorCode[outcome.error];
   const refused = version >= FIRST_GROUP_ERROR_VERSION ? [] : (wanted.topics ?? []);

@@ -1,17 +1,22 @@
 import type { Clock, Timer } from '@lograft/host';
-import type { Groups } from '../groups.ts';
-import type { Shard } from '../runtime/shard.ts';
+import type { Shard, StateMachine } from './shard.ts';
 
-const GROUPS_PER_TURN = 500;
+const KEYS_PER_TURN = 500;
 
-/** Checks every group for expired offsets at intervals, a slice at a time between the node's other work. */
+interface Expiring extends StateMachine {
+  expirableKeys(): string[];
+  /** Deletes what is too old under the key, which may have gone since it was listed. */
+  expire(key: string): void;
+}
+
+/** Checks every key for expired state at intervals, a slice at a time between the node's other work. */
 export class Expiry {
   private timer: Timer | undefined;
 
   constructor(
     private readonly clock: Clock,
     private readonly intervalMs: number,
-    private readonly activeShards: () => Shard<Groups>[],
+    private readonly activeShards: () => Shard<Expiring>[],
   ) {}
 
   schedule(): void {
@@ -23,7 +28,7 @@ export class Expiry {
   }
 
   private takeTurn(checks: Iterator<void>): void {
-    for (let count = 0; count < GROUPS_PER_TURN; count++) {
+    for (let count = 0; count < KEYS_PER_TURN; count++) {
       if (checks.next().done === true) return this.schedule();
     }
     this.timer = this.clock.after(0, () => this.takeTurn(checks));
@@ -31,11 +36,9 @@ export class Expiry {
 
   private *checkAll(): Generator<void> {
     for (const shard of this.activeShards()) {
-      for (const { groupId } of shard.machine.all()) {
+      for (const key of shard.machine.expirableKeys()) {
         if (!shard.canCommit) break;
-        // It may have been deleted since the list was made.
-        const entry = shard.machine.find(groupId);
-        if (entry !== undefined) shard.decide(() => shard.machine.expire(entry));
+        shard.decide(() => shard.machine.expire(key));
         yield;
       }
     }
