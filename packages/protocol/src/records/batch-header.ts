@@ -111,6 +111,11 @@ export function readBatchHeader(bytes: Buffer, position = 0): BatchHeader {
   };
 }
 
+/** Costs far less than reading the header. */
+export function isTransactionalBatch(bytes: Buffer): boolean {
+  return bytes.length >= BATCH_HEADER_BYTES && (bytes.readInt16BE(ATTRIBUTES_AT) & TRANSACTIONAL_FLAG) !== 0;
+}
+
 /** The CRC that the header of this one whole batch should hold. */
 export function batchCrc(batch: Buffer): number {
   return crc32c(batch.subarray(ATTRIBUTES_AT));

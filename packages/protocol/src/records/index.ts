@@ -4,6 +4,7 @@ export {
   BATCH_HEADER_BYTES,
   batchCrc,
   type BatchHeader,
+  isTransactionalBatch,
   readBatchHeader,
   stampPosition,
   stampProducer,
