@@ -1,9 +1,19 @@
+import { invariant } from '@lograft/host';
 import { isReservedTopic, type TopicState } from '@lograft/metadata';
-import { admitBatch, type Appended, type Partition, type Target, waitForAll } from '@lograft/partition';
+import {
+  admitBatch,
+  type AdmittedBatch,
+  type Appended,
+  type Partition,
+  type Target,
+  waitForAll,
+} from '@lograft/partition';
 import {
   BATCH_HEADER_BYTES,
+  type BatchHeader,
   type Call,
   ErrorCode,
+  isTransactionalBatch,
   Produce,
   ProtocolError,
   readBatchHeader,
@@ -16,11 +26,17 @@ import type { BrokerContext } from '../context.ts';
 import { limitPartitions, locate, Redirects } from '../locate.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
 
-type Context = Pick<BrokerContext, 'host' | 'config' | 'cluster' | 'partitions'>;
+type Context = Pick<BrokerContext, 'host' | 'config' | 'cluster' | 'partitions' | 'transactionPeers'>;
 type Request = RequestOf<typeof Produce>;
 
 const ACKS_ALL = -1;
 const FIRST_ZSTD_VERSION = 7;
+/** From here on, a client has a new epoch for each transaction, and leaves it to Produce to add the partitions. */
+const FIRST_EPOCH_BUMP_VERSION = 12;
+const NOT_ENLISTED = refusal(
+  'INVALID_TXN_STATE',
+  'The partition is not known to be part of the transaction.',
+);
 /** Kafka names the log's start with every other refusal of one whole batch. */
 const ERRORS_WITHOUT_START = new Set([
   'MESSAGE_TOO_LARGE',
@@ -31,11 +47,24 @@ const ERRORS_WITHOUT_START = new Set([
   'UNSUPPORTED_COMPRESSION_TYPE',
 ]);
 
+type Failure = Refusal & { readonly logStartOffset?: number };
+
 interface Write {
   readonly index: number;
-  outcome:
-    | { readonly ok: true; readonly partition: Partition; readonly appended: Appended }
-    | (Refusal & { readonly logStartOffset?: number });
+  outcome: { readonly ok: true; readonly partition: Partition; readonly appended: Appended } | Failure;
+}
+
+interface Admitted {
+  readonly ok: true;
+  readonly partition: Partition;
+  readonly batch: AdmittedBatch;
+}
+
+/** A transaction's first batch in a partition, which waits for its coordinator's word. */
+interface Opening {
+  readonly topic: string;
+  readonly write: Write;
+  readonly admitted: Admitted;
 }
 
 interface TopicWrites {
@@ -51,53 +80,115 @@ export function produce(context: Context): Handler {
       context,
       request.topicData.map(({ partitionData }) => partitionData),
     );
-    const topics: TopicWrites[] = [];
-    for (const { name, partitionData } of request.topicData) {
-      const topic = context.cluster.image.topicNamed(name);
-      const writes: Write[] = [];
-      for (const data of partitionData) {
-        writes.push({
-          index: data.index,
-          outcome: await append(context, topic, data, request.acks, call.version),
-        });
-      }
-      topics.push({ name, topic, writes });
-    }
-
+    const topics = await appendAll(context, request, call.version);
     if (request.acks === 0) return closeOnFailure(topics);
     await awaitAcks(context, topics, request, call);
     return respond(topics, new Redirects(context.cluster.image, call.caller.listenerName));
   });
 }
 
-async function append(
-  context: Context,
-  topic: TopicState | undefined,
-  { index, records }: Request['topicData'][number]['partitionData'][number],
-  acks: number,
+/** The next request of the connection does not start before this ends, so a producer's batches stay in order. */
+async function appendAll(context: Context, request: Request, version: number): Promise<TopicWrites[]> {
+  const fault = checkRequest(request);
+  const topics: TopicWrites[] = [];
+  const openings: Opening[] = [];
+  for (const { name, partitionData } of request.topicData) {
+    const topic = context.cluster.image.topicNamed(name);
+    const writes: Write[] = [];
+    for (const { index, records } of partitionData) {
+      const admitted = fault ?? (await admit(context, topic, index, records, version));
+      if (!admitted.ok) {
+        writes.push({ index, outcome: admitted });
+      } else if (admitted.batch.guard?.needsCoordinator === true) {
+        const write = { index, outcome: NOT_ENLISTED };
+        writes.push(write);
+        openings.push({ topic: name, write, admitted });
+      } else {
+        writes.push({ index, outcome: await append(admitted, request.acks) });
+      }
+    }
+    topics.push({ name, topic, writes });
+  }
+  if (openings.length > 0) await appendOpenings(context, openings, request, version);
+  return topics;
+}
+
+/** All are asked about in one turn, which makes one trip to the coordinator. */
+async function appendOpenings(
+  { transactionPeers }: Context,
+  openings: readonly Opening[],
+  { transactionalId, acks }: Request,
   version: number,
-): Promise<Write['outcome']> {
+): Promise<void> {
+  invariant(transactionalId !== null, 'a transactional batch comes with a transactional id');
+  const refusals = await Promise.all(
+    openings.map(({ topic, write: { index }, admitted }) => {
+      const { producerId, producerEpoch } = admitted.batch.header;
+      return transactionPeers.enlist({ transactionalId, producerId, producerEpoch, topic, index }, version);
+    }),
+  );
+  for (const [position, { write, admitted }] of openings.entries())
+    write.outcome = refusals[position] ?? (await append(admitted, acks));
+}
+
+/** What refuses every partition of a request. */
+function checkRequest({ acks, transactionalId, topicData }: Request): Refusal | undefined {
   if (acks < ACKS_ALL || acks > 1)
     return refusal('INVALID_REQUIRED_ACKS', `acks is ${acks}, and must be 0, 1 or -1.`);
+  let first: BatchHeader | undefined;
+  for (const { partitionData } of topicData) {
+    for (const { records } of partitionData) {
+      const header = records !== null && isTransactionalBatch(records) ? readBatchHeader(records) : undefined;
+      if (header === undefined) continue;
+      if (transactionalId === null)
+        return refusal(
+          'TRANSACTIONAL_ID_AUTHORIZATION_FAILED',
+          'The request has a transactional batch but no transactional id.',
+        );
+      first ??= header;
+      if (header.producerId !== first.producerId || header.producerEpoch !== first.producerEpoch)
+        return refusal(
+          'INVALID_PRODUCER_ID_MAPPING',
+          'The request has transactional batches of more than one producer.',
+        );
+    }
+  }
+  return undefined;
+}
+
+async function admit(
+  context: Context,
+  topic: TopicState | undefined,
+  index: number,
+  records: Buffer | null,
+  version: number,
+): Promise<Admitted | Failure> {
   if (topic !== undefined && isReservedTopic(topic.name))
     return refusal('INVALID_TOPIC_EXCEPTION', `Only brokers write to the internal topic ${topic.name}.`);
   const located = await locate(context, topic, index);
   if (!located.ok) return located;
   const { partition } = located;
   const batch = await admitBatch(context.host, records, partition.config, version >= FIRST_ZSTD_VERSION);
-  const appended = batch.ok ? await partition.append(batch, acks === ACKS_ALL) : batch;
-  if (appended.ok) return { ok: true, partition, appended };
-  return ERRORS_WITHOUT_START.has(appended.error) || !isOneBatch(records)
-    ? appended
-    : { ...appended, logStartOffset: partition.startOffset };
+  if (!batch.ok) return soleHeader(records) === undefined ? batch : withStart(batch, partition);
+  if (!batch.header.isTransactional) return { ok: true, partition, batch };
+  const guard = partition.guardWrite(batch.header, version >= FIRST_EPOCH_BUMP_VERSION);
+  return guard.ok ? { ok: true, partition, batch: { ...batch, guard } } : guard;
 }
 
-function isOneBatch(records: Buffer | null): boolean {
-  return (
-    records !== null &&
-    records.length >= BATCH_HEADER_BYTES &&
-    readBatchHeader(records).sizeBytes === records.length
-  );
+async function append({ partition, batch }: Admitted, acks: number): Promise<Write['outcome']> {
+  const appended = await partition.append(batch, acks === ACKS_ALL);
+  return appended.ok ? { ok: true, partition, appended } : withStart(appended, partition);
+}
+
+function withStart(failure: Refusal, { startOffset }: Partition): Failure {
+  return ERRORS_WITHOUT_START.has(failure.error) ? failure : { ...failure, logStartOffset: startOffset };
+}
+
+/** Undefined unless the bytes seem to be one whole batch. */
+function soleHeader(records: Buffer | null): BatchHeader | undefined {
+  if (records === null || records.length < BATCH_HEADER_BYTES) return undefined;
+  const header = readBatchHeader(records);
+  return header.sizeBytes === records.length ? header : undefined;
 }
 
 /** A retried batch waits too: its first copy may not be committed yet. */
