@@ -35,7 +35,7 @@ export class Machine {
 
   constructor(name: string, world: Surroundings) {
     this.name = name;
-    this.disk = new Drive(world.random.derive('drive'), world.trace);
+    this.disk = new Drive(world.random.derive('drive'), world.trace, world.queue);
     this.#world = world;
     world.fabric.powerOn(name);
   }

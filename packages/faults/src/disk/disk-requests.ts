@@ -35,7 +35,8 @@ export class DiskRequests {
     return new Promise((resolve, reject) => {
       const start = (): void => {
         const latency = syncs ? this.#drive.syncLatency : this.#drive.latency;
-        this.#incarnation.after(this.#random.delayMs(latency), complete);
+        const backlogMs = syncs ? this.#drive.backlogMs : 0;
+        this.#incarnation.after(backlogMs + this.#random.delayMs(latency), complete);
       };
       const complete = (): void => {
         if (this.#drive.holds(operation, start)) return;

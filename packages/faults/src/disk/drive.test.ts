@@ -263,3 +263,16 @@ test('a file knows which bits were flipped, until they are overwritten or cut of
   disk.cut('/file', 3);
   expect(file.isDamaged).toBe(false);
 });
+
+test('on a disk of limited speed, a sync waits for all that was written before it', async () => {
+  const { world, drive, file } = await setUp();
+  drive.bytesPerMs = 10;
+  drive.syncLatency = { minMs: 1, maxMs: 1 };
+  const startMs = world.nowMs;
+  file.writeNow(Buffer.alloc(300), 0);
+  file.writeNow(Buffer.alloc(200), 300);
+  await world.run(file.sync());
+  expect(world.nowMs - startMs).toBeCloseTo(51);
+  await world.run(file.sync());
+  expect(world.nowMs - startMs).toBeCloseTo(52);
+});

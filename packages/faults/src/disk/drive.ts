@@ -1,3 +1,4 @@
+import type { EventQueue } from '../event-queue.ts';
 import type { Latency, SeededRandom } from '../seeded-random.ts';
 import type { Trace } from '../trace.ts';
 import type { FileContent } from './file-content.ts';
@@ -34,17 +35,22 @@ interface PlannedFailure {
 export class Drive {
   latency: Latency = { minMs: 0.05, maxMs: 2 };
   syncLatency: Latency = { minMs: 0.3, maxMs: 10 };
+  /** How fast written bytes reach the medium, one write after another. A sync waits for all written before it. */
+  bytesPerMs = Infinity;
   /** How many files the running process has open. */
   openFiles = 0;
   tree = new FileTree();
   readonly #random: SeededRandom;
   readonly #trace: Trace;
+  readonly #queue: EventQueue;
+  #busyUntilMs = 0;
   #capacityBytes: number | undefined;
   #plannedFailures: PlannedFailure[] = [];
   #stalled: readonly DiskOperation[] | 'all' = [];
   #waiting: (() => void)[] = [];
 
-  constructor(random: SeededRandom, trace: Trace) {
+  constructor(random: SeededRandom, trace: Trace, queue: EventQueue) {
+    this.#queue = queue;
     this.#random = random;
     this.#trace = trace;
   }
@@ -132,7 +138,13 @@ export class Drive {
 
   // The rest is for the machine and the port.
 
+  /** How long until the medium has caught up with what has been written. */
+  get backlogMs(): number {
+    return Math.max(0, this.#busyUntilMs - this.#queue.nowMs);
+  }
+
   losePower(loss: PowerLoss): void {
+    this.#busyUntilMs = 0;
     this.tree.losePower(loss, this.#random);
   }
 
@@ -163,6 +175,7 @@ export class Drive {
     const stored = roomBytes >= bytes.length ? bytes : bytes.subarray(0, Math.max(0, roomBytes));
     this.#trace.bytes(stored);
     file.write(stored, position);
+    this.#busyUntilMs = Math.max(this.#busyUntilMs, this.#queue.nowMs) + stored.length / this.bytesPerMs;
     return stored.length === bytes.length;
   }
 

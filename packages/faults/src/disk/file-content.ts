@@ -55,6 +55,11 @@ export class FileContent {
     return this.#visible.bytes;
   }
 
+  /** What would be left if all that is not synced were lost. A view, like `bytes`. */
+  get durableBytes(): Buffer {
+    return this.#durable.bytes;
+  }
+
   get isDamaged(): boolean {
     return this.#flips.size > 0;
   }

@@ -59,6 +59,13 @@ export class FileTree {
     );
   }
 
+  /** Those whose names would outlast a power cut. */
+  durableFiles(directory = this.#root): FileContent[] {
+    return [...directory.durable.values()].flatMap((inode) =>
+      inode instanceof Directory ? this.durableFiles(inode) : [inode],
+    );
+  }
+
   makeFile(path: string): FileContent {
     if (this.find(path) === undefined) this.#change([{ ...this.#entry(path), inode: new FileContent() }]);
     return this.file(path);
