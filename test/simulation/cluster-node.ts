@@ -20,6 +20,8 @@ export interface Run {
 export class ClusterNode {
   readonly id: number;
   readonly machine: Machine;
+  /** For listening in on the ports of each run. */
+  wrapHost = (host: Host) => host;
   private latestRun: Run | undefined;
 
   constructor(
@@ -68,7 +70,7 @@ export class ClusterNode {
   }
 
   start(): void {
-    const run: Run = { host: this.machine.start(), isReady: false, isStopping: false };
+    const run: Run = { host: this.wrapHost(this.machine.start()), isReady: false, isStopping: false };
     this.latestRun = run;
     Node.start(run.host, this.config)
       .then(async (node) => {

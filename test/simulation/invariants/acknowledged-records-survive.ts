@@ -7,6 +7,8 @@ export const acknowledgedRecordsSurvive: Invariant = {
     const acknowledgedEnds = new Map<PartitionRecord, number>();
     const checkLeader = (partition: PartitionRecord) => {
       const { leader } = partition.state;
+      // An owner holds nothing itself. Other invariants follow a committed record onto its bookies.
+      if (partition.isLedger) return;
       // Having no leader is a matter of progress, which is judged once the faults stop.
       if (!partition.isPromised || leader < 0 || partition.copies.get(leader)?.isAwaitingDistrust) return;
       const heldEndOffset = partition.copies.get(leader)?.committedEndOffset ?? 0;

@@ -7,8 +7,8 @@ export const candidatesAreComplete: Invariant = {
   watch: () => ({ onState: check, onCommit: check, onRecovery: ({ partition }) => check(partition) }),
 };
 
-function check({ name, state, copies, committed, isPromised }: PartitionRecord) {
-  if (!isPromised) return;
+function check({ name, state, copies, committed, isPromised, isLedger }: PartitionRecord) {
+  if (!isPromised || isLedger) return;
   for (const id of [...state.isr, ...state.eligible]) {
     const heldEndOffset = copies.get(id)?.committedEndOffset ?? 0;
     if (heldEndOffset >= committed.length || copies.get(id)?.isAwaitingDistrust) continue;

@@ -18,8 +18,11 @@ export const deletedRecordsNeverReturn: Invariant = {
   }),
 };
 
-function check({ name, state, copies, deletedOffset, isPromised }: PartitionRecord) {
-  if (!isPromised) return;
+function check(partition: PartitionRecord) {
+  const { name, state, copies, deletedOffset, highestStartOffset, isPromised, isLedger } = partition;
+  if (isLedger && highestStartOffset < deletedOffset)
+    return `the ledgers of ${name} start at ${highestStartOffset}, and all below ${deletedOffset} is deleted`;
+  if (!isPromised || isLedger) return;
   for (const id of [...state.isr, ...state.eligible]) {
     const { startOffset = 0, isAwaitingDistrust } = copies.get(id) ?? {};
     if (startOffset < deletedOffset && !isAwaitingDistrust)

@@ -20,10 +20,10 @@ export const enoughReplicasAreRemembered: Invariant = {
     return {
       onSettings: review,
       onState(partition) {
-        const { name, state, isPromised } = partition;
+        const { name, state, isPromised, isLedger } = partition;
         review(partition);
         const remembered = new Set([...state.isr, ...state.eligible, ...state.lastKnownEligible]);
-        if (isPromised && remembered.size < minimums.get(partition)!)
+        if (isPromised && !isLedger && remembered.size < minimums.get(partition)!)
           return `${name} depends on broker ${[...remembered].join(' and ')} alone`;
       },
     };

@@ -5,8 +5,8 @@ export const lossIsReported: Invariant = {
   watch: ({ cluster, partitions }) => ({
     atEnd() {
       const warnings = cluster.world.trace.lines.filter(({ level }) => level === 'warn' || level === 'error');
-      for (const { name, state, copies, committed, isDeleted } of partitions) {
-        if (isDeleted) continue;
+      for (const { name, state, copies, committed, isDeleted, isLedger } of partitions) {
+        if (isDeleted || isLedger) continue;
         const offset = copies.get(state.leader)!.committedEndOffset;
         const isReported = warnings.some(
           ({ fields }) => fields.partition === name && Number(fields.firstLostOffset) <= offset,

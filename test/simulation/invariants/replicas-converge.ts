@@ -7,7 +7,7 @@ export const replicasConverge: Invariant = {
   name: 'in the end all replicas hold the same records',
   watch: ({ partitions }) => ({
     atEnd() {
-      for (const partition of partitions.filter(({ isDeleted }) => !isDeleted)) {
+      for (const partition of partitions.filter(({ isDeleted, isLedger }) => !isDeleted && !isLedger)) {
         const { leader } = partition.state;
         const wanted = partition.copies.get(leader)!.records;
         for (const { node, run, contents } of partition.copies.values()) {

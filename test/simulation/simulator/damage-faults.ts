@@ -53,7 +53,12 @@ export const damageFaults = {
   },
 } satisfies Record<string, Fault>;
 
-function flip(node: ClusterNode, path: string, position: number, { cluster, supervisor, dice }: Scene) {
+export function flip(
+  node: ClusterNode,
+  path: string,
+  position: number,
+  { cluster, supervisor, dice }: Scene,
+) {
   const mask = 1 << dice.between(0, 7);
   node.machine.disk.flip(path, position, mask);
   cluster.client.host.logger.debug({ node: node.id, path, position, mask }, '(bit flipped)');

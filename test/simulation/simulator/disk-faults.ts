@@ -60,7 +60,7 @@ export const diskFaults = {
   },
 } satisfies Record<string, Fault>;
 
-function cutPower(nodes: readonly ClusterNode[], { budget, supervisor, dice }: Scene) {
+export function cutPower(nodes: readonly ClusterNode[], { budget, supervisor, dice }: Scene) {
   if (!budget.spend('unsynced writes', nodes)) return undefined;
   return supervisor.takeDown(nodes, (node) => node.powerCut(dice.pick(['seeded', 'lose-unsynced'])));
 }

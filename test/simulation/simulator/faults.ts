@@ -100,7 +100,7 @@ function peersOf({ machine }: ClusterNode, { world }: Cluster): string[] {
   return [...new Set(flows.map(({ peerMachine }) => peerMachine))];
 }
 
-function oneWay(senders: readonly ClusterNode[], receivers: readonly ClusterNode[]): Link[] {
+export function oneWay(senders: readonly ClusterNode[], receivers: readonly ClusterNode[]): Link[] {
   return senders.flatMap((from) => receivers.map((to): Link => [from.machine.name, to.machine.name]));
 }
 
@@ -108,7 +108,7 @@ function bothWays(side: readonly ClusterNode[], otherSide: readonly ClusterNode[
   return [...oneWay(side, otherSide), ...oneWay(otherSide, side)];
 }
 
-function cut({ world: { network } }: Cluster, links: readonly Link[]): (() => void) | undefined {
+export function cut({ world: { network } }: Cluster, links: readonly Link[]): (() => void) | undefined {
   if (links.length === 0) return undefined;
   for (const link of links) network.cut(...link);
   return () => links.forEach((link) => network.mend(...link));

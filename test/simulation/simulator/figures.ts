@@ -1,6 +1,7 @@
 // What a run got done, and how often it took the paths that a healthy cluster never takes.
 import type { RaftCore } from '../../../packages/raft/src/internals.fixture.ts';
 import { GROUP_PATHS, watchGroupPaths } from './group-paths.ts';
+import { LEDGER_PATHS, watchLedgerPaths } from './ledgers/ledger-paths.ts';
 import { isUncleanElection, type Observer } from './observer.ts';
 
 const LOGGED_PATHS = {
@@ -25,6 +26,7 @@ const OBSERVED_PATHS = [
   'records compacted away',
   'last tombstone of a key removed',
   ...GROUP_PATHS,
+  ...LEDGER_PATHS,
 ] as const;
 
 export const RARE_PATHS = [...Object.keys(LOGGED_PATHS), ...OBSERVED_PATHS];
@@ -40,6 +42,10 @@ export class Figures {
     observer.add(
       'group figures',
       watchGroupPaths((path) => void this.observed.push(path)),
+    );
+    observer.add(
+      'ledger figures',
+      watchLedgerPaths((path) => void this.observed.push(path)),
     );
     observer.add('figures', {
       onAcknowledgement: ({ partition: name, offset = -1, mayBeLost }) => {
@@ -64,9 +70,10 @@ export class Figures {
         if (offsets.some((offset) => newest.get(committed[offset]?.key ?? '') === offset))
           this.observed.push('last tombstone of a key removed');
       },
-      onState: ({ state }, before) => {
+      onState: ({ state, isLedger }, before) => {
         if (state.leader < 0 || state.leader === before.leader) return;
         this.leaderChanges++;
+        if (isLedger) return;
         if (before.eligible.includes(state.leader)) this.observed.push('election from the eligible replicas');
         if (!isUncleanElection(before, state)) return;
         const isRecovery = before.eligible.length === 0 && before.lastKnownEligible.includes(state.leader);

@@ -1,6 +1,7 @@
 // The instants at which a fault does most harm. They are brief, so a fault at a random time would seldom meet one.
 import type { ClusterNode } from '../cluster-node.ts';
 import type { Cluster } from '../cluster.ts';
+import type { LEDGER_MOMENTS } from './ledgers/ledger-moments.ts';
 import type { Watcher } from './watcher.ts';
 
 /** These come only where there is a topic that is cleaned. */
@@ -23,7 +24,7 @@ export const MOMENTS = [
   'a reopened log',
 ] as const;
 
-export type Moment = (typeof MOMENTS | typeof CLEANUP_MOMENTS)[number];
+export type Moment = (typeof MOMENTS | typeof CLEANUP_MOMENTS | typeof LEDGER_MOMENTS)[number];
 
 /** `onMoment` gets the nodes that play a part, the chief one first. */
 export function watchForMoments(
@@ -44,7 +45,11 @@ export function watchForMoments(
       else if (log.lastIndex > log.commitIndex) onMoment('uncommitted metadata', [node]);
       newestLedTerm = Math.max(newestLedTerm, term);
     },
-    onState({ state: { isr, eligible, leader } }, before) {
+    onState({ state: { isr, eligible, leader }, isLedger }, before) {
+      if (isLedger) {
+        if (leader >= 0 && leader !== before.leader) onMoment('a new partition leader', nodesOf([leader]));
+        return;
+      }
       if (leader >= 0 && !before.isr.includes(leader))
         onMoment('an election from outside the ISR', nodesOf([leader]));
       if (isr.length > 0 && isr.length < minInsyncReplicas)

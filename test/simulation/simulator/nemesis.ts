@@ -6,15 +6,15 @@ import { damageFaults } from './damage-faults.ts';
 import { Dice } from './dice.ts';
 import { diskFaults } from './disk-faults.ts';
 import { type Fault, networkFaults, processFaults, type Scene } from './faults.ts';
+import { ledgerFaults } from './ledgers/ledger-faults.ts';
+import { LEDGER_MOMENTS, watchForLedgerMoments } from './ledgers/ledger-moments.ts';
 import { CLEANUP_MOMENTS, type Moment, MOMENTS, watchForMoments } from './moments.ts';
 import type { Observer } from './observer.ts';
 import type { Plan } from './plan.ts';
 import { Supervisor } from './supervisor.ts';
 
-const FAULTS = { ...processFaults, ...networkFaults, ...diskFaults, ...damageFaults } satisfies Record<
-  string,
-  Fault
->;
+const COMMON_FAULTS = { ...processFaults, ...networkFaults, ...diskFaults, ...damageFaults };
+const FAULTS = { ...COMMON_FAULTS, ...ledgerFaults } satisfies Record<string, Fault>;
 type FaultName = keyof typeof FAULTS;
 
 /** Every seed has one fault that keeps a node's word from the others, and one that ends its process. */
@@ -54,7 +54,7 @@ export class Nemesis {
     const supervisor = new Supervisor(this.host.clock, observer);
     this.scene = { cluster, observer, supervisor, dice, budget: new Budget(plan, observer) };
     const share = dice.pick([2, 4, 8]);
-    const allowed = (Object.keys(FAULTS) as FaultName[]).filter(() => dice.oneIn(share));
+    const allowed = (Object.keys(COMMON_FAULTS) as FaultName[]).filter(() => dice.oneIn(share));
     this.mix = [dice.pick(SILENCING), dice.pick(CRASHING), ...allowed];
     if (plan.isFlushed || plan.stakes === 'faults beyond the promises') this.mix.push('power cut on several');
     if (dice.oneIn(5)) this.mix.push('flip a bit in a segment', 'flip a bit in a segment');
@@ -64,6 +64,19 @@ export class Nemesis {
       'nemesis',
       watchForMoments(cluster, plan.minInsyncReplicas, (moment, nodes) => this.onMoment(moment, nodes)),
     );
+    if (plan.ledgers === undefined) return;
+    const forBookies = Object.keys(ledgerFaults) as FaultName[];
+    this.mix.push(dice.pick(forBookies), ...forBookies.filter(() => dice.oneIn(3)));
+    this.moments.splice(0, 3, 'a fence', ...Array.from({ length: 4 }, () => dice.pick(LEDGER_MOMENTS)));
+    observer.add(
+      'nemesis',
+      watchForLedgerMoments(observer, (moment, nodes) => this.onMoment(moment, nodes)),
+    );
+  }
+
+  /** Whether more bookies have lost data at once than their ledgers survive. */
+  get hasStrandedLedgers(): boolean {
+    return this.scene.budget.isOverdrawn;
   }
 
   /** In some seeds, strikes while the cluster is being founded. */

@@ -1,9 +1,11 @@
 // Looks inside whichever node an event has woken, and tells the watchers what has changed.
 import { type Image, NO_LEADER, type PartitionState, resolveTopicConfig } from '@lograft/metadata';
+import type { Partition } from '@lograft/partition';
 import type { Replica } from '../../../packages/replication/src/internals.fixture.ts';
 import type { ClusterNode, Run } from '../cluster-node.ts';
 import type { Cluster } from '../cluster.ts';
 import { CopyRecord } from './copy-record.ts';
+import { LedgerObserver } from './ledgers/ledger-observer.ts';
 import { PartitionRecord } from './partition-record.ts';
 import { type Verdict, Violation, type Watched, type Watcher } from './watcher.ts';
 
@@ -15,7 +17,10 @@ class Sighting {
   lastIndex = -1;
   commitIndex = -1;
   appliedIndex = 0;
+  namesMark = -1;
   readonly replicas = new Map<Replica, ReplicaSighting>();
+  /** The ledger partitions that it owns, or did until this event. */
+  readonly owned = new Map<Partition, { readonly partition: PartitionRecord; highWatermark: number }>();
 
   constructor(readonly run: Run | undefined) {}
 }
@@ -36,6 +41,7 @@ function isTrusted({ isr, eligible }: PartitionState, brokerId: number): boolean
 
 export class Observer implements Watched {
   readonly partitions: PartitionRecord[] = [];
+  readonly ledgers: LedgerObserver;
   private readonly watchers = new Map<keyof Watcher, { name: string; watcher: Watcher }[]>();
   private readonly sightings: Sighting[];
   /** The latest time that any node's clock has shown. */
@@ -47,6 +53,7 @@ export class Observer implements Watched {
     readonly cluster: Cluster,
     private readonly risksLoss: boolean,
   ) {
+    this.ledgers = new LedgerObserver(this);
     this.sightings = cluster.nodes.map(() => new Sighting(undefined));
     cluster.world.afterEachEvent(() => {
       for (let index = 0; index < cluster.nodes.length; index++) this.look(index);
@@ -85,6 +92,28 @@ export class Observer implements Watched {
     for (const { replicas } of run.node['broker']?.['replicas']['topics'].values() ?? []) {
       for (const replica of replicas.values()) this.lookAtReplica(node, seen, replica);
     }
+    if (this.cluster.bookies.length > 0) this.lookAtLedgers(node, seen);
+  }
+
+  private lookAtLedgers(node: ClusterNode, seen: Sighting): void {
+    for (const partition of this.partitions) {
+      const owned = partition.isLedger && !partition.isDeleted ? node.owned(partition.state) : undefined;
+      if (owned?.isServing && !seen.owned.has(owned)) seen.owned.set(owned, { partition, highWatermark: -1 });
+    }
+    for (const [owned, sighting] of seen.owned) {
+      const { offset } = owned.highWatermark;
+      if (offset !== sighting.highWatermark)
+        this.ledgers.onHighWatermark(
+          sighting.partition,
+          owned.leaderEpoch,
+          (sighting.highWatermark = offset),
+        );
+      if (node.owned(sighting.partition.state) !== owned) seen.owned.delete(owned);
+    }
+    const { mark } = node.machine.disk.tree;
+    if (!node.isBookie || !node.isReady || seen.namesMark === mark) return;
+    seen.namesMark = mark;
+    this.tell('onBookieFiles', node);
   }
 
   private lookAtRaft(node: ClusterNode, seen: Sighting): void {
@@ -108,10 +137,15 @@ export class Observer implements Watched {
   /** A controller applies each decision before it makes the next, so no state of a partition is missed. */
   private adopt(image: Image): void {
     for (const partition of this.partitions) partition.isDeleted = !image.topics.has(partition.state.topicId);
+    for (const { name, partitions, isLedger } of image.topics.values()) {
+      for (const state of partitions) {
+        if (!this.partitionOf(state)) this.partitions.push(new PartitionRecord(name, state, isLedger));
+      }
+    }
+    this.ledgers.adopt(image);
     for (const topic of image.topics.values()) {
       for (const state of topic.partitions) {
-        const partition = this.partitionOf(state) ?? new PartitionRecord(topic.name, state);
-        if (!this.partitions.includes(partition)) this.partitions.push(partition);
+        const partition = this.partitionOf(state)!;
         if (partition.settings !== topic.settings) {
           partition.settings = topic.settings;
           partition.allow(resolveTopicConfig(topic.settings, this.cluster.nodes[0]!.config.settings));
@@ -121,14 +155,14 @@ export class Observer implements Watched {
           const before = partition.state;
           partition.state = state;
           for (const [id, copy] of partition.copies) copy.isAwaitingDistrust &&= isTrusted(state, id);
-          partition.mayHaveLost ||= this.risksLoss && isUncleanElection(before, state);
+          partition.mayHaveLost ||= this.risksLoss && !partition.isLedger && isUncleanElection(before, state);
           this.tell('onState', partition, before);
         }
       }
     }
   }
 
-  private partitionOf({ topicId, index }: PartitionState): PartitionRecord | undefined {
+  partitionOf({ topicId, index }: Pick<PartitionState, 'topicId' | 'index'>): PartitionRecord | undefined {
     return this.partitions.find(({ state }) => state.topicId === topicId && state.index === index);
   }
 

@@ -51,6 +51,8 @@ export class PartitionRecord {
   constructor(
     readonly topic: string,
     public state: PartitionState,
+    /** Such a partition has no `copies`: its ledgers are followed instead. */
+    readonly isLedger: boolean,
   ) {
     this.name = `${topic}-${state.index}`;
     this.isInternal = topic.startsWith('__');

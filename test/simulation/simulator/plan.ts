@@ -3,11 +3,14 @@ import { World } from '@lograft/faults';
 import type { ClusterShape, Settings } from '../cluster.ts';
 import { Dice } from './dice.ts';
 import { drawGroupPlan, type GroupPlan } from './group-plan.ts';
+import { type LedgerPlan, withLedgers } from './ledgers/ledger-plan.ts';
 
 export interface TopicPlan {
   readonly name: string;
   readonly partitions: number;
+  /** Of no account to a ledger topic. */
   readonly replicationFactor: number;
+  readonly isLedger?: boolean;
   readonly settings: Settings;
 }
 
@@ -23,6 +26,8 @@ export interface Plan {
   readonly scratchTopic: TopicPlan | undefined;
   /** It reads `topics`, and only in runs that promise no loss. */
   readonly group: GroupPlan | undefined;
+  /** Set if the cluster has bookies. The first of `topics` is then stored in ledgers, and most often all three kinds are. */
+  readonly ledgers?: LedgerPlan;
   readonly minInsyncReplicas: number;
   /** Whether every topic has flush.messages=1. */
   readonly isFlushed: boolean;
@@ -47,7 +52,15 @@ const SHAPES: readonly ClusterShape[] = [
 ];
 
 export function drawPlan(seed: number): Plan {
-  const dice = new Dice(new World(seed).random, 'plan');
+  const { random } = new World(seed);
+  const plan = drawIsrPlan(seed, new Dice(random, 'plan'));
+  const dice = new Dice(random, 'ledger plan');
+  return process.env.LEDGERS && dice.between(1, 5) <= Number(process.env.LEDGERS)
+    ? withLedgers(plan, dice)
+    : plan;
+}
+
+function drawIsrPlan(seed: number, dice: Dice): Plan {
   const shape = dice.pick(SHAPES);
   const stakes = dice.oneIn(7)
     ? dice.pick(['faults beyond the promises', 'unclean elections'] as const)

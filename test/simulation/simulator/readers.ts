@@ -6,10 +6,9 @@ import type { Actor } from './workload.ts';
 export async function readAtRandom(actor: Actor): Promise<void> {
   const { dice, workload } = actor;
   for (let pass = 1; !workload.isOver; pass++) {
-    const { name, topic, state, committed } = dice.pick(workload.partitions);
-    const broker = workload.cluster.node(
-      dice.oneIn(3) || state.leader < 0 ? dice.pick(state.replicas) : state.leader,
-    );
+    const partition = dice.pick(workload.partitions);
+    const { name, topic, state, committed } = partition;
+    const broker = dice.oneIn(3) ? actor.anyReplicaOf(partition) : actor.leaderOf(partition);
     const offset = dice.oneIn(2) ? committed.length : dice.between(0, committed.length);
     const options = { partition: state.index, offset, maxBytes: dice.pick([1, 2000, 10_000]) };
     const { records } = await actor.raw.fetch(broker, topic, options);
@@ -48,7 +47,9 @@ export async function readToEnd(actor: Actor, partition: PartitionRecord): Promi
     for (const record of answer.records) actor.noteRead({ partition: name, consumer, ...record });
     const isStuck = answer.nextOffset === offset;
     offset = answer.nextOffset;
-    const { startOffset = 0, endOffset = Infinity } = partition.copies.get(partition.state.leader) ?? {};
+    const { startOffset = 0, endOffset = Infinity } = partition.isLedger
+      ? { startOffset: partition.highestStartOffset, endOffset: partition.committed.length }
+      : (partition.copies.get(partition.state.leader) ?? {});
     if (answer.error === 'OFFSET_OUT_OF_RANGE' && offset < startOffset) {
       offset = startOffset;
       consumer = `${actor.name} from ${offset}`;

@@ -8,6 +8,8 @@ import { Dice } from './dice.ts';
 import { Figures } from './figures.ts';
 import { createOffsetsTopic } from './group-outsiders.ts';
 import { Group } from './group.ts';
+import { administerLedgers } from './ledgers/ledger-administrator.ts';
+import { unrepaired } from './ledgers/ledger-health.ts';
 import { Nemesis } from './nemesis.ts';
 import { Observer } from './observer.ts';
 import { drawPlan } from './plan.ts';
@@ -19,6 +21,7 @@ import { Workload } from './workload.ts';
 
 /** For each step that a healed cluster must make. The longest timeout of a node is a third of this. */
 const PROGRESS_MS = 30_000;
+const STRANDED_MS = 4000;
 
 export interface Failure {
   /** Undefined if the simulator itself failed. */
@@ -69,7 +72,10 @@ export async function runSeed(seed: number, { wantsTrace = false } = {}): Promis
 
 async function play(workload: Workload, nemesis: Nemesis): Promise<void> {
   const { cluster, observer, plan } = workload;
-  const demand = async (obstacle: () => string | undefined, hook: 'onStall' | 'onGroupStall' = 'onStall') => {
+  const demand = async (
+    obstacle: () => string | undefined,
+    hook: `on${'' | 'Group' | 'Repair'}Stall` = 'onStall',
+  ) => {
     const deadlineMs = cluster.world.nowMs + PROGRESS_MS;
     while (obstacle() !== undefined && cluster.world.nowMs < deadlineMs) await cluster.advance(50);
     const awaited = obstacle();
@@ -90,6 +96,8 @@ async function play(workload: Workload, nemesis: Nemesis): Promise<void> {
   await cluster.advance(plan.faultsLastMs);
   nemesis.heal();
   workload.isOver = true;
+  // A ledger that has lost too many copies may never be served again. All that is promised is that nothing false is.
+  if (nemesis.hasStrandedLedgers) return cluster.advance(STRANDED_MS);
   await demand(() => unsettled() ?? busyClient());
 
   workload.launch('last-client', async (actor) => {
@@ -101,13 +109,14 @@ async function play(workload: Workload, nemesis: Nemesis): Promise<void> {
   await demand(() => unsettled() ?? busyClient());
   await demand(() => group?.unsettled(), 'onGroupStall');
   await demand(() => unsettled() ?? unfinishedSwap(observer));
+  await demand(() => unrepaired(observer), 'onRepairStall');
   observer.tell('atEnd', workload);
   observer.throwIfViolated();
 }
 
 function launchClients(workload: Workload): void {
   const dice = new Dice(workload.cluster.world.random, 'clients');
-  const { scratchTopic, cleanedTopic } = workload.plan;
+  const { scratchTopic, cleanedTopic, ledgers } = workload.plan;
   workload.launch('producer', (actor) => produceWithClient(actor, 'all'));
   workload.launch('pipeliner', producePipelined);
   workload.launch('reader', readAtRandom);
@@ -116,6 +125,7 @@ function launchClients(workload: Workload): void {
   if (dice.oneIn(2)) workload.launch('consumer', consumeWithClient);
   if (dice.oneIn(3)) workload.launch('poller', pollLatestOffset);
   if (scratchTopic !== undefined) workload.launch('churner', (actor) => churnTopic(actor, scratchTopic));
+  if (ledgers && !dice.oneIn(3)) workload.launch('operator', (actor) => administerLedgers(actor, ledgers));
   if (cleanedTopic === undefined) return;
   if (dice.oneIn(2)) workload.launch('deleter', (actor) => deleteRecords(actor, cleanedTopic));
   if (dice.oneIn(3)) workload.launch('alterer', (actor) => alterTopic(actor, cleanedTopic));

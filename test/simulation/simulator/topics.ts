@@ -30,10 +30,16 @@ export async function churnTopic(actor: Actor, topic: TopicPlan): Promise<void> 
   await admin.close();
 }
 
-async function create(actor: Actor, admin: Admin, { settings, ...topic }: TopicPlan): Promise<void> {
+async function create(actor: Actor, admin: Admin, topic: TopicPlan): Promise<void> {
+  const { name, partitions, replicationFactor, isLedger, settings } = topic;
   for (;;) {
     try {
-      await admin.createTopic({ ...topic, configs: asText(settings) });
+      await admin.createTopic({
+        name,
+        partitions,
+        ...(!isLedger && { replicationFactor }),
+        configs: asText(settings),
+      });
       return;
     } catch (error) {
       // Either an answer was lost, or not all brokers have registered yet.

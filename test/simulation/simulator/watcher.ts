@@ -7,13 +7,15 @@ import type { Cluster } from '../cluster.ts';
 import type { History, Read, Send } from '../history.ts';
 import type { CopyRecord } from './copy-record.ts';
 import type { OffsetRead, OffsetWrite, Ownership } from './group-wiretap.ts';
+import type { LedgerObserver } from './ledgers/ledger-observer.ts';
+import type { LedgerWatcher } from './ledgers/ledger-watcher.ts';
 import type { PartitionRecord } from './partition-record.ts';
 
 /** What is wrong, if anything. */
 export type Verdict = string | undefined | void;
 
 /** Hears of each change as it happens, so that nothing needs to scan the cluster after every event. */
-export interface Watcher {
+export interface Watcher extends LedgerWatcher {
   /** The node's term, role, log or commit index has changed. */
   onRaft?(node: ClusterNode, raft: RaftCore): Verdict;
   onImage?(node: ClusterNode, appliedIndex: number, image: Image): Verdict;
@@ -25,8 +27,8 @@ export interface Watcher {
   onRecovery?(copy: CopyRecord, before: CopyRecord): Verdict;
   /** A log's contents or high watermark have changed. */
   onCopy?(copy: CopyRecord): Verdict;
-  /** A log's start has risen above every earlier one, from this offset. */
-  onNewStart?(copy: CopyRecord, fromOffset: number): Verdict;
+  /** The start of a log, or of a chain of ledgers, has risen above every earlier one, from this offset. */
+  onNewStart?(log: Pick<CopyRecord, 'partition' | 'node' | 'startOffset'>, fromOffset: number): Verdict;
   /** A log has been seen to lack these offsets, above its start. */
   onGaps?(copy: CopyRecord, offsets: readonly number[]): Verdict;
   /** DeleteRecords has answered with a low watermark. */
@@ -60,6 +62,7 @@ export interface Watched {
   readonly cluster: Cluster;
   /** Those of deleted topics too. */
   readonly partitions: readonly PartitionRecord[];
+  readonly ledgers: LedgerObserver;
   readonly latestWallMs: number;
 }
 

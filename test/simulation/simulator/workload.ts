@@ -73,8 +73,15 @@ export class Actor {
   }
 
   /** The newest leader, or any replica while there is none. */
-  leaderOf({ state }: PartitionRecord): ClusterNode {
-    return this.workload.cluster.node(state.leader < 0 ? this.dice.pick(state.replicas) : state.leader);
+  leaderOf(partition: PartitionRecord): ClusterNode {
+    const { leader } = partition.state;
+    return leader < 0 ? this.anyReplicaOf(partition) : this.workload.cluster.node(leader);
+  }
+
+  /** Any broker may have owned a ledger partition. */
+  anyReplicaOf({ state, isLedger }: PartitionRecord): ClusterNode {
+    const { cluster } = this.workload;
+    return isLedger ? this.dice.pick(cluster.brokers) : cluster.node(this.dice.pick(state.replicas));
   }
 
   /** Enters a new record in the history, with its outcome unknown. */
