@@ -38,7 +38,9 @@ class FakePartition {
     const header = kafka.readBatchHeader(batch);
     if (kafka.batchCrc(batch) !== header.crc) return { errorCode: ErrorCode.CORRUPT_MESSAGE, baseOffset: -1 };
     if (header.producerId >= 0n) {
-      const own = this.headers().filter(({ producerId }) => producerId === header.producerId);
+      const own = this.headers().filter(
+        ({ producerId, isControl }) => producerId === header.producerId && !isControl,
+      );
       const last = own.at(-1);
       if (last === undefined && this.endOffset > 0) return { errorCode: 0, baseOffset: this.append(batch) };
       if (last !== undefined && header.producerEpoch < last.producerEpoch) {
@@ -75,6 +77,7 @@ export class FakeCluster {
   readonly topics = new Map<string, FakePartition[]>();
   readonly fenced = new Set<number>();
   readonly scripts: Record<string, Script> = {};
+  readonly features: Record<string, number> = {};
   readonly maxVersions: Record<string, number> = {};
   readonly seen: { api: string; version: number; brokerId: number; request: Message }[] = [];
   private readonly sockets = new Set<Socket>();
@@ -163,13 +166,18 @@ export class FakeCluster {
       : { errorCode: ErrorCode.NOT_LEADER_OR_FOLLOWER };
   }
 
-  private readonly handlers: Record<string, Handler> = {
+  readonly handlers: Record<string, Handler> = {
     ApiVersions: (_request, { version }) => ({
       errorCode: version > (this.maxVersions.ApiVersions ?? 4) ? ErrorCode.UNSUPPORTED_VERSION : 0,
       apiKeys: APIS.map(({ key, name, versions }) => ({
         apiKey: key,
         minVersion: versions.min,
         maxVersion: this.maxVersions[name] ?? versions.max,
+      })),
+      finalizedFeatures: Object.entries(this.features).map(([name, level]) => ({
+        name,
+        minVersionLevel: level,
+        maxVersionLevel: level,
       })),
     }),
     Metadata: (request) => ({
@@ -275,6 +283,16 @@ export class FakeCluster {
 }
 
 const APIS: kafka.Api[] = [
+  kafka.FindCoordinator,
+  kafka.AddPartitionsToTxn,
+  kafka.AddOffsetsToTxn,
+  kafka.TxnOffsetCommit,
+  kafka.EndTxn,
+  kafka.OffsetFetch,
+  kafka.DescribeProducers,
+  kafka.ListTransactions,
+  kafka.DescribeTransactions,
+  kafka.WriteTxnMarkers,
   kafka.ApiVersions,
   kafka.Metadata,
   kafka.InitProducerId,

@@ -34,7 +34,8 @@ const FENCING: readonly ClientErrorCode[] = [
 
 /** These say that one attempt to commit did nothing, and say nothing of an earlier attempt. */
 const COMMIT_REFUSALS: readonly ClientErrorCode[] = [
-  'PRODUCER_FENCED',
+  ...FENCING,
+  'CONCURRENT_TRANSACTIONS',
   'TRANSACTION_ABORTABLE',
   'TRANSACTIONAL_ID_AUTHORIZATION_FAILED',
 ];
@@ -45,7 +46,7 @@ const COMMIT_REFUSALS: readonly ClientErrorCode[] = [
  *
  * No transaction begins under an epoch in which a request of an earlier one may still be on its way. In the newer
  * protocol (KIP-890) the coordinator bumps the epoch at every end. In the older, we ask for that (KIP-360) after an
- * abort, and after a commit that took more than one attempt.
+ * abort, and after a commit of which one attempt went astray.
  */
 export class TransactionalId {
   readonly label: string;
@@ -131,19 +132,21 @@ export class TransactionalId {
   /** Any failure but TRANSACTION_IN_DOUBT means that the transaction is not committed, and never will be. */
   async commit(): Promise<void> {
     if (this.state !== 'open') return;
-    let attemptCount = 0;
+    let unrefusedCount = 0;
     const answer = await this.retry(`commit the transaction of ${this.label}`, async () => {
-      attemptCount += 1;
-      return this.accepted(await this.end(true));
+      unrefusedCount += 1;
+      const response = await this.end(true);
+      const refusal = refusalIn(response, this.label);
+      if (refusal !== undefined && COMMIT_REFUSALS.includes(refusal.code)) unrefusedCount -= 1;
+      return this.accepted(response);
     }).catch((error: unknown) => {
       const failure = asClientError(error);
       // A commit that has happened is confirmed when it is repeated, so this one answer speaks for every attempt.
       const isAborted = failure.code === 'INVALID_TXN_STATE';
-      const isRefused = attemptCount === 0 || (attemptCount === 1 && COMMIT_REFUSALS.includes(failure.code));
-      throw isAborted || isRefused ? failure : inDoubt(failure);
+      throw isAborted || unrefusedCount === 0 ? failure : inDoubt(failure);
     });
     if (this.isNewerProtocol) return this.adoptFrom(answer);
-    this.state = attemptCount === 1 ? 'clean' : 'spent';
+    this.state = unrefusedCount === 1 ? 'clean' : 'spent';
     await this.settle().catch(ignoreClientError);
   }
 

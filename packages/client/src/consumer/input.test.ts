@@ -1,0 +1,115 @@
+import { ErrorCode } from '@lograft/protocol';
+import { expect, test } from 'vitest';
+import { bootstrapServers } from '../fake-cluster.fixture.ts';
+import { Consumer } from '../index.ts';
+import {
+  offsetAnswer,
+  PROTOCOLS,
+  setUp as setUpProducer,
+} from '../producer/transaction/fake-coordinator.fixture.ts';
+import { batchOf } from './consumer.fixture.ts';
+
+async function setUp(protocol, options = {}) {
+  const made = await setUpProducer(protocol, { timeoutMs: 2000 });
+  const { cluster, producer, record } = made;
+  cluster.topic('in', 1)[0].append(batchOf(['a', 'b', 'c', 'd']));
+  const open = () =>
+    new Consumer(cluster.host, {
+      bootstrapServers,
+      groupId: 'g',
+      partitions: [{ topic: 'in', partition: 0 }],
+      autoOffsetReset: 'earliest',
+      autoCommit: false,
+      ...options,
+    });
+  const consumer = open();
+  const copy = (consumed, then = () => {}) =>
+    producer.transaction(
+      (tx) => tx.sendMany((consumed.records ?? [consumed]).map(({ value }) => record(value))).then(then),
+      { consumer, consumed },
+    );
+  const batches = consumer.batches({ maxRecords: 2 })[Symbol.asyncIterator];
+  return { ...made, open, consumer, copy, batches };
+}
+
+const fail = () => Promise.reject(new Error('no'));
+
+test.each(PROTOCOLS)(
+  'in the %s protocol, a batch comes again until its offset is committed',
+  async (protocol) => {
+    const { cluster, world, coordinator, copy, batches, log } = await setUp(protocol);
+    const loop = batches();
+    const next = async () => (await world.run(loop.next())).value;
+    await world.run(copy(await next()));
+    await expect(world.run(copy(await next(), fail))).rejects.toThrow('no');
+    cluster.once('TxnOffsetCommit', () => offsetAnswer(ErrorCode.GROUP_AUTHORIZATION_FAILED));
+    await expect(world.run(copy(await next()))).rejects.toMatchObject({ code: 'TRANSACTION_ABORTED' });
+    expect(coordinator.offset).toBe(2);
+    cluster.once('TxnOffsetCommit', (_request, serve, { socket }) => void (serve(), socket.close()));
+    await world.run(copy(await next()));
+
+    expect(coordinator.offset).toBe(4);
+    expect(log()).toBe('a b COMMIT c d ABORT c d ABORT c d COMMIT');
+    expect(cluster.requests('TxnOffsetCommit').at(-1)?.version).toBe(protocol === 'newer' ? 5 : 4);
+    expect(cluster.requests('AddOffsetsToTxn')).toHaveLength(protocol === 'newer' ? 0 : 3);
+  },
+);
+
+test('a record comes again when its transaction could not even begin', async () => {
+  const { cluster, world, consumer, copy } = await setUp('newer');
+  const loop = consumer[Symbol.asyncIterator]();
+  cluster.once('InitProducerId', () => ({ errorCode: ErrorCode.UNKNOWN_SERVER_ERROR, producerEpoch: -1 }));
+  await expect(world.run(copy((await world.run(loop.next())).value))).rejects.toThrow(/UNKNOWN_SERVER_ERROR/);
+  expect((await world.run(loop.next())).value).toMatchObject({ offset: 0 });
+});
+
+test('a transaction that waits behind an aborted one does not commit past it', async () => {
+  const { world, coordinator, copy, batches, log } = await setUp('newer');
+  const loop = batches();
+  const unawaited = async () => {
+    const first = copy((await loop.next()).value, fail);
+    return Promise.allSettled([first, copy((await loop.next()).value)]);
+  };
+  expect(await world.run(unawaited())).toMatchObject([
+    { status: 'rejected' },
+    { reason: { isRetriable: true } },
+  ]);
+  expect([log(), coordinator.offset]).toEqual(['a b ABORT', -1]);
+  expect((await world.run(loop.next())).value).toMatchObject({ nextOffset: 2 });
+});
+
+test('only what is in hand serves, and only once', async () => {
+  const { world, copy, batches, log } = await setUp('newer');
+  const loop = batches();
+  const { value: earlier } = await world.run(loop.next());
+  const { value: batch } = await world.run(loop.next());
+  for (const wrong of [earlier, batch.records[1], { ...batch }])
+    await expect(copy(wrong)).rejects.toThrow(/in hand/);
+  await world.run(copy(batch));
+  await expect(copy(batch)).rejects.toMatchObject({ code: 'INVALID_ARGUMENT', isRetriable: false });
+  expect(log()).toBe('c d COMMIT');
+});
+
+test('a consumer that commits by itself is refused', async () => {
+  const { world, copy, batches } = await setUp('newer', { autoCommit: true });
+  await expect(copy((await world.run(batches().next())).value)).rejects.toThrow(/autoCommit: false/);
+});
+
+test('a doubt ends the loop even if it is caught, and the next consumer waits for the outcome', async () => {
+  const { cluster, world, coordinator, open, copy, batches } = await setUp('newer');
+  const loop = batches();
+  cluster.scripts.EndTxn = () => ({ errorCode: ErrorCode.COORDINATOR_NOT_AVAILABLE });
+  await world.run(copy((await world.run(loop.next())).value).catch(() => {}));
+  await expect(world.run(loop.next())).rejects.toMatchObject({ code: 'TRANSACTION_IN_DOUBT' });
+
+  let first;
+  void open()
+    [Symbol.asyncIterator]()
+    .next()
+    .then(({ value }) => (first = value));
+  await world.advance(70_000);
+  expect(first).toBeUndefined();
+  coordinator.expire();
+  await world.runUntil(() => first !== undefined);
+  expect(first).toMatchObject({ offset: 0 });
+});
