@@ -75,16 +75,8 @@ export class Contender {
     return this.load.usage(this.processes.map(({ pid }) => pid));
   }
 
-  /** Waits, within reason, for the work that the nodes put off until after their replies. */
-  async quiet(): Promise<Usage> {
-    let usage = await this.usage();
-    for (let window = 0; window < MAX_QUIET_WINDOWS; window++) {
-      const before = usage;
-      await sleep(QUIET_WINDOW_MS);
-      usage = await this.usage();
-      if (usage.cpuSeconds - before.cpuSeconds <= (QUIET_CORES * QUIET_WINDOW_MS) / 1000) break;
-    }
-    return usage;
+  quiet(): Promise<Usage> {
+    return untilQuiet(() => this.usage());
   }
 
   /** Leaves the next trial a disk and a page cache that owe nothing to this one. */
@@ -128,6 +120,18 @@ export class Contender {
     const name = `node-${nodeId}-of-${this.cluster.nodes.length}.cpuprofile`;
     return ['--cpu-prof', `--cpu-prof-dir=${this.profileDirectory}`, `--cpu-prof-name=${name}`];
   }
+}
+
+/** Waits, within reason, for the work that the nodes put off until after their replies. */
+export async function untilQuiet(measure: () => Promise<Usage>): Promise<Usage> {
+  let usage = await measure();
+  for (let window = 0; window < MAX_QUIET_WINDOWS; window++) {
+    const before = usage;
+    await sleep(QUIET_WINDOW_MS);
+    usage = await measure();
+    if (usage.cpuSeconds - before.cpuSeconds <= (QUIET_CORES * QUIET_WINDOW_MS) / 1000) break;
+  }
+  return usage;
 }
 
 /** Counts no index, since Kafka's are sparse files of full size. */

@@ -11,6 +11,8 @@ export interface Topic {
   readonly partitions: number;
   readonly replicas: number;
   readonly recordBytes: number;
+  /** How many records fill a batch. By default, as many as fit in 1 MB. */
+  readonly batchRecords?: number;
   /** For each partition, the offset after the last acknowledged record. */
   ends?: readonly number[];
 }

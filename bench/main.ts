@@ -8,16 +8,10 @@ import { compactionToMarkdown, measureCompaction } from './compaction.ts';
 import { compare, type Comparison } from './compare.ts';
 import { timeDevStart } from './dev-start.ts';
 import { checkDiskSpace, describeBrokers, describeEnvironment, type Environment } from './environment.ts';
+import { ledgersToMarkdown } from './ledgers-report.ts';
+import { measureLedgers } from './ledgers.ts';
 import { Load } from './load.ts';
-import {
-  type ClientsPlan,
-  parsePlan,
-  type Plan,
-  type SpeedPlan,
-  type TransactionsPlan,
-  USAGE,
-  WORKLOAD,
-} from './plan.ts';
+import { type ClientsPlan, parsePlan, type Plan, type SpeedPlan, USAGE, WORKLOAD } from './plan.ts';
 import { measureRecovery } from './recovery.ts';
 import { type Report, toMarkdown } from './report.ts';
 import { summarise } from './statistics.ts';
@@ -25,7 +19,13 @@ import { measureSteadiness } from './steady.ts';
 import { transactionsToMarkdown } from './transactions-report.ts';
 import { measureTransactions } from './transactions.ts';
 
-function caveatsOf({ isQuick, profileDirectory }: SpeedPlan | TransactionsPlan): string[] {
+function caveatsOf({
+  isQuick,
+  profileDirectory,
+}: {
+  isQuick: boolean;
+  profileDirectory?: string | undefined;
+}): string[] {
   return [
     ...(isQuick ? ['a quick run has short trials, and leaves the brokers cold'] : []),
     ...(profileDirectory === undefined ? [] : ['Lograft ran under the profiler']),
@@ -68,6 +68,13 @@ async function benchmark(load: Load, plan: Exclude<Plan, ClientsPlan>): Promise<
       return render(
         { environment, trials: plan.trials, notComparable: caveatsOf(plan), clusters },
         transactionsToMarkdown,
+      );
+    }
+    case 'ledger': {
+      const measures = await measureLedgers(load, plan);
+      return render(
+        { environment, trials: plan.trials, notComparable: caveatsOf(plan), ...measures },
+        ledgersToMarkdown,
       );
     }
     case 'steady':

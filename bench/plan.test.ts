@@ -46,6 +46,7 @@ test.each([
   ['--steady cpu --minutes soon', '--minutes takes a number'],
   ['--steady cpu --recovery', '--recovery does not go with --steady.'],
   ['--recovery --brokers 1', '--brokers does not go with --recovery.'],
+  ['--ledger --only kafka', '--only does not go with --ledger.'],
   ['--minutes 1', '--minutes needs --steady.'],
   ['--brokers 2', '--brokers takes 1 or 3.'],
   ['--only redis', '--only takes kafka or lograft.'],

@@ -19,6 +19,7 @@ const FLAGS_OF = {
   steady: ['steady', 'minutes'],
   clients: ['clients', 'trials'],
   compaction: ['compaction'],
+  ledger: ['ledger', 'trials', 'quick'],
   transactions: ['transactions', 'brokers', 'only', 'trials', 'quick', 'profile'],
 };
 
@@ -40,6 +41,7 @@ In place of speed:
   --clients              Measure our client beside Node's others, against one Lograft broker. Takes --trials
   --compaction           Measure Lograft's memory and produce latency while it compacts 10 million records
   --transactions         Measure how many small transactions commit in a second. Takes the flags of speed
+  --ledger               Measure ledger topics beside ISR topics, on three Lograft nodes. Takes --trials and --quick
 
 Data goes into the system's temporary directory (TMPDIR), which needs 5 GB free.`;
 
@@ -77,6 +79,11 @@ export interface TransactionsPlan extends Pick<
   readonly brokerCounts: readonly number[];
 }
 
+export interface LedgersPlan extends Pick<SpeedPlan, 'trials' | 'isQuick'> {
+  readonly kind: 'ledger';
+  readonly products: readonly ['lograft'];
+}
+
 export interface RecoveryPlan {
   readonly kind: 'recovery';
   readonly products: readonly Product[];
@@ -108,6 +115,7 @@ export type Plan = (
   | CompactionPlan
   | ClientsPlan
   | TransactionsPlan
+  | LedgersPlan
 ) & {
   readonly isJson: boolean;
 };
@@ -129,12 +137,13 @@ export function parsePlan(args: string[]): Plan | undefined {
       minutes: { type: 'string' },
       clients: { type: 'boolean' },
       compaction: { type: 'boolean' },
+      ledger: { type: 'boolean' },
       transactions: { type: 'boolean' },
     },
   });
   if (flags.help) return undefined;
   const kind =
-    (['steady', 'recovery', 'compaction', 'clients', 'transactions'] as const).find(
+    (['steady', 'recovery', 'compaction', 'clients', 'transactions', 'ledger'] as const).find(
       (flag) => flag in flags,
     ) ?? 'speed';
   const stray = Object.keys(flags).find((flag) => flag !== 'json' && !FLAGS_OF[kind].includes(flag));
@@ -167,6 +176,7 @@ export function parsePlan(args: string[]): Plan | undefined {
 
   const isQuick = flags.quick ?? false;
   const trials = countTrials(flags.trials ?? (isQuick ? 1 : 5));
+  if (kind === 'ledger') return { kind, isJson, products: ['lograft'], trials, isQuick };
   if (flags.profile !== undefined && !products.includes('lograft')) {
     throw new Error('--profile is for Lograft, which --only kafka leaves out.');
   }

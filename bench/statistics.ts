@@ -15,3 +15,12 @@ export function median(samples: readonly number[]): number {
 export function summarise(samples: readonly number[]): Summary {
   return { median: median(samples), min: Math.min(...samples), max: Math.max(...samples), samples };
 }
+
+/** Of trials that each give the same measures. */
+export function summariseEach<Measure extends string>(
+  trials: readonly Record<Measure, number>[],
+): Record<Measure, Summary> {
+  const measures = Object.keys(trials[0]!) as Measure[];
+  const entries = measures.map((measure) => [measure, summarise(trials.map((trial) => trial[measure]))]);
+  return Object.fromEntries(entries) as Record<Measure, Summary>;
+}

@@ -3,7 +3,7 @@ import type { Product } from '../test/support/index.ts';
 import { Contender, PRODUCT_NAMES } from './contender.ts';
 import type { Load, Topic } from './load.ts';
 import type { TransactionsPlan } from './plan.ts';
-import { type Summary, summarise } from './statistics.ts';
+import { type Summary, summariseEach } from './statistics.ts';
 import { type WarmUp, warmUp } from './warm-up.ts';
 
 /** One producer shows how long a transaction takes, and a crowd how many the machine can do. */
@@ -57,7 +57,7 @@ async function compare(load: Load, plan: TransactionsPlan, brokers: number): Pro
     return entrants.map((entrant, index) => ({
       product: plan.products[index]!,
       warmUp: entrant.warmUp,
-      measures: summariseTrials(entrant.trials),
+      measures: summariseEach(entrant.trials),
     }));
   } finally {
     await Promise.all(contenders.map((contender) => contender.destroy()));
@@ -68,12 +68,6 @@ async function compare(load: Load, plan: TransactionsPlan, brokers: number): Pro
 function warmUpLimitSeconds(product: Product, brokers: number): number {
   if (product === 'lograft') return 15;
   return brokers === 1 ? 70 : 170;
-}
-
-function summariseTrials(trials: readonly Trial[]): TransactionsOutcome['measures'] {
-  const measures = Object.keys(trials[0]!) as TransactionsMeasure[];
-  const entries = measures.map((measure) => [measure, summarise(trials.map((trial) => trial[measure]))]);
-  return Object.fromEntries(entries) as TransactionsOutcome['measures'];
 }
 
 /** The load on one product's cluster. */

@@ -12,6 +12,8 @@ import (
 
 const (
 	maxBatchBytes = 1_000_000
+	// The header of a batch, and its length in a request.
+	batchOverheadBytes = 65
 	// More than the header of a record in a batch.
 	recordOverheadBytes = 12
 	throughputLinger    = 10 * time.Millisecond
@@ -32,6 +34,13 @@ type writer struct {
 	failure      error
 }
 
+func (t *topic) batchBytes() int64 {
+	if t.BatchRecords == 0 {
+		return maxBatchBytes
+	}
+	return batchOverheadBytes + t.BatchRecords*(t.RecordBytes+recordOverheadBytes)
+}
+
 // Sends one record to each partition, so that no measurement includes connecting or getting a producer id.
 func (t *topic) openWriter(ctx context.Context, linger time.Duration) (*writer, error) {
 	client, err := t.client(
@@ -39,7 +48,7 @@ func (t *topic) openWriter(ctx context.Context, linger time.Duration) (*writer, 
 		kgo.RequiredAcks(kgo.AllISRAcks()),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerBatchCompression(kgo.NoCompression()),
-		kgo.ProducerBatchMaxBytes(maxBatchBytes),
+		kgo.ProducerBatchMaxBytes(int32(t.batchBytes())),
 		kgo.ProducerLinger(linger),
 		kgo.UnknownTopicRetries(-1),
 		kgo.StopProducerOnDataLossDetected(),
@@ -97,7 +106,7 @@ func (t *topic) produce(ctx context.Context, records int) (transfer, error) {
 		return transfer{}, err
 	}
 	defer w.client.Close()
-	perBatch := int(maxBatchBytes / (t.RecordBytes + recordOverheadBytes))
+	perBatch := int(t.batchBytes() / (t.RecordBytes + recordOverheadBytes))
 	start := time.Now()
 	for sent := 0; sent < records && ctx.Err() == nil; sent += perBatch {
 		w.send(int32(sent/perBatch)%t.Partitions, min(perBatch, records-sent))

@@ -33,6 +33,8 @@ type topic struct {
 	Partitions  int32
 	Replicas    int16
 	RecordBytes int64
+	// How many records fill a batch. With 0, as many as fit in 1 MB.
+	BatchRecords int64
 	// For each partition, the offset after the last record sent.
 	Ends []int64
 }

@@ -1,4 +1,4 @@
-import { Cluster, waitFor } from '../support/index.ts';
+import { Cluster, type StorageMode, waitFor } from '../support/index.ts';
 import { Network } from './network.ts';
 import { ProxiedNode } from './proxied-node.ts';
 import { type Fault, NODE_IDS } from './schedule.ts';
@@ -25,10 +25,11 @@ export class FaultyCluster {
     this.#nodes = cluster.nodes.map((node) => new ProxiedNode(node, network));
   }
 
-  static async create(): Promise<FaultyCluster> {
+  static async create(modes: readonly StorageMode[]): Promise<FaultyCluster> {
     const network = await Network.create();
     const nodes = NODE_IDS.map((id) => ({ settings: network.settingsOf(id) }));
-    return new FaultyCluster(await Cluster.create({ nodes, settings: SETTINGS }), network);
+    const storage = modes.includes('ledger') ? 'isr' : undefined;
+    return new FaultyCluster(await Cluster.create({ nodes, storage, settings: SETTINGS }), network);
   }
 
   get badExits(): string[] {

@@ -1,7 +1,7 @@
 // The fault run on real processes. However this process ends, the test support's reaper ends those that it
 // started and removes their data.
 import { join } from 'node:path';
-import { REPOSITORY_ROOT } from '../support/index.ts';
+import { REPOSITORY_ROOT, STORAGE_MODES } from '../support/index.ts';
 import { underStress } from '../support/stress.ts';
 import { parseOptions, USAGE } from './options.ts';
 import { runChaos, type Verdict } from './run.ts';
@@ -12,7 +12,8 @@ const PROBLEMS_SHOWN = 8;
 async function main(): Promise<void> {
   const options = parseOptions(process.argv.slice(2));
   if (options === undefined) return console.log(USAGE);
-  const { seed, faults, load, acks } = options;
+  const { seed, faults, load, storage, acks } = options;
+  const modes = storage === 'both' ? STORAGE_MODES : [storage];
   const flags = Object.entries(options).flatMap(([flag, value]) =>
     value === undefined ? [] : `--${flag} ${value}`,
   );
@@ -22,7 +23,7 @@ async function main(): Promise<void> {
   // The time of day, which the nodes' logs have too.
   const say = (line: string): void => console.log(`${new Date().toISOString().slice(11, -1)} ${line}`);
   const run = (): Promise<Verdict> =>
-    runChaos({ episodes: drawEpisodes(seed, faults), acks, evidenceDirectory, say });
+    runChaos({ episodes: drawEpisodes(seed, faults), modes, acks, evidenceDirectory, say });
   const { counts, checks } = await (load === undefined ? run() : underStress(load, run));
 
   const figures = Object.entries(counts).map(([name, count]) => `${name} ${count}`);

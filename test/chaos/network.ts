@@ -1,6 +1,6 @@
 // Every address that a node gives out, or is given, is a proxy's. Who is calling is told in two ways:
 // - Each node is configured with its own port for each voter, which carries Raft and the controller's requests.
-// - A node advertises one address to all its peers. There, a follower names itself in its client id.
+// - A node advertises one address to all its peers. There, a follower or a bookie's caller names itself in its client id.
 import { type Cluster, freePort, type Settings } from '../support/index.ts';
 import { Link } from './link.ts';
 import { Proxy } from './proxy.ts';
@@ -70,7 +70,7 @@ export class Network {
   }
 
   #identify(clientId: string): number | undefined {
-    const named = /^(?:broker|raft)-(\d+)$/.exec(clientId);
+    const named = /^(?:broker|raft|node)-(\d+)$/.exec(clientId);
     if (named !== null) return Number(named[1]);
     // The controller's watch may pass: it carries nothing, and only a refusal ever acts on it.
     if (clientId !== 'watch') this.strangers.add(clientId);

@@ -1,5 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { parseArgs } from 'node:util';
+import { STORAGE_MODES, type StorageMode } from '../support/index.ts';
 import { type Stress, STRESSES } from '../support/stress.ts';
 
 /** The whole history must fit in one string. */
@@ -11,7 +12,8 @@ export const USAGE = `Usage: npm run chaos -- [flags]
   --faults N        How many faults to inflict (default 200, about five minutes)
   --seed N          Draws the faults and the waits between them (default: a random one)
   --load cpu|disk   Keep every core busy, or the disk saturated, meanwhile
-  --acks all|1      With 1, the run should fail: it holds every acknowledgement to the promise of all
+  --storage MODE    The topics' storage: isr, ledger or both (default)
+  --acks all|1      With 1, a run on isr should fail: it holds every acknowledgement to the promise of all
 
 It needs Go, to build its client, and a system that has SIGSTOP.`;
 
@@ -19,6 +21,7 @@ interface Options {
   readonly faults: number;
   readonly seed: number;
   readonly load: Stress | undefined;
+  readonly storage: StorageMode | 'both';
   readonly acks: 'all' | '1';
 }
 
@@ -31,6 +34,7 @@ export function parseOptions(args: string[]): Options | undefined {
       faults: { type: 'string', default: '200' },
       seed: { type: 'string', default: String(randomInt(MAX_SEED)) },
       load: { type: 'string' },
+      storage: { type: 'string', default: 'both' },
       acks: { type: 'string', default: 'all' },
     },
   });
@@ -39,6 +43,7 @@ export function parseOptions(args: string[]): Options | undefined {
     faults: wholeNumber('faults', flags.faults, 1, MAX_FAULTS),
     seed: wholeNumber('seed', flags.seed, 0, MAX_SEED),
     load: flags.load === undefined ? undefined : oneOf('load', flags.load, STRESSES),
+    storage: oneOf('storage', flags.storage, [...STORAGE_MODES, 'both'] as const),
     acks: oneOf('acks', flags.acks, ['all', '1'] as const),
   };
 }

@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { runChaos } from '../chaos/run.ts';
 import { drawEpisodes, type Episode, type Fault } from '../chaos/schedule.ts';
-import { temporaryDirectory } from '../support/index.ts';
+import { STORAGE_MODES, temporaryDirectory } from '../support/index.ts';
 
 const FULL = Boolean(process.env.LOGRAFT_TEST_FULL);
 const HISTORY_CHECK = 'nothing acknowledged is lost, duplicated or reordered';
@@ -16,7 +16,7 @@ const ISOLATED_LEADER = episode(4000, { kind: 'isolate', node: 1 });
 
 async function run(acks: 'all' | '1', episodes: Episode[]) {
   const evidenceDirectory = temporaryDirectory();
-  const verdict = await runChaos({ episodes, acks, evidenceDirectory, say() {} });
+  const verdict = await runChaos({ episodes, modes: STORAGE_MODES, acks, evidenceDirectory, say() {} });
   return { ...verdict, evidence: readdirSync(evidenceDirectory).sort() };
 }
 
@@ -42,11 +42,20 @@ test('acks=all loses nothing under every kind of fault', async () => {
   expect(counts.acknowledged).toBe(counts.sends);
   expect(counts.reads, 'two consumers all along, and one at the end').toBe(3 * counts.sends!);
   expect(counts.copies, 'records copied in transactions').toBeGreaterThan(0);
+  expect(counts.ledgers).toBeGreaterThan(30);
   expect(counts.truncations).toBeGreaterThan(0);
 });
 
-test('what an isolated leader acknowledged with acks=1 is reported as lost', async () => {
+test('what an isolated leader acknowledged with acks=1 is reported as lost, and no owner loses any', async () => {
   const { checks, evidence } = await run('1', [ISOLATED_LEADER]);
   expect(checks[HISTORY_CHECK]).toContainEqual(expect.stringMatching(/^lost write: /));
-  expect(evidence).toEqual(['history.json', 'node-1.log', 'node-2.log', 'node-3.log', 'transactions.json']);
+  expect(checks[HISTORY_CHECK]).not.toContainEqual(expect.stringContaining('ledger-'));
+  expect(evidence).toEqual([
+    'isr.json',
+    'ledger.json',
+    'node-1.log',
+    'node-2.log',
+    'node-3.log',
+    'transactions.json',
+  ]);
 });
