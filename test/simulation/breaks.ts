@@ -227,6 +227,57 @@ const groups = [
   ),
 ];
 
+const transactions = [
+  breaking(
+    "a deposed transaction coordinator's marker is accepted",
+    edit('partition/producer-state', 'coordinatorEpoch >= producer.coordinatorEpoch', 'true'),
+  ),
+  breaking(
+    "a transaction's first write to a partition is not checked with the coordinator",
+    edit('partition/write-guards', 'needsCoordinator: true', 'needsCoordinator: false'),
+  ),
+  breaking(
+    'the check of a write stands though a marker has come since',
+    edit('partition/producer-state', 'guard !== undefined && guard === this.guards.of(producerId)', 'true'),
+  ),
+  breaking(
+    'read_committed reads up to the high watermark',
+    edit(
+      'replication/leader',
+      'this.readBelow(this.lastStableOffset.offset,',
+      'this.readBelow(this.highWatermark.offset,',
+    ),
+  ),
+  breaking(
+    'a transaction is stable before its marker is committed',
+    edit('partition/transactions', 'this.ending.push(ending);', ''),
+  ),
+  breaking(
+    'a fetch lists only the aborted transactions whose markers it holds',
+    edit(
+      'partition/aborted-index',
+      'if (firstOffset < endOffset) {',
+      'if (this.field(index, MARKER_OFFSET_AT) < endOffset) {',
+    ),
+  ),
+  breaking(
+    'a snapshot leaves out the open transactions',
+    edit('partition/transactions', '...this.open.values(),', ''),
+  ),
+  breaking(
+    'compaction keeps aborted records',
+    edit(
+      'storage/compaction/aborted-batches',
+      'next !== undefined && next.firstOffset <= baseOffset',
+      'false',
+    ),
+  ),
+  breaking(
+    'compaction passes the last stable offset',
+    edit('replication/cleanup', 'return settleTransactions(copy);', 'return copy.highWatermark;'),
+  ),
+];
+
 export const breaks: readonly Break[] = [
   ...replication,
   ...raft,
@@ -234,4 +285,5 @@ export const breaks: readonly Break[] = [
   ...producers,
   ...cleanup,
   ...groups,
+  ...transactions,
 ];

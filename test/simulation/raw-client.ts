@@ -17,12 +17,13 @@ import {
   ListOffsets,
   OffsetQuery,
   Produce,
+  READ_COMMITTED,
   type RequestInput,
   type ResponseOf,
 } from '@lograft/protocol';
 import { MAX_READ_ENTRIES, ReadEntries, Status } from '../../packages/ledger/src/bookie-apis.ts';
 import type { ClusterNode } from './cluster-node.ts';
-import { batchesIn, recordOf, recordsIn } from './stored-log.ts';
+import { batchesIn, recordOf, recordsIn, visibleAmong } from './stored-log.ts';
 
 export const CLIENT_PORT = 9092;
 /** How much longer than the broker the client waits. */
@@ -32,6 +33,8 @@ const TOPIC_RESOURCE = 2;
 export interface ProduceOptions extends NonNullable<Parameters<typeof buildBatch>[1]> {
   readonly partition?: number;
   readonly acks?: 'all' | 1;
+  readonly transactionalId?: string;
+  readonly version?: number;
   readonly timeoutMs?: number;
 }
 
@@ -41,10 +44,11 @@ export interface FetchOptions {
   readonly maxBytes?: number;
   readonly maxWaitMs?: number;
   readonly currentLeaderEpoch?: number;
+  readonly isolationLevel?: 'read_uncommitted' | 'read_committed';
 }
 
 /** A lost connection, or silence, is NETWORK_EXCEPTION. */
-function errorIn(answer: { errorCode: number } | undefined): ErrorName {
+export function errorIn(answer: { errorCode: number } | undefined): ErrorName {
   return answer === undefined ? 'NETWORK_EXCEPTION' : errorName(answer.errorCode);
 }
 
@@ -73,15 +77,21 @@ export class RawClient {
 
   /** Sends the values as one batch. */
   async produce(broker: ClusterNode, name: string, values: readonly string[], options: ProduceOptions = {}) {
-    const { partition: index = 0, acks = 'all', timeoutMs = 5000 } = options;
+    const {
+      partition: index = 0,
+      acks = 'all',
+      timeoutMs = 5000,
+      transactionalId = null,
+      version = 11,
+    } = options;
     const timestamp = this.host.clock.wallMs();
     const records = buildBatch(
       values.map((value) => ({ ...recordOf(value), timestamp })),
       options,
     );
     const topicData = [{ name, partitionData: [{ index, records }] }];
-    const request = { acks: acks === 'all' ? -1 : acks, timeoutMs, topicData };
-    const response = await this.ask(broker, Produce, 11, request, timeoutMs + GRACE_MS);
+    const request = { transactionalId, acks: acks === 'all' ? -1 : acks, timeoutMs, topicData };
+    const response = await this.ask(broker, Produce, version, request, timeoutMs + GRACE_MS);
     const answer = response?.responses[0]?.partitionResponses[0];
     return { error: errorIn(answer), offset: answer?.baseOffset ?? -1 };
   }
@@ -89,16 +99,19 @@ export class RawClient {
   async fetch(broker: ClusterNode, topic: string, options: FetchOptions = {}) {
     const { partition = 0, offset = 0, maxBytes = 1e7, maxWaitMs = 0, currentLeaderEpoch = -1 } = options;
     const partitions = [{ partition, fetchOffset: offset, partitionMaxBytes: maxBytes, currentLeaderEpoch }];
-    const request = { maxWaitMs, minBytes: 1, maxBytes, topics: [{ topic, partitions }] };
+    const isolationLevel = options.isolationLevel === 'read_committed' ? READ_COMMITTED : 0;
+    const request = { maxWaitMs, minBytes: 1, maxBytes, isolationLevel, topics: [{ topic, partitions }] };
     const response = await this.ask(broker, Fetch, 12, request, maxWaitMs + GRACE_MS);
     const answer = response?.responses[0]?.partitions[0];
     const batches = [...batchesIn(answer?.records ?? Buffer.of())];
-    const records = recordsIn(batches).filter((record) => record.offset >= offset);
+    const visible = visibleAmong(batches, answer?.abortedTransactions ?? []);
+    const records = recordsIn(visible).filter((record) => record.offset >= offset);
     const values = records.map(({ value }) => value);
     const nextOffset = (batches.at(-1)?.header.lastOffset ?? offset - 1) + 1;
     return {
       error: errorIn(answer),
       highWatermark: answer?.highWatermark ?? -1,
+      lastStableOffset: answer?.lastStableOffset ?? -1,
       records,
       values,
       nextOffset,

@@ -5,6 +5,7 @@ import {
   type BatchHeader,
   type NewRecord,
   readBatchHeader,
+  readMarker,
   readRecords,
 } from '@lograft/protocol';
 
@@ -51,7 +52,31 @@ export function textOf({ value, headers }: NewRecord): string {
 }
 
 export function recordsIn(batches: Iterable<Batch>): { offset: number; value: string }[] {
-  return [...batches].flatMap(({ bytes }) =>
-    Array.from(readRecords(bytes), (record) => ({ offset: record.offset, value: textOf(record) })),
+  return [...batches].flatMap((batch) =>
+    Array.from(readRecords(batch.bytes), (record) => ({
+      offset: record.offset,
+      value: markerIn(batch) ?? textOf(record),
+    })),
   );
+}
+
+export function markerIn({ bytes, header }: Batch): 'commit' | 'abort' | undefined {
+  const marker = readMarker(bytes, header);
+  return marker && (marker.isCommit ? 'commit' : 'abort');
+}
+
+/** What Java's consumer shows of one fetch. It takes a listed transaction to go on until its abort marker. */
+export function visibleAmong(
+  batches: readonly Batch[],
+  aborted: readonly { producerId: bigint; firstOffset: number }[],
+): Batch[] {
+  const ahead = new Set(aborted);
+  const aborting = new Set<bigint>();
+  return batches.filter((batch) => {
+    const { producerId, lastOffset, isControl, isTransactional } = batch.header;
+    for (const each of ahead)
+      if (each.firstOffset <= lastOffset && ahead.delete(each)) aborting.add(each.producerId);
+    if (markerIn(batch) === 'abort') aborting.delete(producerId);
+    return !isControl && !(isTransactional && aborting.has(producerId));
+  });
 }

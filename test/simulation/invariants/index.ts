@@ -21,16 +21,22 @@ import { logsRecoverWhatTheyHeld } from './logs-recover-what-they-held.ts';
 import { lossIsReported } from './loss-is-reported.ts';
 import { newestValuesSurvive } from './newest-values-survive.ts';
 import { noDuplicatesOrReordering } from './no-duplicates-or-reordering.ts';
+import { noTransactionHangs } from './no-transaction-hangs.ts';
 import { nodesFailOnlyForTheirDisks } from './nodes-fail-only-for-their-disks.ts';
 import { nothingIsDeletedEarly } from './nothing-is-deleted-early.ts';
 import { nothingLiveIsCollected } from './nothing-live-is-collected.ts';
+import { oneOutputPerInput } from './one-output-per-input.ts';
 import { oneOwnerPerGeneration } from './one-owner-per-generation.ts';
 import { oneRaftLeaderPerTerm } from './one-raft-leader-per-term.ts';
+import { onlyCommittedTransactionsAreRead } from './only-committed-transactions-are-read.ts';
 import { progressAfterHealing } from './progress-after-healing.ts';
 import { recoveryShutsTheWriterOut } from './recovery-shuts-the-writer-out.ts';
 import { replicasAgree } from './replicas-agree.ts';
 import { replicasConverge } from './replicas-converge.ts';
 import { sealsCoverWhatWasConfirmed } from './seals-cover-what-was-confirmed.ts';
+import { replicasKnowOpenTransactions } from './replicas-know-open-transactions.ts';
+import { transactionsAreAtomic } from './transactions-are-atomic.ts';
+import { transactionsReadInNoCircle } from './transactions-read-in-no-circle.ts';
 import { zombiesCannotCommit } from './zombies-cannot-commit.ts';
 
 export const ledgerInvariants = [
@@ -66,6 +72,12 @@ export const invariants = [
   progressAfterHealing,
   replicasConverge,
   lossIsReported,
+  replicasKnowOpenTransactions,
+  onlyCommittedTransactionsAreRead,
+  transactionsAreAtomic,
+  transactionsReadInNoCircle,
+  oneOutputPerInput,
+  noTransactionHangs,
   historyIsSound,
   acknowledgedCommitsSurvive,
   zombiesCannotCommit,

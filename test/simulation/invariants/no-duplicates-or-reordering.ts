@@ -10,9 +10,9 @@ export const noDuplicatesOrReordering: Invariant = {
     return {
       onCommit(partition, fromOffset) {
         if (!partition.isPromised || partition.isInternal) return;
-        for (const { value } of partition.committed.slice(fromOffset)) {
+        for (const { value, transaction } of partition.committed.slice(fromOffset)) {
           const { delivery, producer, number } = parseValue(value);
-          if (delivery === 'retried') continue;
+          if (delivery === 'retried' || transaction?.marker) continue;
           if (committed.has(value)) return `${value} was committed twice to ${partition.name}`;
           committed.add(value);
           const key = `${producer} ${partition.name}`;

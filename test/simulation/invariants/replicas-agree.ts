@@ -1,3 +1,4 @@
+import { describeRecord } from '../simulator/partition-record.ts';
 import type { Invariant } from '../simulator/watcher.ts';
 
 export const replicasAgree: Invariant = {
@@ -5,9 +6,7 @@ export const replicasAgree: Invariant = {
   watch: () => ({
     onCopy({ partition, node, committedEndOffset: offset, highWatermark, records }) {
       if (!partition.isPromised || offset >= highWatermark) return;
-      const [held, committed] = [records[offset], partition.committed[offset]].map((each) =>
-        JSON.stringify(each),
-      );
+      const [held, committed] = [records[offset], partition.committed[offset]].map(describeRecord);
       return `broker ${node.id} has ${held} at ${offset} of ${partition.name}, where ${committed} was committed`;
     },
   }),

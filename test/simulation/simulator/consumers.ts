@@ -5,7 +5,12 @@ import type { Actor } from './workload.ts';
 export async function consumeWithClient(actor: Actor): Promise<void> {
   const { workload } = actor;
   const topics = workload.plan.topics.map(({ name }) => name);
-  const consumer = new Consumer(actor.host, { ...actor.clientOptions, topics, autoOffsetReset: 'earliest' });
+  const consumer = new Consumer(actor.host, {
+    ...actor.clientOptions,
+    topics,
+    autoOffsetReset: 'earliest',
+    isolationLevel: workload.isolationLevel,
+  });
   const closeInTheEnd = async () => {
     while (!workload.isOver) await actor.pause(500);
     await consumer.close();

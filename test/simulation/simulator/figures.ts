@@ -3,6 +3,7 @@ import type { RaftCore } from '../../../packages/raft/src/internals.fixture.ts';
 import { GROUP_PATHS, watchGroupPaths } from './group-paths.ts';
 import { LEDGER_PATHS, watchLedgerPaths } from './ledgers/ledger-paths.ts';
 import { isUncleanElection, type Observer } from './observer.ts';
+import { TRANSACTION_PATHS, watchTransactionPaths } from './transaction-paths.ts';
 
 const LOGGED_PATHS = {
   truncation: /^(?:Dropping|Losing committed records: dropping) offsets/,
@@ -14,6 +15,7 @@ const LOGGED_PATHS = {
   'segments expired': /^Retention has deleted/,
   "follower restarted at its leader's start": /^Starting \S+ anew/,
   'log compacted': /^Compacted /,
+  'transaction timed out': /^Aborting the transaction of/,
   'change of voters': /^The voters changed/,
 };
 const OBSERVED_PATHS = [
@@ -26,6 +28,7 @@ const OBSERVED_PATHS = [
   'records compacted away',
   'last tombstone of a key removed',
   ...GROUP_PATHS,
+  ...TRANSACTION_PATHS,
   ...LEDGER_PATHS,
 ] as const;
 
@@ -46,6 +49,10 @@ export class Figures {
     observer.add(
       'ledger figures',
       watchLedgerPaths((path) => void this.observed.push(path)),
+    );
+    observer.add(
+      'transaction figures',
+      watchTransactionPaths(observer, (path) => void this.observed.push(path)),
     );
     observer.add('figures', {
       onAcknowledgement: ({ partition: name, offset = -1, mayBeLost }) => {

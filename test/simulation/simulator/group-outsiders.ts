@@ -2,21 +2,20 @@
 import { OFFSETS_TOPIC } from '@lograft/coordinator';
 import { FindCoordinator, OffsetCommit, OffsetFetch } from '@lograft/protocol';
 import type { ClusterNode } from '../cluster-node.ts';
+import type { Settings } from '../cluster.ts';
 import { GROUP_ID, type GroupPlan } from './group-plan.ts';
 import type { OffsetWrite } from './group-wiretap.ts';
 import type { PartitionRecord } from './partition-record.ts';
 import type { Actor } from './workload.ts';
 
 /** The first FindCoordinator creates the topic. Every broker has its settings before the faults begin. */
-export async function createOffsetsTopic(actor: Actor, plan: GroupPlan): Promise<void> {
+export async function createInternalTopic(actor: Actor, topic: string, settings: Settings): Promise<void> {
   const { raw, dice } = actor;
   const { cluster } = actor.workload;
-  const request = { key: GROUP_ID, keyType: 0, coordinatorKeys: [] };
+  const request = { key: GROUP_ID, keyType: topic === OFFSETS_TOPIC ? 0 : 1, coordinatorKeys: [] };
   while ((await raw.ask(dice.pick(cluster.brokers), FindCoordinator, 3, request))?.errorCode !== 0)
     await actor.pause(100);
-  while (
-    (await raw.alterTopic(dice.pick(cluster.brokers), OFFSETS_TOPIC, plan.offsetsTopicSettings)) !== 'NONE'
-  )
+  while ((await raw.alterTopic(dice.pick(cluster.brokers), topic, settings)) !== 'NONE')
     await actor.pause(100);
   while (cluster.unsettled() !== undefined) await actor.pause(100);
 }

@@ -4,7 +4,11 @@ import type { Dice } from './dice.ts';
 import type { TopicPlan } from './plan.ts';
 
 export const GROUP_ID = 'billing';
-const MAX_INT = 2 ** 31 - 1;
+/** A jump of the wall clock must not expire the offsets of a group that is empty for a moment. */
+export const OFFSETS_KEPT = {
+  'offsets.retention.minutes': 2 ** 31 - 1,
+  'offsets.retention.check.interval.ms': 1e12,
+};
 
 export interface GroupPlan {
   readonly topics: readonly string[];
@@ -49,9 +53,7 @@ export function drawGroupPlan(
       'offsets.topic.num.partitions': 1,
       'offsets.topic.replication.factor': offsetsTopic.replicationFactor,
       'offsets.commit.timeout.ms': dice.pick([500, 5000]),
-      // A jump of the wall clock must not expire the offsets of a group that is empty for a moment.
-      'offsets.retention.minutes': MAX_INT,
-      'offsets.retention.check.interval.ms': 1e12,
+      ...OFFSETS_KEPT,
     },
   };
 }

@@ -1,4 +1,5 @@
 // The instants at which a fault does most harm. They are brief, so a fault at a random time would seldom meet one.
+import { TRANSACTIONS_TOPIC } from '@lograft/coordinator';
 import type { ClusterNode } from '../cluster-node.ts';
 import type { Cluster } from '../cluster.ts';
 import type { LEDGER_MOMENTS } from './ledgers/ledger-moments.ts';
@@ -6,6 +7,9 @@ import type { Watcher } from './watcher.ts';
 
 /** These come only where there is a topic that is cleaned. */
 export const CLEANUP_MOMENTS = ['a new log start', 'a deletion of records', 'a compaction'] as const;
+
+/** At this one markers may be setting out, or a partition's leader waiting for the coordinator's word. */
+export const TRANSACTION_MOMENT = 'a change of a transaction';
 
 export const MOMENTS = [
   'a Raft election',
@@ -24,7 +28,9 @@ export const MOMENTS = [
   'a reopened log',
 ] as const;
 
-export type Moment = (typeof MOMENTS | typeof CLEANUP_MOMENTS | typeof LEDGER_MOMENTS)[number];
+export type Moment =
+  | (typeof MOMENTS | typeof CLEANUP_MOMENTS | typeof LEDGER_MOMENTS)[number]
+  | typeof TRANSACTION_MOMENT;
 
 /** `onMoment` gets the nodes that play a part, the chief one first. */
 export function watchForMoments(
@@ -75,7 +81,9 @@ export function watchForMoments(
     onDeletion({ state }) {
       if (state.leader >= 0) onMoment('a deletion of records', nodesOf([state.leader, ...state.isr]));
     },
-    onCommit({ state }) {
+    onCommit({ topic, state }) {
+      if (state.leader >= 0 && topic === TRANSACTIONS_TOPIC)
+        onMoment(TRANSACTION_MOMENT, nodesOf([state.leader]));
       if (state.leader >= 0) onMoment('a commit', nodesOf([state.leader, ...state.isr]));
     },
     onRecovery({ node, run }, before) {

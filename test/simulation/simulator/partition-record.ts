@@ -1,8 +1,9 @@
 // The simulator's own account of a partition: what each replica holds, and what has ever been committed.
 import type { PartitionState, Settings, TopicConfig } from '@lograft/metadata';
 import { batchCrc, type BatchHeader, readRecords } from '@lograft/protocol';
-import { type Batch, textOf } from '../stored-log.ts';
+import { type Batch, markerIn, textOf } from '../stored-log.ts';
 import type { CopyRecord } from './copy-record.ts';
+import { TransactionRecord } from './transaction-record.ts';
 
 /** Copies of one record share this object, so logs are compared by identity. */
 export interface LoggedRecord {
@@ -12,10 +13,17 @@ export interface LoggedRecord {
   readonly timestamp: number;
   readonly leaderEpoch: number;
   readonly opensBatch: boolean;
+  /** As it was first written, whatever compaction has made of its batch. */
+  readonly transaction?: { readonly producerId: bigint; readonly marker: 'commit' | 'abort' | undefined };
 }
 
 /** Stands where a log has no record any more. Invariants of their own judge whether that was allowed. */
 export const GONE: LoggedRecord = { value: '(gone)', timestamp: -1, leaderEpoch: -1, opensBatch: false };
+
+/** All but its transaction. */
+export function describeRecord(record: LoggedRecord | undefined): string {
+  return JSON.stringify(record && { ...record, transaction: undefined });
+}
 
 export function agree(one: LoggedRecord | undefined, other: LoggedRecord | undefined): boolean {
   return one === other || (one === GONE && other !== undefined) || (other === GONE && one !== undefined);
@@ -30,7 +38,8 @@ export class PartitionRecord {
   readonly isInternal: boolean;
   /** By offset: all that has been below any replica's high watermark. */
   readonly committed: LoggedRecord[] = [];
-  /** By key, the offset of its last committed record. */
+  readonly transactions = new TransactionRecord();
+  /** By key, the offset of its last committed record that is in no open or aborted transaction. */
   readonly newest = new Map<string, number>();
   readonly copies = new Map<number, CopyRecord>();
   /** Set once a run that risks loss has elected a replica that was not known to be complete. */
@@ -71,15 +80,20 @@ export class PartitionRecord {
 
   commit(records: readonly LoggedRecord[]): void {
     for (const record of records) {
-      if (record.key !== undefined) this.newest.set(record.key, this.committed.length);
-      this.committed.push(record);
+      for (const offset of this.transactions.add(record, this.committed.push(record) - 1)) {
+        const { key } = this.committed[offset]!;
+        if (key !== undefined) this.newest.set(key, Math.max(offset, this.newest.get(key) ?? 0));
+      }
     }
   }
 
-  /** Whether compaction may take the committed record here: a later one has its key, or it is a tombstone. */
+  /** Whether compaction may take the committed record here: a later one has its key, or it is a tombstone, a marker, or aborted. */
   isObsolete(offset: number): boolean {
-    const { key, isTombstone = false } = this.committed[offset] ?? {};
-    return this.mayCompact && key !== undefined && (isTombstone || this.newest.get(key)! > offset);
+    const { key, isTombstone = false, transaction } = this.committed[offset] ?? {};
+    const outcome = this.transactions.outcomeAt(offset);
+    if (!this.mayCompact || outcome === 'open') return false;
+    if (outcome === 'abort' || transaction?.marker !== undefined) return true;
+    return key !== undefined && (isTombstone || this.newest.get(key)! > offset);
   }
 
   /** The most that any log can have held from this offset on. */
@@ -99,18 +113,21 @@ export class PartitionRecord {
     // What compaction leaves of a batch are the same records, if nothing about them has changed.
     const original = this.mayCompact ? rivals.find((rival) => isSameBatch(rival.header, header)) : undefined;
     const records = Array.from({ length: lastOffset - baseOffset + 1 }, () => GONE);
+    const marker = markerIn({ header, bytes });
+    const part = header.isTransactional && { transaction: { producerId: header.producerId, marker } };
     for (const record of readRecords(bytes)) {
       const index = record.offset - baseOffset;
       const logged = {
-        value: textOf(record),
-        key: record.key?.toString('latin1'),
+        value: marker ?? textOf(record),
+        key: marker ? undefined : record.key?.toString('latin1'),
         isTombstone: record.value === null,
         timestamp: record.timestamp,
         leaderEpoch,
         opensBatch: index === 0,
       };
       const former = original?.records[index];
-      records[index] = former && JSON.stringify(former) === JSON.stringify(logged) ? former : logged;
+      records[index] =
+        former && describeRecord(former) === describeRecord(logged) ? former : { ...logged, ...part };
     }
     rivals.push({ header, bytes: Buffer.from(bytes), records });
     return records;

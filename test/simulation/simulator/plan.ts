@@ -3,6 +3,7 @@ import { World } from '@lograft/faults';
 import type { ClusterShape, Settings } from '../cluster.ts';
 import { Dice } from './dice.ts';
 import { drawGroupPlan, type GroupPlan } from './group-plan.ts';
+import { drawTransactionPlan, type TransactionPlan } from './transaction-plan.ts';
 import { type LedgerPlan, withLedgers } from './ledgers/ledger-plan.ts';
 
 export interface TopicPlan {
@@ -28,6 +29,8 @@ export interface Plan {
   readonly group: GroupPlan | undefined;
   /** Set if the cluster has bookies. The first of `topics` is then stored in ledgers, and most often all three kinds are. */
   readonly ledgers?: LedgerPlan;
+  /** Only in runs that promise no loss and have no group, whose members take every offset to be a record. */
+  readonly transactions: TransactionPlan | undefined;
   readonly minInsyncReplicas: number;
   /** Whether every topic has flush.messages=1. */
   readonly isFlushed: boolean;
@@ -85,11 +88,21 @@ function drawIsrPlan(seed: number, dice: Dice): Plan {
     topic(name),
   );
   const group = stakes === 'no loss' && dice.oneIn(4) ? drawGroupPlan(dice, topics, topic) : undefined;
+  const transactions =
+    stakes === 'no loss' && group === undefined && dice.oneIn(4)
+      ? drawTransactionPlan(dice, 'orders', topic)
+      : undefined;
+  if (transactions?.pipeline) topics[1] = transactions.pipeline.output;
   return {
     stakes,
-    shape: { ...shape, seed, settings: { ...nodeSettings(dice, sessionTimeoutMs), ...group?.nodeSettings } },
+    shape: {
+      ...shape,
+      seed,
+      settings: { ...nodeSettings(dice, sessionTimeoutMs), ...(group ?? transactions)?.nodeSettings },
+    },
     topics,
     group,
+    transactions,
     cleanedTopic: hasCleanedTopic ? topic('prices', cleanupSettings(dice)) : undefined,
     scratchTopic: dice.oneIn(3) ? topic('scratch') : undefined,
     minInsyncReplicas,

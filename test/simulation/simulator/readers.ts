@@ -11,7 +11,8 @@ export async function readAtRandom(actor: Actor): Promise<void> {
     const broker = dice.oneIn(3) ? actor.anyReplicaOf(partition) : actor.leaderOf(partition);
     const offset = dice.oneIn(2) ? committed.length : dice.between(0, committed.length);
     const options = { partition: state.index, offset, maxBytes: dice.pick([1, 2000, 10_000]) };
-    const { records } = await actor.raw.fetch(broker, topic, options);
+    const { isolationLevel } = workload;
+    const { records } = await actor.raw.fetch(broker, topic, { ...options, isolationLevel });
     for (const record of records)
       actor.noteRead({ partition: name, consumer: `${actor.name} ${pass}`, ...record });
     await actor.pause(400);
@@ -43,6 +44,7 @@ export async function readToEnd(actor: Actor, partition: PartitionRecord): Promi
     const answer = await actor.raw.fetch(actor.leaderOf(partition), topic, {
       partition: state.index,
       offset,
+      isolationLevel: actor.workload.isolationLevel,
     });
     for (const record of answer.records) actor.noteRead({ partition: name, consumer, ...record });
     const isStuck = answer.nextOffset === offset;

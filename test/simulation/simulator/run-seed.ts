@@ -1,4 +1,5 @@
 // One run: found a cluster, load it, break it, heal it, and judge it.
+import { OFFSETS_TOPIC } from '@lograft/coordinator';
 import { messageOf } from '@lograft/host';
 import { Cluster } from '../cluster.ts';
 import { invariants } from '../invariants/index.ts';
@@ -6,7 +7,7 @@ import { alterTopic, deleteRecords } from './administrators.ts';
 import { consumeWithClient } from './consumers.ts';
 import { Dice } from './dice.ts';
 import { Figures } from './figures.ts';
-import { createOffsetsTopic } from './group-outsiders.ts';
+import { createInternalTopic } from './group-outsiders.ts';
 import { Group } from './group.ts';
 import { administerLedgers } from './ledgers/ledger-administrator.ts';
 import { unrepaired } from './ledgers/ledger-health.ts';
@@ -16,6 +17,7 @@ import { drawPlan } from './plan.ts';
 import { produceOnce, producePipelined, produceStubbornly, produceWithClient } from './producers.ts';
 import { pollLatestOffset, readAtRandom, readToEnd } from './readers.ts';
 import { churnTopic, createTopics } from './topics.ts';
+import { createTransactionTopics, Transactions } from './transactions.ts';
 import { Violation } from './watcher.ts';
 import { Workload } from './workload.ts';
 
@@ -74,7 +76,7 @@ async function play(workload: Workload, nemesis: Nemesis): Promise<void> {
   const { cluster, observer, plan } = workload;
   const demand = async (
     obstacle: () => string | undefined,
-    hook: `on${'' | 'Group' | 'Repair'}Stall` = 'onStall',
+    hook: `on${'' | 'Group' | 'Repair' | 'Transaction'}Stall` = 'onStall',
   ) => {
     const deadlineMs = cluster.world.nowMs + PROGRESS_MS;
     while (obstacle() !== undefined && cluster.world.nowMs < deadlineMs) await cluster.advance(50);
@@ -87,11 +89,17 @@ async function play(workload: Workload, nemesis: Nemesis): Promise<void> {
 
   nemesis.disturbFounding();
   workload.launch('creator', createTopics);
-  if (plan.group) workload.launch('finder', (actor) => createOffsetsTopic(actor, plan.group!));
+  if (plan.group)
+    workload.launch('finder', (actor) =>
+      createInternalTopic(actor, OFFSETS_TOPIC, plan.group!.offsetsTopicSettings),
+    );
+  if (plan.transactions)
+    workload.launch('finder', (actor) => createTransactionTopics(actor, plan.transactions!));
   await demand(busyClient);
 
   launchClients(workload);
   const group = plan.group && new Group(workload, plan.group);
+  const transactions = plan.transactions && new Transactions(workload, plan.transactions);
   nemesis.begin();
   await cluster.advance(plan.faultsLastMs);
   nemesis.heal();
@@ -99,28 +107,37 @@ async function play(workload: Workload, nemesis: Nemesis): Promise<void> {
   // A ledger that has lost too many copies may never be served again. All that is promised is that nothing false is.
   if (nemesis.hasStrandedLedgers) return cluster.advance(STRANDED_MS);
   await demand(() => unsettled() ?? busyClient());
+  await demand(() => transactions?.hanging(), 'onTransactionStall');
 
   workload.launch('last-client', async (actor) => {
     for (const partition of workload.partitions) {
       while (!(await produceOnce(actor, partition))) await actor.pause(100);
-      await readToEnd(actor, partition);
+      if (transactions?.isOutput(partition) !== true) await readToEnd(actor, partition);
     }
+    await transactions?.drain(actor);
   });
   await demand(() => unsettled() ?? busyClient());
+  if (plan.transactions?.pipeline) {
+    await demand(() => transactions!.hanging(), 'onTransactionStall');
+    workload.launch('last-reader', (actor) => transactions!.readOutput(actor));
+    await demand(busyClient);
+  }
   await demand(() => group?.unsettled(), 'onGroupStall');
   await demand(() => unsettled() ?? unfinishedSwap(observer));
   await demand(() => unrepaired(observer), 'onRepairStall');
-  observer.tell('atEnd', workload);
+  observer.tell('atEnd', workload.history);
   observer.throwIfViolated();
 }
 
 function launchClients(workload: Workload): void {
   const dice = new Dice(workload.cluster.world.random, 'clients');
-  const { scratchTopic, cleanedTopic, ledgers } = workload.plan;
+  const { scratchTopic, cleanedTopic, ledgers, transactions } = workload.plan;
   workload.launch('producer', (actor) => produceWithClient(actor, 'all'));
   workload.launch('pipeliner', producePipelined);
   workload.launch('reader', readAtRandom);
-  if (dice.oneIn(2)) workload.launch('hasty', (actor) => produceWithClient(actor, dice.pick([0, 1, 1])));
+  // It may store a record twice, which would then be transformed twice.
+  if (dice.oneIn(2) && !transactions)
+    workload.launch('hasty', (actor) => produceWithClient(actor, dice.pick([0, 1, 1])));
   if (dice.oneIn(2)) workload.launch('stubborn', produceStubbornly);
   if (dice.oneIn(2)) workload.launch('consumer', consumeWithClient);
   if (dice.oneIn(3)) workload.launch('poller', pollLatestOffset);

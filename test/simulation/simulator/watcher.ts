@@ -1,5 +1,6 @@
 import type { ClientEvent } from '@lograft/client';
 import type { Image, PartitionState } from '@lograft/metadata';
+import type { ErrorName } from '@lograft/protocol';
 import type { RaftCore } from '../../../packages/raft/src/internals.fixture.ts';
 import type { Replica } from '../../../packages/replication/src/internals.fixture.ts';
 import type { ClusterNode } from '../cluster-node.ts';
@@ -52,6 +53,10 @@ export interface Watcher extends LedgerWatcher {
   onMemberEvent?(event: ClientEvent): Verdict;
   /** Like `onStall`, for the group. */
   onGroupStall?(awaited: string): Verdict;
+  /** A request of a transactional producer has been answered, which may have come after its transaction's end. */
+  onLateRequest?(api: 'Produce' | 'EndTxn', error: ErrorName): Verdict;
+  /** Like `onStall`, for a transaction that stays open. */
+  onTransactionStall?(awaited: string): Verdict;
   /** The faults are over, and this has not happened in good time. */
   onStall?(awaited: string): Verdict;
   /** The cluster has settled, and every partition has been read to its end. */

@@ -2,7 +2,7 @@
 import { type Host, sleep } from '@lograft/host';
 import type { ClusterNode } from '../cluster-node.ts';
 import type { Cluster } from '../cluster.ts';
-import type { Read, Send } from '../history.ts';
+import type { History, Read, Send, Transaction } from '../history.ts';
 import { RawClient } from '../raw-client.ts';
 import { Dice } from './dice.ts';
 import type { Observer } from './observer.ts';
@@ -13,6 +13,7 @@ import { type Delivery, formatValue } from './values.ts';
 export class Workload {
   readonly sends: Send[] = [];
   readonly reads: Read[] = [];
+  readonly transactions: Transaction[] = [];
   readonly cluster: Cluster;
   /** Tells the clients to finish what they have begun. */
   isOver = false;
@@ -30,6 +31,17 @@ export class Workload {
     return this.observer.partitions.filter(
       ({ topic, isInternal }) => !isInternal && topic !== this.plan.scratchTopic?.name,
     );
+  }
+
+  get history(): History {
+    const { sends, reads, transactions, plan } = this;
+    if (plan.transactions === undefined) return { sends, reads };
+    const inputs = this.partitions.filter(({ topic }) => topic === plan.transactions?.pipeline?.input);
+    return { sends, reads, transactions, inputPartitions: inputs.map(({ name }) => name) };
+  }
+
+  get isolationLevel() {
+    return this.plan.transactions === undefined ? 'read_uncommitted' : 'read_committed';
   }
 
   /** The names of the clients that have not finished. */
@@ -85,7 +97,11 @@ export class Actor {
   }
 
   /** Enters a new record in the history, with its outcome unknown. */
-  newSend({ name, topic }: PartitionRecord, delivery: Delivery, { mayBeLost = false } = {}): Send {
+  newSend(
+    { name, topic }: PartitionRecord,
+    delivery: Delivery,
+    { mayBeLost = false, ...origin }: Pick<Send, 'mayBeLost' | 'transaction' | 'input'> = {},
+  ): Send {
     // A few are large enough to be torn across sectors.
     const paddingBytes = this.dice.oneIn(30) ? this.dice.between(300, 1500) : 0;
     const key = topic === this.workload.plan.cleanedTopic?.name ? this.drawKey() : '';
@@ -98,9 +114,21 @@ export class Actor {
       outcome: 'unknown',
       mayBeLost,
       mayRepeat,
+      ...origin,
     };
     this.workload.sends.push(send);
     return send;
+  }
+
+  /** Enters it in the history, as aborted until its commit is asked for. */
+  newTransaction(): Transaction {
+    const { transactions } = this.workload;
+    const transaction: Transaction = {
+      name: `transaction ${transactions.length} of ${this.name}`,
+      outcome: 'aborted',
+    };
+    transactions.push(transaction);
+    return transaction;
   }
 
   acknowledge(send: Send, offset: number): void {
