@@ -5,11 +5,13 @@ import { cliSuite } from './cli.suite.ts';
 import { consumerSuite } from './consumer.suite.ts';
 import { producerSuite } from './producer.suite.ts';
 import { useTarget } from './target.ts';
+import { transactionsSuite } from './transactions.suite.ts';
 
 export async function clientSuites(product: Product): Promise<void> {
   const target = await useTarget(product);
   producerSuite(target);
   consumerSuite(target);
+  transactionsSuite(target);
   cliSuite(target);
   adminSuite(target);
 }

@@ -16,7 +16,11 @@ export async function useTarget(product: Product): Promise<Target> {
   const cluster = await useCluster({
     product,
     nodes: 3,
-    settings: { 'group.initial.rebalance.delay.ms': 0, 'offsets.topic.num.partitions': 3 },
+    settings: {
+      'group.initial.rebalance.delay.ms': 0,
+      'offsets.topic.num.partitions': 3,
+      'transaction.state.log.num.partitions': 3,
+    },
   });
   let nameCount = 0;
   const name = (prefix: string) => `${prefix}-${++nameCount}`;

@@ -60,6 +60,7 @@ export function masked(output: string): string {
       .replaceAll(/\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b/g, 'UUID')
       .replaceAll(/\b(producerId|crc): \d+/g, '$1: N')
       .replaceAll(/\b1\d{12}\b|\b\d{4}-\d\d-\d\dT[\d:.]+Z/g, 'TIME')
+      .replaceAll(/ \d+\.\d[sm] /g, ' AGE ')
       .split('\n')
       .map((line) => line.trim().replaceAll(/\s+/g, ' '))
       .join('\n')
