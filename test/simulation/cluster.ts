@@ -4,6 +4,7 @@
 import { Admin } from '@lograft/client';
 import { World } from '@lograft/faults';
 import type { Chain, LedgerState, PartitionState } from '@lograft/metadata';
+import { ReadEntries, Status } from '../../packages/ledger/src/bookie-apis.ts';
 import { ClusterNode } from './cluster-node.ts';
 import { asText, type ClusterShape, configsOf, type Settings } from './cluster-shape.ts';
 import { CLIENT_PORT, type FetchOptions, type ProduceOptions, RawClient } from './raw-client.ts';
@@ -104,9 +105,14 @@ export class Cluster {
     return fragments.at(-1)!.ensemble.map(({ bookieId }) => this.node(bookieId));
   }
 
-  /** The ids of the entries that a running bookie gives intact when it is asked. */
+  /** Of the ledger's first thousand entries, the ids of those that a running bookie gives when it is asked. */
   async entriesOn(bookie: ClusterNode, ledger: Pick<LedgerState, 'id'>): Promise<number[]> {
-    return this.run(this.client.entriesOn(this.image!.ledgers.bookies.get(bookie.id)!, ledger.id));
+    const entryIds = Array.from({ length: 1000 }, (_, entryId) => entryId);
+    const request = { ledgerId: ledger.id, fence: false, entryIds, maxBytes: 1e8 };
+    const state = this.image!.ledgers.bookies.get(bookie.id)!;
+    const answer = await this.run(this.client.askBookie(state, ReadEntries, request));
+    if (answer?.status !== Status.OK) throw new Error(`bookie ${bookie.id} does not answer`);
+    return entryIds.filter((entryId) => answer.entries[entryId]?.status === Status.OK);
   }
 
   /** The messages logged so far that match. */

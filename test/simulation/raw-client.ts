@@ -21,7 +21,7 @@ import {
   type RequestInput,
   type ResponseOf,
 } from '@lograft/protocol';
-import { MAX_READ_ENTRIES, ReadEntries, Status } from '../../packages/ledger/src/bookie-apis.ts';
+import type { AddEntries, ReadEntries } from '../../packages/ledger/src/bookie-apis.ts';
 import type { ClusterNode } from './cluster-node.ts';
 import { batchesIn, recordOf, recordsIn, visibleAmong } from './stored-log.ts';
 
@@ -164,18 +164,21 @@ export class RawClient {
     return { producerId: answer.producerId, producerEpoch: answer.producerEpoch };
   }
 
-  /** Of the ledger's first few thousand entries, the ids of those that the bookie gives. */
-  async entriesOn({ endpoint, storeId }: BookieState, ledgerId: number): Promise<number[]> {
-    const connection = await Connection.open(this.host, endpoint, {
-      clientId: 'raw',
-      connectTimeoutMs: GRACE_MS,
-    });
-    const entryIds = Array.from({ length: MAX_READ_ENTRIES }, (_, entryId) => entryId);
-    const request = { storeId, ledgerId, fence: false, entryIds, maxBytes: 1e8 };
-    const { entries } = await connection
-      .request(ReadEntries, 0, request, 5000)
-      .finally(() => connection.close());
-    return entryIds.filter((entryId) => entries[entryId]?.status === Status.OK);
+  /** Asks the very store that is given. Undefined if no answer came. */
+  async askBookie<A extends typeof AddEntries | typeof ReadEntries>(
+    { endpoint, storeId }: BookieState,
+    api: A,
+    request: Omit<RequestInput<A>, 'storeId'>,
+  ): Promise<ResponseOf<A> | undefined> {
+    const options = { clientId: 'raw', connectTimeoutMs: GRACE_MS };
+    try {
+      const connection = await Connection.open(this.host, endpoint, options);
+      const body = { ...request, storeId } as RequestInput<A>;
+      return await connection.request(api, 0, body, 5000).finally(() => connection.close());
+    } catch (error) {
+      if (!isConnectionError(error)) throw error;
+      return undefined;
+    }
   }
 
   private connect(broker: ClusterNode): Promise<Connection> {

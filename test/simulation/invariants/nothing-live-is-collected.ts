@@ -4,10 +4,15 @@ import type { Invariant } from '../simulator/watcher.ts';
 export const nothingLiveIsCollected: Invariant = {
   name: 'a bookie takes no live ledger for deleted, and keeps every entry that a ledger needs of it',
   watch: ({ ledgers }) => ({
-    onAdd({ node, ledger: { name, state, partition, isDeleted }, status }) {
+    onAdd({ node, ledger: { name, state, partition, fencedBy, isDeleted }, status }) {
       const isWritten =
         !isDeleted && state.sealed === null && state.leaderEpoch === partition.state.leaderEpoch;
-      if (status === Status.FENCED && isWritten && !ledgers.harmedStores.has(ledgers.storeIdOf(node)))
+      if (
+        status === Status.FENCED &&
+        isWritten &&
+        fencedBy.size === 0 &&
+        !ledgers.harmedStores.has(ledgers.storeIdOf(node))
+      )
         return `bookie ${node.id} refuses ${name}, which nobody has fenced, sealed or deleted`;
     },
     onBookieFiles(node) {

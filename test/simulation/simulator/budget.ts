@@ -71,10 +71,9 @@ export class Budget {
 
   /** Where every topic is stored in ledgers, a broker has nothing to lose. */
   private get hasReplicas(): boolean {
-    const { topics, cleanedTopic, scratchTopic, group } = this.plan;
+    const { topics, cleanedTopic, scratchTopic, group, transactions } = this.plan;
     const all = topics.concat(cleanedTopic ?? [], scratchTopic ?? []);
-    const hasInternal = this.observer.partitions.some(({ isInternal }) => isInternal);
-    return group !== undefined || hasInternal || all.some(({ isLedger }) => !isLedger);
+    return (group ?? transactions) !== undefined || all.some(({ isLedger }) => !isLedger);
   }
 
   private holdsItsEntries(node: ClusterNode): boolean {

@@ -9,6 +9,7 @@ import { Dice } from './dice.ts';
 import { Figures } from './figures.ts';
 import { createInternalTopic } from './group-outsiders.ts';
 import { Group } from './group.ts';
+import { repeatFencedAdds } from './ledgers/late-adds.ts';
 import { administerLedgers } from './ledgers/ledger-administrator.ts';
 import { unrepaired } from './ledgers/ledger-health.ts';
 import { Nemesis } from './nemesis.ts';
@@ -142,6 +143,7 @@ function launchClients(workload: Workload): void {
   if (dice.oneIn(2)) workload.launch('consumer', consumeWithClient);
   if (dice.oneIn(3)) workload.launch('poller', pollLatestOffset);
   if (scratchTopic !== undefined) workload.launch('churner', (actor) => churnTopic(actor, scratchTopic));
+  if (ledgers) workload.launch('ghost', repeatFencedAdds);
   if (ledgers && !dice.oneIn(3)) workload.launch('operator', (actor) => administerLedgers(actor, ledgers));
   if (cleanedTopic === undefined) return;
   if (dice.oneIn(2)) workload.launch('deleter', (actor) => deleteRecords(actor, cleanedTopic));

@@ -3,6 +3,7 @@ import type { ClusterNode } from '../../cluster-node.ts';
 import { flip } from '../damage-faults.ts';
 import { cutPower } from '../disk-faults.ts';
 import { cut, type Fault, oneWay, type Scene } from '../faults.ts';
+import { tearRecovery } from './torn-recovery.ts';
 
 export const ledgerFaults = {
   'power cut on all bookies': (_node, scene) => cutPower(scene.cluster.bookies, scene),
@@ -40,6 +41,7 @@ export const ledgerFaults = {
     const node = bookieNear(target, scene);
     return controller && controller !== node ? cut(scene.cluster, oneWay([controller], [node])) : undefined;
   },
+  'a torn recovery': tearRecovery,
 } satisfies Record<string, Fault>;
 
 function bookieNear(node: ClusterNode, { cluster, dice }: Scene): ClusterNode {
