@@ -14,6 +14,10 @@ const settings = {
   'group.min.session.timeout.ms': 100,
   'offsets.topic.num.partitions': 3,
   'offsets.topic.replication.factor': 1,
+  'transaction.abort.timed.out.transaction.cleanup.interval.ms': 100,
+  'transaction.state.log.min.isr': 1,
+  'transaction.state.log.num.partitions': 3,
+  'transaction.state.log.replication.factor': 1,
 };
 const kafka = await Cluster.create({
   product: 'kafka',
