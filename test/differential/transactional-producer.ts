@@ -67,7 +67,12 @@ class TransactionalProducer {
     const record = { key: null, value: Buffer.from(about), timestamp: Date.now() };
     const records = buildBatch([record], { ...this.identity, baseSequence, isTransactional: true });
     const topicData = [{ name, partitionData: [{ index, records }] }];
-    return this.probe.call(Produce, version, { ...this.identity, acks: -1, timeoutMs: 30_000, topicData }, { about });
+    return this.probe.call(
+      Produce,
+      version,
+      { ...this.identity, acks: -1, timeoutMs: 30_000, topicData },
+      { about },
+    );
   }
 
   commitOffset(
@@ -76,7 +81,9 @@ class TransactionalProducer {
     [groupId, name, committedOffset]: [groupId: string, topic: string, offset: number],
     changes: Partial<RequestInput<typeof TxnOffsetCommit>> = {},
   ) {
-    const partitions = [{ partitionIndex: 0, committedOffset, committedLeaderEpoch: 3, committedMetadata: about }];
+    const partitions = [
+      { partitionIndex: 0, committedOffset, committedLeaderEpoch: 3, committedMetadata: about },
+    ];
     const request = { ...this.identity, groupId, topics: [{ name, partitions }], ...changes };
     return this.probe.call(TxnOffsetCommit, version, request, { about });
   }
@@ -94,39 +101,54 @@ class TransactionalProducer {
 
   untilState(fits: (state: string) => boolean) {
     const request = { transactionalIds: [this.transactionalId] };
-    return this.probe.until(DescribeTransactions, 0, request, (reply) => fits(reply.transactionStates[0]!.transactionState));
+    return this.probe.until(DescribeTransactions, 0, request, (reply) =>
+      fits(reply.transactionStates[0]!.transactionState),
+    );
   }
 
-  private adopt({ errorCode, producerId, producerEpoch }: { errorCode: number; producerId: bigint; producerEpoch: number }) {
+  private adopt({
+    errorCode,
+    producerId,
+    producerEpoch,
+  }: {
+    errorCode: number;
+    producerId: bigint;
+    producerEpoch: number;
+  }) {
     if (errorCode === 0) Object.assign(this, { producerId, producerEpoch });
   }
 }
 
-  /** A producer that has not called InitProducerId, once its coordinator has loaded. */
-  export async function unknown(probe: Probe, suffix: string | number) {
-    const key = probe.name(suffix);
-    await probe.until(FindCoordinator, 3, { key, keyType: 1 }, ({ errorCode }) => errorCode === 0);
-    await probe.until(
-      DescribeTransactions,
-      0,
-      { transactionalIds: [key] },
-      ({ transactionStates }) => transactionStates[0]!.errorCode === ErrorCode.TRANSACTIONAL_ID_NOT_FOUND,
-    );
-    // Kafka gets its first block of producer ids in the background.
-    const idempotent = { transactionalId: null, transactionTimeoutMs: 0 };
-    await probe.until(InitProducerId, 4, idempotent, ({ errorCode }) => errorCode === 0);
-    return new TransactionalProducer(probe, key);
-  }
+/** A producer that has not called InitProducerId, once its coordinator has loaded. */
+export async function unknown(probe: Probe, suffix: string | number) {
+  const key = probe.name(suffix);
+  await probe.until(FindCoordinator, 3, { key, keyType: 1 }, ({ errorCode }) => errorCode === 0);
+  await probe.until(
+    DescribeTransactions,
+    0,
+    { transactionalIds: [key] },
+    ({ transactionStates }) => transactionStates[0]!.errorCode === ErrorCode.TRANSACTIONAL_ID_NOT_FOUND,
+  );
+  // Kafka gets its first block of producer ids in the background.
+  const idempotent = { transactionalId: null, transactionTimeoutMs: 0 };
+  await probe.until(InitProducerId, 4, idempotent, ({ errorCode }) => errorCode === 0);
+  return new TransactionalProducer(probe, key);
+}
 
-  export async function start(probe: Probe, suffix: string | number, timeoutMs?: number) {
-    const producer = await unknown(probe, suffix);
-    await producer.init('first', 4, timeoutMs);
-    return producer;
-  }
+export async function start(probe: Probe, suffix: string | number, timeoutMs?: number) {
+  const producer = await unknown(probe, suffix);
+  await producer.init('first', 4, timeoutMs);
+  return producer;
+}
 
 /** Partition 0, as `read_committed` and as `read_uncommitted`. */
 export async function readBothWays(probe: Probe, topic: string, about: string) {
   const topics = [{ topic, partitions: [{ partition: 0, fetchOffset: 0, partitionMaxBytes: 1e6 }] }];
   for (const isolationLevel of [1, 0])
-    await probe.call(Fetch, 12, { maxWaitMs: 0, minBytes: 0, maxBytes: 1e6, isolationLevel, topics }, { about });
+    await probe.call(
+      Fetch,
+      12,
+      { maxWaitMs: 0, minBytes: 0, maxBytes: 1e6, isolationLevel, topics },
+      { about },
+    );
 }

@@ -14,7 +14,14 @@ import { mutate, overwriteUnderBatchCrcs, pick, type Random } from './mutate.ts'
 export const TARGET_TOPICS = ['a', 'b', 'c'];
 
 export const HOSTILE_TEXTS = ['', '.', '..', '../a', 'A', '\0', '\n', '🪵', '__proto__', 'constructor', '%s']
-  .concat('__consumer_offsets', METADATA_TOPIC, 'x'.repeat(249), 'x'.repeat(32_767), '\x01'.repeat(32_767))
+  .concat(
+    '__consumer_offsets',
+    '__transaction_state',
+    METADATA_TOPIC,
+    'x'.repeat(249),
+    'x'.repeat(32_767),
+    '\x01'.repeat(32_767),
+  )
   .concat(
     '-1',
     '0',
@@ -47,7 +54,9 @@ export const SETTING_VALUES = [
 /** Values that a sound client could send, by the field's name. */
 const SENSIBLE: Record<string, readonly unknown[]> = {
   acks: [-1, 1, 1, 0],
-  transactionalId: [null],
+  transactionalId: TARGET_TOPICS,
+  transactionTimeoutMs: [100, 10_000],
+  keyType: [0, 1],
   replicaId: [-1, -1, -2],
   sessionEpoch: [-1, 0],
   currentLeaderEpoch: [-1],
@@ -156,6 +165,7 @@ export class HostileValues {
       producerId: pick(random, [-1n, -1n, -2n, 0n, 2n ** 63n - 1n]),
       producerEpoch: pick(random, [0, 0, -1, 0x7fff]),
       baseSequence: pick(random, [0, 0, 1, -1, 2 ** 31 - 1]),
+      isTransactional: random.oneIn(4),
     };
     return buildBatch(records, { codec: pick(random, CODECS), ...producer });
   }

@@ -31,6 +31,7 @@ const SETTINGS = {
   'max.partitions.per.request': MAX_PARTITIONS,
   'max.partitions.per.cluster': 50,
   'offsets.topic.num.partitions': 2,
+  'transaction.state.log.num.partitions': 2,
   'group.initial.rebalance.delay.ms': 0,
   'group.min.session.timeout.ms': 1,
 };
@@ -74,7 +75,10 @@ async function besideBystander<Step>(
 ) {
   const cluster = new Cluster({ brokers: 2, votingBrokers: 1, seed, settings: SETTINGS });
   await cluster.start();
-  await cluster.run(cluster.client.ask(cluster.node(1), protocol.FindCoordinator, 0, { key: 'a' }));
+  for (const keyType of [0, 1])
+    await cluster.run(
+      cluster.client.ask(cluster.node(1), protocol.FindCoordinator, 1, { key: 'a', keyType }),
+    );
   await cluster.topic('bystander', { replicas: [1, 2] });
   await cluster.topic(TARGET_TOPICS[0]!, {
     partitions: 2,

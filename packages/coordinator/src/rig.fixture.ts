@@ -40,6 +40,7 @@ type Changes = { [Key in keyof GroupSettings]?: Partial<GroupSettings[Key]> };
 export class Rig {
   readonly world = new World(1);
   readonly machine = this.world.machine('broker');
+  readonly host = this.machine.start();
   readonly image = new Image();
   readonly log = new MemoryLog();
   readonly coordinator: GroupCoordinator;
@@ -56,7 +57,7 @@ export class Rig {
     };
     const partitions = { led: () => this.log.lead(this.leaderEpoch) };
     this.coordinator = new GroupCoordinator(
-      this.machine.start(),
+      this.host,
       { nodeId: 1, image: this.image, partitions },
       settings,
     );

@@ -16,11 +16,13 @@ import { type Script, versionsOf } from '../harness.ts';
 
 const UNKNOWN_ID = 'AAAAAAAAAAAAAAAAAAAAAg';
 
-/** Kafka serves more APIs, and publishes features of its own. */
+/** Kafka serves more APIs, and publishes more features. */
 function onlyItself(reply: ResponseOf<typeof ApiVersions>): void {
   reply.apiKeys = reply.apiKeys.filter(({ apiKey }) => apiKey === ApiVersions.key);
   for (const range of reply.apiKeys) range.maxVersion = Math.min(range.maxVersion, ApiVersions.versions.max);
-  Object.assign(reply, { supportedFeatures: [], finalizedFeatures: [], finalizedFeaturesEpoch: -1 });
+  const finalizedFeatures = reply.finalizedFeatures.filter(({ name }) => name === 'transaction.version');
+  const finalizedFeaturesEpoch = Math.min(reply.finalizedFeaturesEpoch, 1);
+  Object.assign(reply, { supportedFeatures: [], finalizedFeatures, finalizedFeaturesEpoch });
 }
 
 /** The defaults are compared through DescribeConfigs. */

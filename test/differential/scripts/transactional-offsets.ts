@@ -43,7 +43,8 @@ export const scripts: Record<string, Script> = {
       const [producer, groupId] = [await start(probe, version), await probe.group(version)];
       for (const about of ['second', 'third']) await producer.init(about);
       if (version < 5) await producer.commitOffset('outside a transaction', version, [groupId, name, 1]);
-      for (const [about, impostor] of producer.impostors) await impostor.commitOffset(about, version, [groupId, name, 2]);
+      for (const [about, impostor] of producer.impostors)
+        await impostor.commitOffset(about, version, [groupId, name, 2]);
       for (const [position, committed] of [true, false].entries()) {
         if (version < 5) await producer.addOffsets('begin', 3, groupId);
         await producer.commitOffset('inside', version, [groupId, name, 10 + position]);
@@ -57,7 +58,11 @@ export const scripts: Record<string, Script> = {
   },
 
   async 'each offset in a transaction is judged by itself'(probe) {
-    const [producer, groupId, name] = [await start(probe, 'p'), await probe.group('g'), await probe.topic('t', { partitions: 2 })];
+    const [producer, groupId, name] = [
+      await start(probe, 'p'),
+      await probe.group('g'),
+      await probe.topic('t', { partitions: 2 }),
+    ];
     const partitions = [null, 'x'.repeat(4097), ''].map((committedMetadata, partitionIndex) => ({
       partitionIndex,
       committedOffset: 4,
@@ -77,7 +82,11 @@ export const scripts: Record<string, Script> = {
     const [classic, consumer, unknown] = [await probe.group(1), await probe.group(2), await probe.group(3)];
     const { memberId, generationId } = await enter(probe, classic);
     const joining = { memberId: 'm', memberEpoch: 0, rebalanceTimeoutMs: 30_000, topicPartitions: [] };
-    const { memberEpoch } = await probe.unrecorded(ConsumerGroupHeartbeat, 1, { ...joining, groupId: consumer, subscribedTopicNames: [name] });
+    const { memberEpoch } = await probe.unrecorded(ConsumerGroupHeartbeat, 1, {
+      ...joining,
+      groupId: consumer,
+      subscribedTopicNames: [name],
+    });
     const members = [
       [classic, memberId, generationId],
       [consumer, 'm', memberEpoch],
@@ -101,7 +110,11 @@ export const scripts: Record<string, Script> = {
   },
 
   async 'of two commits the later wins, and a deletion takes what is pending'(probe) {
-    const [a, b, name] = [await start(probe, 'a'), await start(probe, 'b'), await probe.topic('t', { partitions: 2 })];
+    const [a, b, name] = [
+      await start(probe, 'a'),
+      await start(probe, 'b'),
+      await probe.topic('t', { partitions: 2 }),
+    ];
     const groupId = await probe.group('g');
     const meanwhile = {
       'a plain commit': () => commitPlainly(probe, groupId, name, 2),

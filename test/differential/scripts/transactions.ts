@@ -143,9 +143,16 @@ export const scripts: Record<string, Script> = {
     await producer.produce('open', 12, name, 0);
     const plain = [{ key: null, value: null, timestamp: Date.now() }];
     const batches = {
-      'a control batch': buildMarker({ ...producer.identity, coordinatorEpoch: 0, isCommit: true }, Date.now()),
+      'a control batch': buildMarker(
+        { ...producer.identity, coordinatorEpoch: 0, isCommit: true },
+        Date.now(),
+      ),
       'not transactional, in a transaction': buildBatch(plain, { ...producer.identity, baseSequence: 1 }),
-      'transactional, with no id': buildBatch(plain, { ...producer.identity, baseSequence: 1, isTransactional: true }),
+      'transactional, with no id': buildBatch(plain, {
+        ...producer.identity,
+        baseSequence: 1,
+        isTransactional: true,
+      }),
     };
     for (const [about, records] of Object.entries(batches)) {
       const transactionalId = about.endsWith('no id') ? null : producer.transactionalId;
@@ -180,7 +187,12 @@ export const scripts: Record<string, Script> = {
       const write = (about: string, changes: object) =>
         probe.call(WriteTxnMarkers, version, { markers: [{ ...sound, ...changes }] }, { about });
       await write('an old producer epoch', { producerEpoch: 0 });
-      await write('nowhere', { topics: [{ name, partitionIndexes: [1] }, { name: probe.name('none'), partitionIndexes: [0] }] });
+      await write('nowhere', {
+        topics: [
+          { name, partitionIndexes: [1] },
+          { name: probe.name('none'), partitionIndexes: [0] },
+        ],
+      });
       if (version >= 2) await write('without the next epoch', { transactionVersion: 2 });
       await probe.call(DescribeProducers, 0, { topics }, { about: 'open' });
       await write('sound', {});
@@ -193,13 +205,19 @@ export const scripts: Record<string, Script> = {
 
   async 'transactions are listed and described, at every version'(probe) {
     const name = await probe.topic('t');
-    const [idle, open, ended] = [await start(probe, 'idle'), await start(probe, 'open'), await start(probe, 'ended')];
+    const [idle, open, ended] = [
+      await start(probe, 'idle'),
+      await start(probe, 'open'),
+      await start(probe, 'ended'),
+    ];
     for (const producer of [open, ended]) await producer.produce('write', 12, name, 0);
     await ended.end('commit', 5, true);
     const ids = [idle, open, ended].map(({ transactionalId }) => transactionalId);
     await probe.call(DescribeTransactions, 0, { transactionalIds: [...ids, '', probe.name('none')] });
     const mask = (reply: ResponseOf<typeof ListTransactions>) => {
-      reply.transactionStates = reply.transactionStates.filter(({ transactionalId }) => ids.includes(transactionalId));
+      reply.transactionStates = reply.transactionStates.filter(({ transactionalId }) =>
+        ids.includes(transactionalId),
+      );
     };
     const filters = [
       {},
@@ -211,7 +229,12 @@ export const scripts: Record<string, Script> = {
     ];
     for (const version of versionsOf(ListTransactions)) {
       for (const filter of filters)
-        await probe.call(ListTransactions, version, { stateFilters: [], producerIdFilters: [], ...filter }, { mask });
+        await probe.call(
+          ListTransactions,
+          version,
+          { stateFilters: [], producerIdFilters: [], ...filter },
+          { mask },
+        );
     }
     await open.end('abort', 5, false);
   },

@@ -1,18 +1,19 @@
 // A partition in memory, whose commits and failures a test controls.
-import { type Partition, Watermark } from '@lograft/partition';
+import { type AdmittedBatch, type Partition, type ReadRange, Watermark } from '@lograft/partition';
 import { buildBatch, readRecords, type Refusal, stampPosition } from '@lograft/protocol';
 import type { EncodedRecord } from './record-type.ts';
 
 export class MemoryLog {
-  batches: { offset: number; records: EncodedRecord[] }[] = [];
+  /** A batch of a transaction also keeps its bytes. */
+  batches: { offset: number; records: EncodedRecord[]; bytes?: Buffer }[] = [];
   endOffset = 0;
   highWatermark = new Watermark(0);
   isCommitting = true;
   failure: Refusal | undefined;
   emptyReadCount = 0;
 
-  add(records: EncodedRecord[]) {
-    this.batches.push({ offset: this.endOffset, records });
+  add(records: EncodedRecord[], bytes?: Buffer) {
+    this.batches.push({ offset: this.endOffset, records, bytes });
     this.endOffset += records.length;
     if (this.isCommitting) this.commit();
   }
@@ -41,20 +42,25 @@ export class MemoryLog {
         return endOffset();
       },
       highWatermark,
-      append: async ({ bytes }) => {
+      config: {},
+      guardWrite: () => ({ ok: true, needsCoordinator: true }),
+      append: async ({ bytes, header }: AdmittedBatch) => {
         if (this.failure) return this.failure;
-        this.add(Array.from(readRecords(bytes), ({ key, value }) => ({ key: key!, value })));
+        this.add(
+          Array.from(readRecords(bytes), ({ key, value }) => ({ key: key!, value })),
+          header.isTransactional ? bytes : undefined,
+        );
         return { ok: true, endOffset: this.endOffset };
       },
-      read: async (range) => {
+      read: async (range: ReadRange) => {
         // As in a real log, some batch always marks the end.
-        const end = { offset: this.endOffset - 1, records: [{ key: null, value: null }] };
-        const { offset, records } = this.batches.find((batch) => batch.offset >= range.offset) ?? end;
-        const batch = buildBatch(records.map((record) => ({ ...record, timestamp: 0 })));
+        const end = { offset: this.endOffset - 1, records: [{ key: null, value: null }], bytes: undefined };
+        const { offset, records, bytes } = this.batches.find((batch) => batch.offset >= range.offset) ?? end;
+        const batch = bytes ?? buildBatch(records.map((record) => ({ ...record, timestamp: 0 })));
         stampPosition(batch, offset, 0);
         const isEmpty = offset >= highWatermark.offset || this.emptyReadCount-- > 0;
         return { ok: true, batches: { chunks: isEmpty ? [] : [batch], release() {} } };
       },
-    } as Partition;
+    } as unknown as Partition;
   }
 }

@@ -102,7 +102,7 @@ export function transactionOf(record: StateRecord): Transaction | undefined {
   if (!TransactionRecord.is(record) || record.value === null) return undefined;
   const { producerId, producerEpoch, nextProducerId, timeoutMs, startMs, updateMs, ...rest } = record.value;
   const state = TRANSACTION_STATES[rest.status];
-  if (state === undefined || producerId < 0n || producerEpoch < 0)
+  if (state === undefined || producerId < 0n || producerEpoch < 0 || nextProducerId < -1n)
     throw new ProtocolError("a transaction's state or producer is impossible");
   return {
     state,
