@@ -1,11 +1,11 @@
 // Compaction among replicas: what one has removed must not mislead another.
 import { expect } from 'vitest';
-import type { ClusterNode } from '../cluster-node.ts';
-import type { Cluster } from '../cluster.ts';
 import {
   alter,
   always,
   cleanUp,
+  compact,
+  COMPACTED,
   expectAllToHold,
   logOf,
   newProducer,
@@ -15,19 +15,6 @@ import {
   untilLeads,
   write,
 } from './replication.fixture.ts';
-
-const COMPACTED = {
-  settings: { 'log.cleaner.backoff.ms': 1e9 },
-  topic: { 'cleanup.policy': 'compact', 'delete.retention.ms': 0, 'max.compaction.lag.ms': 1 },
-};
-
-/** Enough rounds for each to hear how far the others have come, and then to drop a tombstone. */
-async function compact(cluster: Cluster, ...nodes: ClusterNode[]) {
-  for (let round = 0; round < 3; round++) {
-    await cluster.advance(1100);
-    await cleanUp(cluster, ...nodes);
-  }
-}
 
 story(
   'a tombstone stays until a replica that was away has compacted past it',

@@ -9,6 +9,10 @@ export const FIRST_SEGMENT = `/data/${TOPIC}-0/00000000000000000000.log`;
 export const SHORT_LAG = { 'replica.lag.time.max.ms': 1000 };
 /** Reads then come from the disk, where a story can slow or damage them. */
 export const NO_TAIL_CACHE = { 'log.tail.cache.bytes': 0 };
+export const COMPACTED = {
+  settings: { 'log.cleaner.backoff.ms': 1e9 },
+  topic: { 'cleanup.policy': 'compact', 'delete.retention.ms': 0, 'max.compaction.lag.ms': 1 },
+};
 
 interface Setting extends Partial<ClusterShape> {
   readonly replicas?: number[];
@@ -132,6 +136,14 @@ export function logOf(cluster: Cluster, node: ClusterNode) {
 /** Runs the retention and compaction that are due, on one node after another. */
 export async function cleanUp(cluster: Cluster, ...nodes: ClusterNode[]) {
   for (const { run } of nodes) await cluster.run(run!.node!['broker']!['replicas'].cleanUp());
+}
+
+/** Enough rounds for each to hear how far the others have come, and then to drop a tombstone. */
+export async function compact(cluster: Cluster, ...nodes: ClusterNode[]) {
+  for (let round = 0; round < 3; round++) {
+    await cluster.advance(1100);
+    await cleanUp(cluster, ...nodes);
+  }
 }
 
 /** Changes the topic's settings, and waits until every running node has heard. */
