@@ -1,5 +1,5 @@
 // Finding records by time, among those from the log's start on.
-import { RecordError } from '@lograft/protocol';
+import { type BatchHeader, RecordError } from '@lograft/protocol';
 import { SCAN_WINDOW_BYTES } from './batch-cursor.ts';
 import { NO_TIMESTAMP } from './extent.ts';
 import type { OffsetIndexEntry } from './index-entries.ts';
@@ -62,16 +62,9 @@ export class TimeSearch {
       if (segment.extent.maxTimestamp <= greatest) break;
       const entry = await segment.entryBelowOffset(this.startOffset);
       for await (const batch of this.soundBatches(segment, entry, this.endOffset)) {
-        const { baseOffset, maxTimestamp, recordCount } = batch.header;
-        if (recordCount === 0) continue;
-        if (baseOffset >= this.startOffset) greatest = Math.max(greatest, maxTimestamp);
-        // The batch that the start cuts through is bisected.
-        for (let ceiling = maxTimestamp; greatest < ceiling;) {
-          const timestamp = greatest + Math.ceil((ceiling - greatest) / 2);
-          const found = await this.find(batch, timestamp);
-          if (found === undefined) ceiling = timestamp - 1;
-          else greatest = found.timestamp;
-        }
+        greatest = await greatestTimestampIn(batch.header, this.startOffset, greatest, (timestamp) =>
+          this.find(batch, timestamp),
+        );
       }
     }
     return greatest;
@@ -102,4 +95,24 @@ export class TimeSearch {
       throw error instanceof RecordError ? badRecords(segment, cursor.position, header.baseOffset) : error;
     }
   }
+}
+
+/** The greatest timestamp of a batch's records from the start on, or `known` if none is greater. */
+export async function greatestTimestampIn(
+  { baseOffset, maxTimestamp, recordCount }: BatchHeader,
+  startOffset: number,
+  known: number,
+  firstAtOrAfter: (timestamp: number) => Promise<{ readonly timestamp: number } | undefined>,
+): Promise<number> {
+  if (recordCount === 0) return known;
+  if (baseOffset >= startOffset) return Math.max(known, maxTimestamp);
+  // The batch that the start cuts through is bisected.
+  let greatest = known;
+  for (let ceiling = maxTimestamp; greatest < ceiling;) {
+    const timestamp = greatest + Math.ceil((ceiling - greatest) / 2);
+    const found = await firstAtOrAfter(timestamp);
+    if (found === undefined) ceiling = timestamp - 1;
+    else greatest = found.timestamp;
+  }
+  return greatest;
 }
