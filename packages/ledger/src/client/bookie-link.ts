@@ -17,7 +17,7 @@ export class BookieLink {
   constructor(
     private readonly host: LinkHost,
     private readonly endpoint: Endpoint,
-    private readonly timeoutMs: number,
+    private readonly options: { readonly nodeId: number; readonly timeoutMs: number },
   ) {}
 
   /** Undefined if there was no answer, which leaves it unknown whether the request took effect. */
@@ -25,7 +25,7 @@ export class BookieLink {
     if (this.isClosed) return undefined;
     try {
       const connection = await (this.opening ??= this.dial());
-      return await connection.request(api, api.versions.max, body, this.timeoutMs);
+      return await connection.request(api, api.versions.max, body, this.options.timeoutMs);
     } catch (error) {
       if (!isConnectionError(error)) throw error;
       return undefined;
@@ -47,7 +47,7 @@ export class BookieLink {
   }
 
   private dial(): Promise<Connection> {
-    const options = { clientId: 'node', connectTimeoutMs: this.timeoutMs };
+    const options = { clientId: `node-${this.options.nodeId}`, connectTimeoutMs: this.options.timeoutMs };
     const opening = Connection.open(this.host, this.endpoint, options);
     // A connection that was closed while it was idle must not fail the next request.
     const forget = (): void => {

@@ -99,7 +99,8 @@ export class Bookies {
   }
 
   private newPeer({ epoch, endpoint, storeId }: BookieState): Peer {
-    const link = (): BookieLink => new BookieLink(this.host, endpoint, this.config.ledgerRequestTimeoutMs);
+    const { nodeId, ledgerRequestTimeoutMs: timeoutMs } = this.config;
+    const link = (): BookieLink => new BookieLink(this.host, endpoint, { nodeId, timeoutMs });
     const addLink = link();
     const adds = new AddQueue(this.host, addLink, storeId, this);
     return { epoch, addLink, adds, readLink: link(), readsSentMs: [], readFailedMs: -Infinity };

@@ -23,7 +23,12 @@ const WINDOW_ENTRIES = 512;
 const WINDOW_BYTES = 4 * 1024 * 1024;
 
 export type Recovered =
-  | { readonly ok: true; readonly summary: LedgerSummary; readonly fragments: Fragment[] }
+  | {
+      readonly ok: true;
+      readonly summary: LedgerSummary;
+      readonly fragments: Fragment[];
+      readonly writtenBack: number;
+    }
   | { readonly ok: false; readonly obstacle: string };
 
 /** One attempt. It publishes nothing, so any number may run or fail: only the seal that follows counts. */
@@ -95,7 +100,7 @@ export class LedgerRecovery {
       if (last === undefined) return this.stuck(`no bookie gives its last entry, ${firstEntry - 1}`);
     }
     const summary = last?.summary ?? emptySummary(this.ledger.baseOffset);
-    return { ok: true, summary, fragments: this.fragments };
+    return { ok: true, summary, fragments: this.fragments, writtenBack: summary.entryCount - firstEntry };
   }
 
   /** The entries from `firstEntry` on that are known to exist, and whether the next is known not to. */

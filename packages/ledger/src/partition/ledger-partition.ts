@@ -157,13 +157,10 @@ export class LedgerPartition implements Partition {
     if (this.isServing) this.producerState.expire(maxIdleMs);
   }
 
-  /** Gives the offset at which the chain will start. */
-  applyRetention(): number {
-    if (!this.isServing || !this.config.deletes) return this.startOffset;
+  applyRetention(): void {
+    if (!this.isServing || !this.config.deletes) return;
     const nowMs = this.ownership.context.host.clock.wallMs();
-    const offset = retainedOffset(this.reader.spans(), this.startOffset, this.config, nowMs);
-    this.writer.advanceStartTo(offset);
-    return offset;
+    this.writer.advanceStartTo(retainedOffset(this.reader.spans(), this.startOffset, this.config, nowMs));
   }
 
   resign(): void {
