@@ -20,6 +20,8 @@ export class Claim implements TopicPartition {
   /** That record or batch, until it is finished or a transaction takes it, and where it begins. */
   inHand: object | undefined;
   firstOffsetInHand = -1;
+  /** Nothing more is handed out or finished until the outcome is known, even if the loop has not waited for it. */
+  isInTransaction = false;
   /** What the group is to have. It goes back only when reading has. */
   wanted: Progress | undefined;
   /** The last `wanted` that the coordinator acknowledged. */
@@ -62,7 +64,7 @@ export class Claim implements TopicPartition {
   finish(): void {
     const { offset, leaderEpoch } = this.cursor.backlog;
     this.inHand = undefined;
-    if (offset < 0 || this.isAbandoned) return;
+    if (offset < 0 || this.isAbandoned || this.isInTransaction) return;
     this.finishedOffset = offset;
     this.finishedEpoch = leaderEpoch;
     this.finishedLap = this.lap;

@@ -30,6 +30,7 @@ export class Inbox {
   mayHandOut(claim: Claim, cursor: Cursor, nowMs: number): boolean {
     return (
       claim.state === 'open' &&
+      !claim.isInTransaction &&
       !cursor.isDropped &&
       !cursor.isPaused &&
       !this.isStopped &&

@@ -23,7 +23,7 @@ async function setUp(protocol, options = {}) {
       ...options,
     });
   const consumer = open();
-  const copy = (consumed, then = () => {}) =>
+  const copy = (consumed, then = async () => {}) =>
     producer.transaction(
       (tx) => tx.sendMany((consumed.records ?? [consumed]).map(({ value }) => record(value))).then(then),
       { consumer, consumed },
@@ -45,7 +45,7 @@ test.each(PROTOCOLS)(
     cluster.once('TxnOffsetCommit', () => offsetAnswer(ErrorCode.GROUP_AUTHORIZATION_FAILED));
     await expect(world.run(copy(await next()))).rejects.toMatchObject({ code: 'TRANSACTION_ABORTED' });
     expect(coordinator.offset).toBe(2);
-    cluster.once('TxnOffsetCommit', (_request, serve, { socket }) => void (serve(), socket.close()));
+    cluster.once('TxnOffsetCommit', (_request, serve, { socket }) => (serve(), socket.close()));
     await world.run(copy(await next()));
 
     expect(coordinator.offset).toBe(4);
@@ -63,20 +63,28 @@ test('a record comes again when its transaction could not even begin', async () 
   expect((await world.run(loop.next())).value).toMatchObject({ offset: 0 });
 });
 
-test('a transaction that waits behind an aborted one does not commit past it', async () => {
-  const { world, coordinator, copy, batches, log } = await setUp('newer');
+test('a loop that does not await a transaction gets no more of that partition until its outcome', async () => {
+  const { world, copy, batches, log } = await setUp('newer');
   const loop = batches();
-  const unawaited = async () => {
-    const first = copy((await loop.next()).value, fail);
-    return Promise.allSettled([first, copy((await loop.next()).value)]);
-  };
-  expect(await world.run(unawaited())).toMatchObject([
-    { status: 'rejected' },
-    { reason: { isRetriable: true } },
-  ]);
-  expect([log(), coordinator.offset]).toEqual(['a b ABORT', -1]);
-  expect((await world.run(loop.next())).value).toMatchObject({ nextOffset: 2 });
+  for (const then of [fail, undefined, undefined])
+    copy((await world.run(loop.next())).value, then).catch(() => {});
+  await world.advance(1000);
+  expect(log()).toBe('a b ABORT a b COMMIT c d COMMIT');
 });
+
+test.each(PROTOCOLS)(
+  'in the %s protocol, a late copy of an offset does not join the next transaction',
+  async (protocol) => {
+    const { cluster, world, coordinator, copy, batches } = await setUp(protocol);
+    const loop = batches();
+    let deliverLate;
+    cluster.once('TxnOffsetCommit', (_request, serve, { socket }) => ((deliverLate = serve), socket.close()));
+    await world.run(copy((await world.run(loop.next())).value));
+    cluster.once('EndTxn', (_request, serve) => (deliverLate(), serve()));
+    await world.run(copy((await world.run(loop.next())).value));
+    expect(coordinator.offset).toBe(4);
+  },
+);
 
 test('only what is in hand serves, and only once', async () => {
   const { world, copy, batches, log } = await setUp('newer');

@@ -46,6 +46,7 @@ export class HeldInput implements Input {
       );
     }
     claim.inHand = undefined;
+    claim.isInTransaction = true;
     this.claim = claim;
     this.cursor = claim.cursor;
     this.firstOffset = claim.firstOffsetInHand;
@@ -70,10 +71,12 @@ export class HeldInput implements Input {
   }
 
   onCommitted(): void {
+    this.release();
     this.offsets.onCommittedWithin(this.claim, this.end);
   }
 
   onAborted(): void {
+    this.release();
     if (!this.cursor.isDropped)
       this.assignment.seek(this.claim, { offset: this.firstOffset, leaderEpoch: -1 });
   }
@@ -82,5 +85,10 @@ export class HeldInput implements Input {
   onDoubt(error: ClientError): void {
     this.claim.abandonProgress();
     this.endConsumer(error);
+  }
+
+  private release(): void {
+    this.claim.isInTransaction = false;
+    this.assignment.inbox.changed.notify();
   }
 }

@@ -137,7 +137,10 @@ export class OpenTransaction<Key, Value> {
     const { retries, settings } = this.sender.cluster;
     return retries.run(`${action} to the transaction of ${this.id.label}`, settings.timeoutMs, async () => {
       if (this.failure !== undefined) throw aborted(this.failure);
-      await attempt();
+      await attempt().catch((error: unknown) => {
+        this.id.hasStrayRequest ||= asClientError(error).isOutcomeUnknown;
+        throw error;
+      });
     });
   }
 }

@@ -46,12 +46,14 @@ const COMMIT_REFUSALS: readonly ClientErrorCode[] = [
  *
  * No transaction begins under an epoch in which a request of an earlier one may still be on its way. In the newer
  * protocol (KIP-890) the coordinator bumps the epoch at every end. In the older, we ask for that (KIP-360) after an
- * abort, and after a commit of which one attempt went astray.
+ * abort, and after a commit if a request about it went unanswered.
  */
 export class TransactionalId {
   readonly label: string;
   /** Chosen with each epoch that we ask for, so never within a transaction. */
   isNewerProtocol = false;
+  /** A request of this epoch may yet arrive. Not a write, which its sequence would give away. */
+  hasStrayRequest = false;
   private readonly coordinator: Coordinator;
   private identity: ProducerIdentity | undefined;
   /** `open` from the first request that may have begun a transaction; `spent` while a new epoch is needed. */
@@ -146,7 +148,7 @@ export class TransactionalId {
       throw isAborted || unrefusedCount === 0 ? failure : inDoubt(failure);
     });
     if (this.isNewerProtocol) return this.adoptFrom(answer);
-    this.state = unrefusedCount === 1 ? 'clean' : 'spent';
+    this.state = unrefusedCount === 1 && !this.hasStrayRequest ? 'clean' : 'spent';
     await this.settle().catch(ignoreClientError);
   }
 
@@ -203,6 +205,7 @@ export class TransactionalId {
   private adopt(identity: ProducerIdentity): void {
     this.identity = identity;
     this.nextStamps = new Answers();
+    this.hasStrayRequest = false;
     this.state = 'clean';
   }
 

@@ -123,7 +123,7 @@ describe.each(PROTOCOLS)('in the %s protocol', (protocol) => {
   test('a late copy of a commit does not end the next transaction', async () => {
     const { cluster, world, producer, record, log, commit } = await setUp(protocol);
     let deliverLate;
-    cluster.once('EndTxn', (_request, serve, { socket }) => void ((deliverLate = serve), socket.close()));
+    cluster.once('EndTxn', (_request, serve, { socket }) => ((deliverLate = serve), socket.close()));
     await commit('a');
     const failing = producer.transaction(async (tx) => {
       await tx.send(record('b'));

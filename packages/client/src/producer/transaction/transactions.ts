@@ -87,7 +87,6 @@ export class Transactions<Key, Value> {
       const open = (this.current = new OpenTransaction(sender, this.serializers, id));
       result = await this.commitOrAbort(open, work, input);
     } catch (error) {
-      // Before the next call has its turn, since that may be for the records behind these.
       input?.onAborted();
       throw error;
     }
