@@ -2,7 +2,12 @@ import { PRODUCT_NAMES } from './contender.ts';
 import type { Environment } from './environment.ts';
 import { WORKLOAD } from './plan.ts';
 import { counted, describeSetting, describeWarmUp, heading, spread } from './report.ts';
-import { TRANSACTIONS, type TransactionsComparison, type TransactionsMeasure } from './transactions.ts';
+import {
+  TRANSACTIONS,
+  type TransactionsComparison,
+  type TransactionsMeasure,
+  type TransactionsOutcome,
+} from './transactions.ts';
 
 interface TransactionsReport {
   readonly environment: Environment;
@@ -40,18 +45,20 @@ export function transactionsToMarkdown({
 }
 
 function table({ outcomes }: TransactionsComparison): string {
-  const columns = outcomes.toSorted((one) => (one.product === 'lograft' ? -1 : 1));
-  const [ours, theirs] = columns;
-  const ratio = (cell: () => string): string[] => (theirs === undefined ? [] : [cell()]);
-  const rows = [
-    ['Measure', ...columns.map(({ product }) => PRODUCT_NAMES[product]), ...ratio(() => 'Lograft ÷ Kafka')],
-    ['---', ...columns.map(() => '---:'), ...ratio(() => '---:')],
-    ...(Object.keys(ROWS) as TransactionsMeasure[]).map((measure) => [
-      ROWS[measure],
-      ...columns.map(({ measures }) => spread(measures[measure])),
-      ...ratio(() => (ours!.measures[measure].median / theirs!.measures[measure].median).toFixed(2)),
-    ]),
-    ['Warm-up', ...columns.map(describeWarmUp), ...ratio(() => '')],
-  ];
-  return rows.map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+  const [ours, theirs] = (['lograft', 'kafka'] as const).map((wanted) =>
+    outcomes.find(({ product }) => product === wanted),
+  );
+  const columns = [ours, theirs].filter((outcome) => outcome !== undefined);
+  const row = (label: string, cellOf: (outcome: TransactionsOutcome) => string, ratio: string): string =>
+    `| ${[label, ...columns.map(cellOf), ...(columns.length > 1 ? [ratio] : [])].join(' | ')} |`;
+  const ratioOf = (measure: TransactionsMeasure): string =>
+    ours && theirs ? (ours.measures[measure].median / theirs.measures[measure].median).toFixed(2) : '';
+  return [
+    row('Measure', ({ product }) => PRODUCT_NAMES[product], 'Lograft ÷ Kafka'),
+    row('---', () => '---:', '---:'),
+    ...(Object.keys(ROWS) as TransactionsMeasure[]).map((measure) =>
+      row(ROWS[measure], ({ measures }) => spread(measures[measure]), ratioOf(measure)),
+    ),
+    row('Warm-up', describeWarmUp, ''),
+  ].join('\n');
 }

@@ -54,8 +54,8 @@ async function compare(load: Load, plan: TransactionsPlan, brokers: number): Pro
       for (const { committers, trials } of index % 2 === 0 ? entrants : entrants.toReversed())
         trials.push(await committers.trial());
     }
-    return entrants.map((entrant, index) => ({
-      product: plan.products[index]!,
+    return entrants.map((entrant) => ({
+      product: entrant.committers.product,
       warmUp: entrant.warmUp,
       measures: summariseEach(entrant.trials),
     }));
@@ -83,6 +83,10 @@ class Committers {
     const topic = { ...contender.newTopic(), recordBytes: TRANSACTIONS.recordBytes };
     await contender.explaining(load.create(topic));
     return new Committers(load, contender, topic);
+  }
+
+  get product(): Product {
+    return this.contender.product;
   }
 
   async trial(): Promise<Trial> {

@@ -19,10 +19,11 @@ export async function warmUp(runRound: () => Promise<Round>, limitSeconds: numbe
   const startMs = performance.now();
   const rounds: Round[] = [];
   for (;;) {
-    rounds.push(await runRound());
+    const last = await runRound();
+    rounds.push(last);
     const seconds = (performance.now() - startMs) / 1000;
-    const hasLevelledOff = Object.keys(rounds[0]!).every((cost) =>
-      isLevel(rounds.map((round) => round[cost]!)),
+    const hasLevelledOff = Object.keys(last).every((cost) =>
+      isLevel(rounds.map((round) => round[cost] ?? NaN)),
     );
     if (hasLevelledOff || seconds >= limitSeconds) return { seconds, hasLevelledOff, rounds };
   }

@@ -40,7 +40,8 @@ class Author {
   }
 
   async #write(): Promise<void> {
-    for (let round = 0; this.#isWriting; round++) {
+    for (let round = 0; ; round++) {
+      if (!this.#isWriting) return;
       await this.#send([round, 3 * round + 1, round * round].map((index) => WORDS[index % WORDS.length]!));
       await sleep(FEED_INTERVAL_MS);
     }

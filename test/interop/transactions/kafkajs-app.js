@@ -38,12 +38,17 @@ async function open(transactionalId, groupId, _protocol, ...topics) {
       }
       return values;
     },
-    begin: async () => void (transaction = await producer.transaction()),
-    send: async (topic, value) =>
-      void (await transaction.send({ topic, messages: [{ partition: 0, value }] })),
+    async begin() {
+      transaction = await producer.transaction();
+    },
+    async send(topic, value) {
+      await transaction.send({ topic, messages: [{ partition: 0, value }] });
+    },
     commit: () => end('commit'),
     abort: () => end('abort'),
-    close: async () => void (await Promise.all([producer.disconnect(), consumer?.disconnect()])),
+    async close() {
+      await Promise.all([producer.disconnect(), consumer?.disconnect()]);
+    },
   };
 }
 
