@@ -1,5 +1,5 @@
 // What is asked of a bookie. A request names the store that it means, and any other store answers UNKNOWN.
-import { array, bool, bytes, defineApi, int8, int32, int64, structs, uuid } from '@lograft/protocol';
+import { array, bool, bytes, defineApi, int8, int32, int64, struct, structs, uuid } from '@lograft/protocol';
 
 export const Status = {
   /** Of an add or a fence: it is synced. */
@@ -51,3 +51,44 @@ export const ReadEntries = defineApi({
 });
 
 export const MAX_READ_ENTRIES = 4096;
+
+/** For the tools. Whatever store the bookie has answers. */
+export const InspectBookie = defineApi({
+  name: 'InspectBookie',
+  key: 1062,
+  ...privateApi,
+  request: {
+    /** At most `MAX_INSPECTED_RANGES`. `toEntry` is exclusive. */
+    ledgers: structs({ ledgerId: int64, fromEntry: int64, toEntry: int64 }),
+  },
+  response: {
+    /** OK, or UNKNOWN with nothing else. */
+    status: int8,
+    storeId: uuid.nullable().default(null),
+    space: struct({
+      /** This and `freeBytes` are summed over the ledger directories. */
+      capacityBytes: int64,
+      freeBytes: int64,
+      liveBytes: int64,
+      /** No longer needed, and still on the disk. */
+      markedBytes: int64,
+      /** Since the store was made. */
+      reclaimedBytes: int64,
+      /** Of the entries that it has taken since the process started, repairs among them. */
+      addedBytes: int64,
+    })
+      .nullable()
+      .default(null),
+    /** One for each range. */
+    ledgers: structs({
+      /** Held, and not known to be damaged. */
+      entryCount: int64,
+      /** Of a ledger that is not sealed, the last intact entry here and its summary. Otherwise all are -1. */
+      lastEntry: int64,
+      endOffset: int64,
+      sizeBytes: int64,
+    }),
+  },
+});
+
+export const MAX_INSPECTED_RANGES = 1000;

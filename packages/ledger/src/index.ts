@@ -1,1 +1,2 @@
-export { AddEntries, ReadEntries } from './bookie-apis.ts';
+export { AddEntries, InspectBookie, MAX_INSPECTED_RANGES, ReadEntries } from './bookie-apis.ts';
+export type { BookieConfig } from './bookie/config.ts';

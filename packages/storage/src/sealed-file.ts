@@ -60,18 +60,22 @@ export async function readSealedFile(
   format: FileFormat,
 ): Promise<Buffer | undefined> {
   const bytes = await readWholeFile(disk, path);
-  if (bytes === undefined) return undefined;
-  if (!format.isDoubled) return unseal(path, format, bytes);
+  return bytes && unseal(path, format, bytes);
+}
+
+/** The body of what `seal` made. `path` is for the error. */
+export function unseal(path: string, format: FileFormat, bytes: Buffer): Buffer {
+  if (!format.isDoubled) return unsealOne(path, format, bytes);
   const half = Math.floor(bytes.length / 2);
   try {
-    return unseal(path, format, bytes.subarray(0, half));
+    return unsealOne(path, format, bytes.subarray(0, half));
   } catch (error) {
     if (!(error instanceof DamagedFileError)) throw error;
-    return unseal(path, format, bytes.subarray(half));
+    return unsealOne(path, format, bytes.subarray(half));
   }
 }
 
-function unseal(path: string, format: FileFormat, bytes: Buffer): Buffer {
+function unsealOne(path: string, format: FileFormat, bytes: Buffer): Buffer {
   if (bytes.length < HEADER_BYTES) throw new DamagedFileError(path, 'it is cut short');
   const { magic, version, crc } = header.parse(bytes) as FileFormat & { crc: number };
   const body = bytes.subarray(HEADER_BYTES);

@@ -1,3 +1,4 @@
+import { sep } from 'node:path';
 import { OperatorError } from '@lograft/host';
 import {
   faultIn,
@@ -9,6 +10,7 @@ import {
   topicSettings,
   valueOf,
 } from '@lograft/metadata/settings';
+import { bookie } from './bookie.ts';
 import { groups } from './groups.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
 import { refusedPrefixes, refusedSettings } from './refused.ts';
@@ -24,7 +26,7 @@ export interface SettingEntry {
 
 /** Every setting of a node that has a name of its own. */
 export const nodeSettings: readonly Setting[] = [
-  ...[identity, network, quorum, topics, replication, cleanup, groups, transactions, limits].flatMap(
+  ...[identity, network, quorum, topics, replication, cleanup, bookie, groups, transactions, limits].flatMap(
     (group) => Object.values<Setting>(group),
   ),
   ...topicSettings.flatMap(({ twins }) => twins.map((twin) => twin.setting)),
@@ -56,6 +58,14 @@ export class GivenSettings {
 
   optional<Value>(setting: Setting<Value>): Value | undefined {
     return givenValue(setting, this.settings);
+  }
+
+  /** With forward slashes. The first of the settings that it may come from is the one that an error names. */
+  path(from: readonly [Setting, ...Setting[]], text: string): string {
+    // No shell reads a settings file, so these would become directories of that very name.
+    if (/^~(?:$|[/\\])|\$\{/.test(text))
+      throw this.contradiction(from, `${from[0].name} is not expanded, so spell out its path.`);
+    return text.replaceAll(sep, '/');
   }
 
   /** An error that points at the first of the settings at odds that the user wrote. */

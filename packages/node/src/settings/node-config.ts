@@ -1,9 +1,11 @@
 import { totalmem } from 'node:os';
-import { resolve, sep } from 'node:path';
+import { resolve } from 'node:path';
 import type { GroupSettings, TransactionSettings } from '@lograft/coordinator';
 import type { Endpoint } from '@lograft/host';
+import type { BookieConfig } from '@lograft/ledger';
 import { minInsyncReplicas, type Setting, type Settings } from '@lograft/metadata/settings';
 import type { Voter } from './addresses.ts';
+import { resolveBookieConfig } from './bookie.ts';
 import { GivenSettings, type SettingEntry } from './given-settings.ts';
 import { groups, resolveGroupSettings } from './groups.ts';
 import { resolveTransactionSettings } from './transactions.ts';
@@ -70,6 +72,7 @@ export interface NodeConfig extends Roles {
   readonly diskReserveBytes: number;
   readonly maxUnsyncedBytes: number;
 
+  readonly bookie: BookieConfig;
   readonly groups: GroupSettings;
   readonly transactions: TransactionSettings;
 
@@ -138,6 +141,7 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
     diskReserveBytes: given.value(limits.diskReserveBytes),
     maxUnsyncedBytes: given.optional(limits.maxUnsyncedBytes) ?? defaultMaxUnsyncedBytes(),
 
+    bookie: resolveBookieConfig(given, resolveNodeId(given), resolveDirectory(given)),
     groups: resolveGroupSettings(given),
     transactions: resolveTransactionSettings(given),
 
@@ -187,12 +191,10 @@ function resolveNodeId(given: GivenSettings): number {
 
 function resolveDirectory(given: GivenSettings): string {
   const [directory, ...others] = given.optional(identity.logDirs) ?? given.value(identity.logDir);
-  const refuse = (sentence: string): Error =>
-    given.contradiction([identity.logDirs, identity.logDir], sentence);
-  if (directory === undefined || others.length > 0) throw refuse('log.dirs takes exactly one directory.');
-  // No shell reads a settings file, so these would become directories of that very name.
-  if (/^~(?:$|[/\\])|\$\{/.test(directory)) throw refuse('log.dirs is not expanded, so spell out its path.');
-  return directory.replaceAll(sep, '/');
+  const from = [identity.logDirs, identity.logDir] as const;
+  if (directory === undefined || others.length > 0)
+    throw given.contradiction(from, 'log.dirs takes exactly one directory.');
+  return given.path(from, directory);
 }
 
 function checkBelow(

@@ -1,5 +1,6 @@
 import { dynamicNodeSettings, groupSettings, type Setting, topicSettings } from '@lograft/metadata/settings';
 import { expect, test } from 'vitest';
+import { bookie } from './bookie.ts';
 import { groups } from './groups.ts';
 import { transactions } from './transactions.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
@@ -111,6 +112,10 @@ ${nodeTable(replication)}
 ### Retention and compaction
 
 ${nodeTable(cleanup)}
+
+### Bookies
+
+${nodeTable(bookie)}
 
 ### Groups
 
