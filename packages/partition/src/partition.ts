@@ -27,6 +27,8 @@ export interface WriteGuard {
   readonly ok: true;
   /** The transaction is not open here yet, so its coordinator must confirm that the partition is part of it. */
   readonly needsCoordinator: boolean;
+  /** That of the producer's last marker here, or -1. An older coordinator is deposed, and its word is worth nothing. */
+  readonly coordinatorEpoch: number;
 }
 
 export interface MarkerWrite extends Marker {

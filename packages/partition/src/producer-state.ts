@@ -24,7 +24,7 @@ import { WriteGuards } from './write-guards.ts';
 /** Past this many on one partition, the producer that has been silent longest is forgotten. */
 const MAX_PRODUCERS = 100_000;
 const MAX_EPOCH = 2 ** 15 - 1;
-const ALREADY_OPEN: WriteGuard = { ok: true, needsCoordinator: false };
+const ALREADY_OPEN: WriteGuard = { ok: true, needsCoordinator: false, coordinatorEpoch: -1 };
 
 const snapshotSchema = new Schema({ producers: structs(producerFields), ...transactionFields });
 
@@ -47,7 +47,7 @@ export class ProducerState implements DerivedState {
     const producer = this.producers.get(write.producerId);
     if (producer !== undefined && write.producerEpoch < producer.epoch) return fenced(producer);
     const isOpen = this.transactions.openOf(write.producerId)?.producerEpoch === write.producerEpoch;
-    return isOpen ? ALREADY_OPEN : this.guards.take(write, bumpsEpoch);
+    return isOpen ? ALREADY_OPEN : this.guards.take(write, bumpsEpoch, producer?.coordinatorEpoch ?? -1);
   }
 
   /** Undefined if the batch comes next, its first place in the log if it is a retry, and otherwise a refusal. */

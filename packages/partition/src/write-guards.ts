@@ -28,10 +28,15 @@ export class WriteGuards {
     return this.guards.get(producerId);
   }
 
-  take({ producerId, producerEpoch, baseSequence }: GuardedWrite, bumpsEpoch: boolean): WriteGuard {
+  take(
+    { producerId, producerEpoch, baseSequence }: GuardedWrite,
+    bumpsEpoch: boolean,
+    coordinatorEpoch: number,
+  ): WriteGuard {
     const guard: Guard = this.guards.get(producerId) ?? {
       ok: true,
       needsCoordinator: true,
+      coordinatorEpoch,
       sinceWallMs: this.clock.wallMs(),
       producerEpoch,
       bumpsEpoch,

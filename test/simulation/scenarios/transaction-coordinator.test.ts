@@ -1,6 +1,6 @@
 // What a transaction keeps when its coordinator fails, or its markers go astray.
 import { OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from '@lograft/coordinator';
-import { Connection, errorName } from '@lograft/protocol';
+import { Connection, errorName, WriteTxnMarkers } from '@lograft/protocol';
 import { expect } from 'vitest';
 import { AppendMarkers } from '../../../packages/broker/src/transactions/peer-apis.ts';
 import type { ClusterNode } from '../cluster-node.ts';
@@ -195,5 +195,23 @@ story(
     expect(await transactor.stableOffset()).toBe('UNSTABLE_OFFSET_COMMIT');
     await transactor.end(false);
     expect(await transactor.stableOffset()).toBe(1);
+  },
+);
+
+story(
+  'a deposed coordinator cannot vouch for a write whose transaction has ended',
+  { settings },
+  async (cluster) => {
+    const transactor = await Transactor.start(cluster, 'older');
+    const { leader } = await remoteTopic(cluster, transactor);
+    await transactor.write(OTHER, 'aborted');
+    // The marker of a successor, of whom neither the coordinator nor the leader has heard otherwise.
+    const coordinatorEpoch = cluster.state(TRANSACTIONS_TOPIC).leaderEpoch + 1;
+    const topics = [{ name: OTHER, partitionIndexes: [0] }];
+    const markers = [{ ...transactor.identity, coordinatorEpoch, transactionResult: false, topics }];
+    await cluster.run(cluster.client.ask(leader, WriteTxnMarkers, 1, { markers }));
+    expect(await transactor.state()).toBe('Ongoing');
+    expect(await transactor.produce(OTHER, 'late')).toBe('NOT_ENOUGH_REPLICAS');
+    expect(await transactor.read(OTHER)).toEqual({ values: [], isOpen: false });
   },
 );

@@ -124,7 +124,9 @@ async function appendOpenings(
   const refusals = await Promise.all(
     openings.map(({ topic, write: { index }, admitted }) => {
       const { producerId, producerEpoch } = admitted.batch.header;
-      return transactionPeers.enlist({ transactionalId, producerId, producerEpoch, topic, index }, version);
+      const coordinatorEpoch = admitted.batch.guard?.coordinatorEpoch ?? -1;
+      const write = { transactionalId, producerId, producerEpoch, coordinatorEpoch, topic, index };
+      return transactionPeers.enlist(write, version);
     }),
   );
   for (const [position, { write, admitted }] of openings.entries())

@@ -25,6 +25,8 @@ const enlistment = {
   producerEpoch: int16,
   topic: string,
   index: int32,
+  /** The least that the coordinator must have. */
+  coordinatorEpoch: int32,
   /** Otherwise it is only verified. */
   mayAdd: bool,
 };

@@ -12,7 +12,7 @@ export interface TransactionalCommit {
   readonly version: number;
   readonly bumpsEpoch: boolean;
   /** Asks the transaction coordinator whether this partition of the offsets topic is in the transaction. */
-  enlist(index: number): Promise<Refusal | undefined>;
+  enlist(partition: { index: number; coordinatorEpoch: number }): Promise<Refusal | undefined>;
 }
 
 /** Stores offsets that take effect if the producer's transaction commits. An error name refuses them all. */
@@ -24,16 +24,18 @@ export async function commitInTransaction(
   const { request, version, bumpsEpoch } = commit;
   const producer = { producerId: request.producerId, producerEpoch: request.producerEpoch, bumpsEpoch };
   for (let count = 0; count < MAX_CHECKS; count++) {
+    const guard = shard.guardWrite(producer);
+    if (!guard.ok) return guard.error;
     const endWatch = shard.markers.watch(producer.producerId);
-    const failure = await commit.enlist(index);
+    const failure = await commit.enlist({ index, coordinatorEpoch: guard.coordinatorEpoch });
     const holds = endWatch();
     if (failure !== undefined) return failure.error;
     if (!holds) continue;
     // From the end of the watch to the decision there is no wait.
     if (!shard.canCommit) return NOT_COMMITTING.error;
-    const outcome = await shard.request<PartitionOutcomes | Refusal>((reply) => {
+    const outcome = await shard.request<PartitionOutcomes>((reply) => {
       const plain = { ...request, retentionTimeMs: -1 };
-      reply(shard.checkProducer(producer) ?? commitOffsets(shard.machine, plain, version, producer));
+      reply(commitOffsets(shard.machine, plain, version, producer));
     });
     return 'ok' in outcome ? outcome.error : outcome;
   }

@@ -1,5 +1,11 @@
 import type { Host, Timer } from '@lograft/host';
-import { type Appended, appendMarker, type MarkerWrite, type Partition } from '@lograft/partition';
+import {
+  type Appended,
+  appendMarker,
+  type MarkerWrite,
+  type Partition,
+  type WriteGuard,
+} from '@lograft/partition';
 import { BatchBuilder, readBatchHeader, type Refusal, refusal } from '@lograft/protocol';
 import type { EncodedRecord } from './record-type.ts';
 
@@ -94,6 +100,10 @@ export class LogWriter {
     else last.waiters.push(settle);
   }
 
+  guardWrite(producer: InTransaction): WriteGuard | Refusal {
+    return this.partition.guardWrite({ ...producer, baseSequence: -1 }, producer.bumpsEpoch);
+  }
+
   close(): void {
     this.isClosed = true;
     this.unwritten.length = 0;
@@ -139,7 +149,7 @@ export class LogWriter {
       return appendMarker(partition, content.marker, this.host.clock.wallMs());
     const { builder, producer } = content;
     // The shard has verified the transaction, and every marker passes through this queue, so none can slip in.
-    const guard = producer && partition.guardWrite({ ...producer, baseSequence: -1 }, producer.bumpsEpoch);
+    const guard = producer && this.guardWrite(producer);
     if (guard?.ok === false) return guard;
     const bytes = builder.finish(producer && { ...producer, isTransactional: true });
     // Memory has these records already, so they go in even if they must wait for replicas to commit them.

@@ -43,7 +43,7 @@ export class MemoryLog {
       },
       highWatermark,
       config: {},
-      guardWrite: () => ({ ok: true, needsCoordinator: true }),
+      guardWrite: () => ({ ok: true, needsCoordinator: true, coordinatorEpoch: -1 }),
       append: async ({ bytes, header }: AdmittedBatch) => {
         if (this.failure) return this.failure;
         this.add(

@@ -1,7 +1,7 @@
 // Memory runs ahead of the log only by records that are on their way into it. If one cannot get there the shard
 // ends, and another is loaded. No reply leaves before all that it may have seen is committed.
 import type { Host, Timer } from '@lograft/host';
-import type { MarkerWrite, Partition } from '@lograft/partition';
+import type { MarkerWrite, Partition, WriteGuard } from '@lograft/partition';
 import { type Marker, ProtocolError, type Refusal, refusal } from '@lograft/protocol';
 import { loadLog } from './load.ts';
 import { type InTransaction, LogWriter } from './log-writer.ts';
@@ -183,10 +183,9 @@ export class Shard<Machine extends StateMachine> implements ShardContext {
     });
   }
 
-  /** Why the partition would refuse the producer's records. Emitting them regardless would cost a reload. */
-  checkProducer(producer: InTransaction): Refusal | undefined {
-    const guard = this.partition.guardWrite({ ...producer, baseSequence: -1 }, producer.bumpsEpoch);
-    return guard.ok ? undefined : guard;
+  /** Whether the partition would take the producer's records. Emitting them regardless would cost a reload. */
+  guardWrite(producer: InTransaction): WriteGuard | Refusal {
+    return this.writer.guardWrite(producer);
   }
 
   after(delayMs: number, decision: () => void): Timer {

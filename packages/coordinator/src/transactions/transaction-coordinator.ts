@@ -3,7 +3,7 @@ import { type Refusal, refusal } from '@lograft/protocol';
 import { Expiry } from '../runtime/expiry.ts';
 import { NOT_COMMITTING } from '../runtime/log-writer.ts';
 import { occasionalWarning } from '../runtime/occasional-warning.ts';
-import { Shard } from '../runtime/shard.ts';
+import { NOT_COORDINATOR, Shard } from '../runtime/shard.ts';
 import { Shards, type Surroundings } from '../runtime/shards.ts';
 import {
   isEnding,
@@ -129,15 +129,24 @@ export class TransactionCoordinator {
     return 'ok' in outcome ? outcome : undefined;
   }
 
-  /** For a broker that is about to write: says of each partition why it is not in the transaction, if it is not. */
+  /**
+   * For a broker that is about to write: says of each partition why it is not in the transaction, if it is not.
+   * `coordinatorEpoch` is that of the producer's last marker there.
+   */
   async enlist(
     producer: TransactionalProducer,
-    partitions: readonly TopicPartition[],
+    partitions: readonly (TopicPartition & { readonly coordinatorEpoch?: number })[],
     mayAdd: boolean,
   ): Promise<(Refusal | undefined)[]> {
+    const { image } = this.around;
+    // Verifying writes nothing, so only this keeps a deposed coordinator from vouching for a transaction that has ended.
+    const own =
+      image.topicNamed(TRANSACTIONS_TOPIC)?.partitions[this.shards.indexFor(producer.transactionalId)];
+    if (partitions.some(({ coordinatorEpoch = -1 }) => coordinatorEpoch > (own?.leaderEpoch ?? -1)))
+      return partitions.map(() => NOT_COORDINATOR);
     // A partition that this broker has not heard of would be taken for a deleted one, and get no marker.
     const known = new Set(
-      partitions.filter(({ topic, index }) => this.around.image.topicNamed(topic)?.partitions[index]),
+      partitions.filter(({ topic, index }) => image.topicNamed(topic)?.partitions[index]),
     );
     const outcome = await this.apply(producer.transactionalId, (current, moment) =>
       mayAdd && known.size > 0

@@ -30,9 +30,9 @@ export function txnOffsetCommit(
         request,
         version,
         bumpsEpoch: dialect.mayAdd,
-        enlist: (index) =>
+        enlist: (partition) =>
           context.transactionPeers.ask(
-            { transactionalId, producerId, producerEpoch, topic: OFFSETS_TOPIC, index },
+            { transactionalId, producerId, producerEpoch, topic: OFFSETS_TOPIC, ...partition },
             dialect,
           ),
       });
