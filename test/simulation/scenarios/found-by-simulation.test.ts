@@ -160,3 +160,23 @@ test(
     }
   }),
 );
+
+test(
+  'a possible loss is still named if the leader elected despite it is fenced before it hears',
+  scenario(SHAPE, async (cluster) => {
+    const { name, leader, followers } = await cluster.topic('orders');
+    await cluster.produce(name, 'a');
+    await killInTurn(cluster, ...followers, leader);
+    for (const node of cluster.brokers) node.start();
+    await cluster.until(() => cluster.state(name).leader === leader.id);
+    cluster.isolate(leader);
+    await cluster.stop(leader);
+    await cluster.until(() => !cluster.image!.isLive(leader.id));
+    expect(cluster.logged(/may be lost/)).toEqual([]);
+
+    cluster.heal();
+    await cluster.start();
+    await cluster.settle();
+    expect(cluster.logged(/may be lost/)).toHaveLength(1);
+  }),
+);
