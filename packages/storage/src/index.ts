@@ -6,6 +6,7 @@ export { CorruptLogError, isDiskFull, LogClosedError } from './errors.ts';
 export { baseOffsetOf, inspectOffsetIndex, inspectSegment, inspectTimeIndex } from './inspect.ts';
 export { grouped, Limiter } from './limiter.ts';
 export type { LogHistory } from './log-bounds.ts';
+export { greatestTimestampIn } from './time-search.ts';
 export { LogDisk, SharedFile } from './log-disk.ts';
 export { LogStore } from './log-store.ts';
 export { Log } from './log.ts';

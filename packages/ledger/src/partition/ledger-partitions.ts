@@ -1,12 +1,6 @@
 import { Condition, every, type Timer } from '@lograft/host';
 import { type PartitionState, resolveTopicConfig, type Settings, type TopicConfig } from '@lograft/metadata';
-import {
-  type LocalLog,
-  type Partition,
-  type Partitions,
-  Proposals,
-  type SendProposals,
-} from '@lograft/partition';
+import { type Partition, type Partitions, Proposals, type SendProposals } from '@lograft/partition';
 import { Limiter } from '@lograft/storage';
 import { LedgerPartition } from './ledger-partition.ts';
 import { type ChainProposal, type OwnerConfig, type OwnerContext, Ownership } from './ownership.ts';
@@ -37,7 +31,7 @@ interface Owned {
 }
 
 /** All the ledger partitions that one broker owns, kept in step with the metadata. */
-export class LedgerPartitions implements Partitions {
+export class LedgerPartitions implements Omit<Partitions, 'localLogs'> {
   /** By topic id, then by partition index. */
   private readonly topics = new Map<string, Map<number, Owned>>();
   private readonly context: OwnerContext;
@@ -91,11 +85,6 @@ export class LedgerPartitions implements Partitions {
   localEndOffset(topicId: string, index: number): number | undefined {
     const partition = this.find(topicId, index);
     return partition?.isServing ? partition.endOffset : undefined;
-  }
-
-  /** An owner stores nothing. */
-  localLogs(): LocalLog[] {
-    return [];
   }
 
   close(): void {

@@ -13,6 +13,7 @@ import {
 import { bookie } from './bookie.ts';
 import { groups } from './groups.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
+import { ledgers } from './ledgers.ts';
 import { refusedPrefixes, refusedSettings } from './refused.ts';
 import { transactions } from './transactions.ts';
 import { settingsWithoutEffect } from './without-effect.ts';
@@ -26,9 +27,19 @@ export interface SettingEntry {
 
 /** Every setting of a node that has a name of its own. */
 export const nodeSettings: readonly Setting[] = [
-  ...[identity, network, quorum, topics, replication, cleanup, bookie, groups, transactions, limits].flatMap(
-    (group) => Object.values<Setting>(group),
-  ),
+  ...[
+    identity,
+    network,
+    quorum,
+    topics,
+    replication,
+    cleanup,
+    ledgers,
+    bookie,
+    groups,
+    transactions,
+    limits,
+  ].flatMap((group) => Object.values<Setting>(group)),
   ...topicSettings.flatMap(({ twins }) => twins.map((twin) => twin.setting)),
   ...settingsWithoutEffect,
   ...refusedSettings,

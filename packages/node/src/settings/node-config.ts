@@ -10,6 +10,7 @@ import { GivenSettings, type SettingEntry } from './given-settings.ts';
 import { groups, resolveGroupSettings } from './groups.ts';
 import { resolveTransactionSettings } from './transactions.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
+import { ledgers } from './ledgers.ts';
 import { type ListenerConfig, resolveListeners, resolvePeerListener, type Roles } from './listeners.ts';
 import { resolveVoters } from './voters.ts';
 
@@ -72,6 +73,9 @@ export interface NodeConfig extends Roles {
   readonly diskReserveBytes: number;
   readonly maxUnsyncedBytes: number;
 
+  readonly ledgerRequestTimeoutMs: number;
+  readonly ledgerSpeculativeReadMs: number;
+  readonly ledgerSnapshotIntervalBytes: number;
   readonly bookie: BookieConfig;
   readonly groups: GroupSettings;
   readonly transactions: TransactionSettings;
@@ -141,6 +145,9 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
     diskReserveBytes: given.value(limits.diskReserveBytes),
     maxUnsyncedBytes: given.optional(limits.maxUnsyncedBytes) ?? defaultMaxUnsyncedBytes(),
 
+    ledgerRequestTimeoutMs: given.value(ledgers.requestTimeoutMs),
+    ledgerSpeculativeReadMs: given.value(ledgers.speculativeReadMs),
+    ledgerSnapshotIntervalBytes: given.value(ledgers.snapshotIntervalBytes),
     bookie: resolveBookieConfig(given, resolveNodeId(given), resolveDirectory(given)),
     groups: resolveGroupSettings(given),
     transactions: resolveTransactionSettings(given),

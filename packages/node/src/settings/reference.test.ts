@@ -4,6 +4,7 @@ import { bookie } from './bookie.ts';
 import { groups } from './groups.ts';
 import { transactions } from './transactions.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
+import { ledgers } from './ledgers.ts';
 import { refusedPrefixes, refusedSettings } from './refused.ts';
 import { settingsWithoutEffect } from './without-effect.ts';
 
@@ -112,6 +113,10 @@ ${nodeTable(replication)}
 ### Retention and compaction
 
 ${nodeTable(cleanup)}
+
+### Ledger partitions
+
+${nodeTable(ledgers)}
 
 ### Bookies
 
