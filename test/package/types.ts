@@ -46,6 +46,14 @@ export const USES_AND_MISUSES = [
     'new Consumer<Buffer, Order>({ bootstrapServers, valueDeserializer: json })',
     'new Consumer<Buffer, Order>({ bootstrapServers })',
   ],
+  [
+    "(await orders.transaction((tx) => tx.send({ topic: 't', value: { total: 1 } }))).offset",
+    "(await orders.transaction((tx) => tx.send({ topic: 't', value: 'text' }))).offset",
+  ],
+  [
+    'typed.run((consumed) => plain.transaction(() => {}, { consumer: typed, consumed }))',
+    'typed.run((consumed) => plain.transaction(() => {}, { consumer: admin, consumed }))',
+  ],
   ['record.headers[0]?.key', 'record.headers[0]?.name'],
   ["admin.createTopic({ name: 't', partitions: 3 })", "admin.createTopic({ name: 't', partitions: '3' })"],
   ['(await admin.describeTopics())[0]?.partitions', '(await admin.describeTopics())[0]?.leader'],

@@ -4,7 +4,7 @@ import { checkOptions, required, type Rules } from '../../option-rules.ts';
 import { Signal } from '../../signal.ts';
 import type { Serializers } from '../encode-record.ts';
 import type { Sender } from '../sender.ts';
-import { OpenTransaction, type Work } from './open-transaction.ts';
+import { RunningTransaction, type Work } from './running-transaction.ts';
 import { aborted } from './outcomes.ts';
 import { TransactionalId } from './transactional-id.ts';
 import type { TransactionInput } from './types.ts';
@@ -27,7 +27,7 @@ export class Transactions<Key, Value> {
   private readonly waiters: Waiter[] = [];
   private readonly changed = new Signal();
   private isBusy = false;
-  private current: OpenTransaction<Key, Value> | undefined;
+  private current: RunningTransaction<Key, Value> | undefined;
   private isDraining = false;
   private closeReason: ClientError | undefined;
 
@@ -84,8 +84,8 @@ export class Transactions<Key, Value> {
       await id.settle();
       if (this.closeReason !== undefined) throw this.closeReason;
       sender.transaction = { transactionalId: id.transactionalId, versions: id.versions.produce };
-      const open = (this.current = new OpenTransaction(sender, this.serializers, id));
-      result = await this.commitOrAbort(open, work, input);
+      const running = (this.current = new RunningTransaction(sender, this.serializers, id));
+      result = await this.commitOrAbort(running, work, input);
     } catch (error) {
       input?.onAborted();
       throw error;
@@ -95,18 +95,20 @@ export class Transactions<Key, Value> {
   }
 
   private async commitOrAbort<Result>(
-    open: OpenTransaction<Key, Value>,
+    running: RunningTransaction<Key, Value>,
     work: Work<Key, Value, Result>,
     input: Input | undefined,
   ): Promise<Result> {
     const loss = input?.loss;
     if (loss !== undefined) throw aborted(loss);
-    const result = await open.prepare(work, input).catch((error: unknown) => this.rollBack(open, error));
+    const result = await running
+      .prepare(work, input)
+      .catch((error: unknown) => this.rollBack(running, error));
     await this.id.commit().catch((error: unknown) => {
       const failure = asClientError(error);
       if (failure.code !== 'TRANSACTION_IN_DOUBT') {
-        open.fail(failure);
-        return this.rollBack(open, failure);
+        running.fail(failure);
+        return this.rollBack(running, failure);
       }
       // Whatever came next would rest on a guess: repeating the work, or going on from it.
       const message = 'The producer has closed itself, since the outcome of a transaction is unknown.';
@@ -120,11 +122,11 @@ export class Transactions<Key, Value> {
   }
 
   /** If the coordinator cannot be told now, the next transaction tells it first, or it times the transaction out. */
-  private async rollBack(open: OpenTransaction<Key, Value>, thrown: unknown): Promise<never> {
+  private async rollBack(running: RunningTransaction<Key, Value>, thrown: unknown): Promise<never> {
     // A client's error that follows a failed send is taken for that failure, on its way through the callback.
-    const failure = thrown instanceof ClientError ? open.failure : undefined;
-    open.fail(new FinalError('INVALID_TXN_STATE', 'Its callback has thrown.', { cause: thrown }));
-    if (open.hasTimedOut) {
+    const failure = thrown instanceof ClientError ? running.failure : undefined;
+    running.fail(new FinalError('INVALID_TXN_STATE', 'Its callback has thrown.', { cause: thrown }));
+    if (running.hasTimedOut) {
       const message = 'It waited for one that timed out, as it does if it is begun inside another.';
       this.turnAway(aborted(new FinalError('REQUEST_TIMED_OUT', message)));
     }

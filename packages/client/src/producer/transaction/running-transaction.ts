@@ -16,7 +16,7 @@ export type Work<Key, Value, Result> = (tx: Transaction<Key, Value>) => Result |
  * One transaction, up to the point where it can be committed. It has writers of its own, which go with it, so
  * nothing that it has left unsent can join the next.
  */
-export class OpenTransaction<Key, Value> {
+export class RunningTransaction<Key, Value> {
   /** The first thing that went wrong. From then on nothing is sent. */
   failure: ClientError | undefined;
   hasTimedOut = false;
