@@ -1,3 +1,5 @@
 export { AddEntries, InspectBookie, MAX_INSPECTED_RANGES, ReadEntries } from './bookie-apis.ts';
 export type { BookieConfig } from './bookie/config.ts';
 export { Bookie } from './bookie/bookie.ts';
+export { Bookies } from './client/bookies.ts';
+export { LedgerPartitions } from './partition/ledger-partitions.ts';
