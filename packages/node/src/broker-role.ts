@@ -11,7 +11,9 @@ import {
 } from '@lograft/broker';
 import { GroupCoordinator } from '@lograft/coordinator';
 import { Condition, type Endpoint, type Host, randomUuid } from '@lograft/host';
-import { AlterIsr, defaultMinInsync, type Registration } from '@lograft/metadata';
+import { Bookies, LedgerPartitions } from '@lograft/ledger';
+import { AlterChains, AlterIsr, defaultMinInsync, type Registration } from '@lograft/metadata';
+import type { Partitions } from '@lograft/partition';
 import type { BufferPool } from '@lograft/protocol';
 import { Replicas } from '@lograft/replication';
 import { LogStore } from '@lograft/storage';
@@ -36,6 +38,8 @@ export interface NodeParts {
 export class BrokerRole {
   readonly handlers: readonly Handler[];
   private readonly replicas: Replicas;
+  private readonly bookies: Bookies;
+  private readonly ledgerPartitions: LedgerPartitions;
   private readonly groups: GroupCoordinator;
   private readonly transactionPeers: TransactionPeers;
   private readonly membership: Membership;
@@ -57,7 +61,8 @@ export class BrokerRole {
     const { host, config, cluster, pool } = parts;
     const admin = new ControllerChannel(host, cluster, DECISION_TIMEOUT_MS);
     const isr = new ControllerChannel(host, cluster, DECISION_TIMEOUT_MS);
-    this.channels = [admin, isr];
+    const chains = new ControllerChannel(host, cluster, DECISION_TIMEOUT_MS);
+    this.channels = [admin, isr, chains];
     this.readiness = new Condition(host.clock);
     this.membership = new Membership(host, cluster, config);
     this.replicas = new Replicas(host, config, {
@@ -68,6 +73,15 @@ export class BrokerRole {
         await isr.call(AlterIsr, { brokerId: config.nodeId, proposals }, DECISION_TIMEOUT_MS);
       },
     });
+    this.bookies = new Bookies(host, cluster.image.ledgers, config);
+    this.ledgerPartitions = new LedgerPartitions(host, config, {
+      image: cluster.image,
+      bookies: this.bookies,
+      hasController: () => cluster.quorum.leader !== undefined,
+      sendProposals: async (proposals) => {
+        await chains.call(AlterChains, { brokerId: config.nodeId, proposals }, DECISION_TIMEOUT_MS);
+      },
+    });
     const around = { nodeId: config.nodeId, image: cluster.image, partitions: this.replicas };
     this.groups = new GroupCoordinator(host, around, config.groups);
     const context = {
@@ -75,7 +89,7 @@ export class BrokerRole {
       config,
       cluster,
       controller: admin,
-      partitions: this.replicas,
+      partitions: this.allPartitions(),
       nodeSettings,
       groups: this.groups,
       producerIds: new ProducerIds(admin),
@@ -114,6 +128,7 @@ export class BrokerRole {
   onMetadataChange(changedTopicIds: ReadonlySet<string>): void {
     this.membership.checkStillRegistered();
     this.replicas.onMetadataChange(changedTopicIds);
+    this.ledgerPartitions.onMetadataChange(changedTopicIds);
     this.groups.onMetadataChange(changedTopicIds);
     this.transactionPeers.onMetadataChange();
   }
@@ -128,6 +143,8 @@ export class BrokerRole {
     this.membership.close();
     this.groups.close();
     this.transactionPeers.close();
+    this.ledgerPartitions.close();
+    this.bookies.close();
     for (const channel of this.channels) channel.close();
     await this.openingLogs;
     await this.replicas.close();
@@ -146,8 +163,20 @@ export class BrokerRole {
     await this.replicas.start(brokerEpoch);
     this.brokerEpoch = brokerEpoch;
     if (this.isClosed) return;
+    this.ledgerPartitions.start();
     this.groups.start();
     this.transactionPeers.coordinator.start();
+  }
+
+  private allPartitions(): Partitions {
+    const { topics } = this.parts.cluster.image;
+    const holderOf = (topicId: string): Replicas | LedgerPartitions =>
+      topics.get(topicId)?.isLedger ? this.ledgerPartitions : this.replicas;
+    return {
+      led: (topicId, index) => holderOf(topicId).led(topicId, index),
+      localEndOffset: (topicId, index) => holderOf(topicId).localEndOffset(topicId, index),
+      localLogs: () => this.replicas.localLogs(),
+    };
   }
 
   private canServeNewTopic(): boolean {
