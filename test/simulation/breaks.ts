@@ -57,7 +57,7 @@ const replication = [
   ),
   breaking(
     'a new leader gives the latest offset before it knows it',
-    edit('replication/find-offset', 'limitOffset < epochStartOffset', 'false'),
+    edit('partition/find-offset', 'limitOffset < epochStartOffset', 'false'),
   ),
   breaking(
     "a deposed leader's waiting produces are completed by offset",
