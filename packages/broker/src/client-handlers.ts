@@ -15,6 +15,7 @@ import { findCoordinator } from './apis/find-coordinator.ts';
 import { groupApis } from './apis/groups/index.ts';
 import { incrementalAlterConfigs } from './apis/incremental-alter-configs.ts';
 import { initProducerId } from './apis/init-producer-id.ts';
+import { ledgerApis } from './apis/ledgers/index.ts';
 import { listConfigResources } from './apis/list-config-resources.ts';
 import { listOffsets } from './apis/list-offsets.ts';
 import { metadata } from './apis/metadata.ts';
@@ -50,6 +51,7 @@ export function clientHandlers(context: BrokerContext): Handler[] {
     electLeaders,
     describeQuorum,
     describeCluster,
+    ...ledgerApis,
   ];
   return apis.map((api) => api(context));
 }

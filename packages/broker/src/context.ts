@@ -25,7 +25,7 @@ export interface BrokerConfig {
 
 /** All that the client APIs stand on. Each asks for a `Pick` of it. */
 export interface BrokerContext {
-  readonly host: Pick<Host, 'clock' | 'random' | 'disk' | 'work' | 'logger'>;
+  readonly host: Host;
   readonly config: BrokerConfig;
   readonly cluster: ClusterView;
   readonly controller: ControllerChannel;

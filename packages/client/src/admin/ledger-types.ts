@@ -6,7 +6,7 @@ export interface BookieSpace {
   readonly liveBytes: number;
   /** The entries of deleted ledgers that are still on disk. */
   readonly markedBytes: number;
-  /** Given back to the disk since the bookie started. */
+  /** Given back to the disk in all. */
   readonly reclaimedBytes: number;
   /** Taken in since the bookie started, from owners and by repair. */
   readonly addedBytes: number;

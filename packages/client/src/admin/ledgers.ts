@@ -20,9 +20,8 @@ const LAST_PAGE = -1;
 const MAX_PAGES = 20_000;
 
 export async function describeBookies(calls: Calls): Promise<BookieDescription[]> {
-  const request = { timeoutMs: calls.brokerTimeoutMs };
   const { bookies } = await calls.read('describe the bookies', async () =>
-    accepted(await served(calls.cluster.askAny(DescribeBookies, request)), 'its bookies'),
+    accepted(await served(calls.cluster.askAny(DescribeBookies, {})), 'its bookies'),
   );
   return bookies.map((bookie) => ({
     ...bookie,
@@ -39,7 +38,7 @@ export async function describeLedgers(calls: Calls, filter: LedgerFilter): Promi
     onlyUnderReplicated: flag,
   });
   const { topic = null, bookieId = ANY, ledgerId = ANY, onlyUnderReplicated = false } = filter;
-  const request = { topic, bookieId, ledgerId, onlyUnderReplicated, timeoutMs: calls.brokerTimeoutMs };
+  const request = { topic, bookieId, ledgerId, onlyUnderReplicated };
   const subject = topic === null ? 'its ledgers' : topicLabel(topic);
   const pages: LedgerDescription[][] = [];
   for (let firstId = 0; firstId !== LAST_PAGE;) {

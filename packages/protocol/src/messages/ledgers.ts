@@ -19,7 +19,7 @@ export const DescribeBookies = defineApi({
   name: 'DescribeBookies',
   key: FIRST_OWN_KEY + 1,
   ...firstVersion,
-  request: { timeoutMs: int32 },
+  request: {},
   response: {
     ...outcome,
     /** In order of id. */
@@ -58,7 +58,6 @@ export const DescribeLedgers = defineApi({
     onlyUnderReplicated: bool.default(false),
     /** Where the page begins. */
     firstId: int64.default(0),
-    timeoutMs: int32,
   },
   response: {
     ...outcome,

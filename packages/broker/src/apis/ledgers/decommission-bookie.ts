@@ -1,0 +1,17 @@
+import { SetDecommissioned } from '@lograft/metadata';
+import { DecommissionBookie, errorFields } from '@lograft/protocol';
+import { adminTimeoutMs } from '../../admin-timeout.ts';
+import { defineHandler, type Handler } from '../../server/handler.ts';
+import type { Context } from './calls.ts';
+
+/** DecommissionBookie answers once the decision is committed. The bookies then move the entries by themselves. */
+export function decommissionBookie({ controller }: Context): Handler {
+  return defineHandler(
+    DecommissionBookie,
+    { operation: 'Alter', resource: 'Cluster' },
+    async ({ bookieId, isCancelled, timeoutMs }, { caller }) => {
+      const change = { origin: caller, bookieId, isDecommissioned: !isCancelled };
+      return errorFields(await controller.call(SetDecommissioned, change, adminTimeoutMs(timeoutMs)));
+    },
+  );
+}
