@@ -1,18 +1,6 @@
 // Rules of the product, each with the edit that breaks it. The simulator must notice every one.
-import type { Substitution } from './runner/bundle.ts';
-
-export interface Break {
-  readonly name: string;
-  readonly substitutions: readonly Substitution[];
-}
-
-function edit(file: string, from: string, to: string): Substitution {
-  return { file: `packages/${file.replace('/', '/src/')}.ts`, from, to };
-}
-
-function breaking(name: string, ...substitutions: Substitution[]): Break {
-  return { name, substitutions };
-}
+import { type Break, breaking, edit } from './break.ts';
+import { ledgerBreaks } from './ledger-breaks.ts';
 
 const replication = [
   breaking(
@@ -286,4 +274,5 @@ export const breaks: readonly Break[] = [
   ...cleanup,
   ...groups,
   ...transactions,
+  ...ledgerBreaks,
 ];

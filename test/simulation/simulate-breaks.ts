@@ -1,5 +1,7 @@
 // Proves that the simulator bites: breaks one rule at a time, and runs seeds until an invariant notices.
-import { type Break, breaks } from './breaks.ts';
+import type { Break } from './break.ts';
+import { breaks } from './breaks.ts';
+import { ledgersHeal } from './invariants/ledgers-heal.ts';
 import { nodesFailOnlyForTheirDisks } from './invariants/nodes-fail-only-for-their-disks.ts';
 import { progressAfterHealing } from './invariants/progress-after-healing.ts';
 import { withBundle } from './runner/bundle.ts';
@@ -8,7 +10,7 @@ import { type Outcome, runSeeds } from './runner/workers.ts';
 
 const DEFAULT_MOST_SEEDS = 2000;
 /** Almost any edit can crash or wedge a node, so these show nothing about the rule that was broken. */
-const TOO_GENERAL = [undefined, nodesFailOnlyForTheirDisks.name, progressAfterHealing.name];
+const TOO_GENERAL = [undefined, nodesFailOnlyForTheirDisks.name, progressAfterHealing.name, ledgersHeal.name];
 
 const flags = readFlags(
   'Usage: npm run simulate:breaks -- [--only WORDS] [--seed FIRST] [--seeds MOST] [--workers N]',

@@ -23,7 +23,7 @@ export const ledgerFaults = {
     const paths = ['bookie-journal', 'bookie-ledgers']
       .flatMap((directory) => node.files(directory, ''))
       .filter((path) => /\.(?:journal|entries|index)$/.test(path) && node.file(path)!.size > 0);
-    if (paths.length === 0 || !budget.spend('bookie data', [node])) return undefined;
+    if (!node.isReady || paths.length === 0 || !budget.spend('bookie data', [node])) return undefined;
     const path = dice.pick(paths);
     const { size } = node.file(path)!;
     return flip(node, path, dice.between(dice.oneIn(3) ? Math.max(0, size - 300) : 0, size - 1), scene);
