@@ -24,6 +24,7 @@ export default defineConfig(({ mode }) => {
           test: {
             name: 'cluster',
             include: ['test/{cluster,client}/**/*.test.ts', 'test/docs/{readme,tour}.test.ts'],
+            exclude: mode === 'full' ? [] : ['test/cluster/ledger-failures.test.ts'],
             ...realProcesses,
           },
         },
