@@ -4,6 +4,7 @@ import {
   checkTopicName,
   describeNodeSetting,
   faultInGroupBounds,
+  isLedgerSetting,
   quote,
   ReplaceSettings,
   type Setting,
@@ -30,7 +31,7 @@ import { outcomeAt } from './cluster/controller-channel.ts';
 import type { BrokerContext } from './context.ts';
 import { limitPartitions, UNKNOWN_TOPIC } from './locate.ts';
 import { repeatsIn } from './repeats.ts';
-import { nodeLayers } from './topic-settings.ts';
+import { nodeLayers, warnIfFragile } from './topic-settings.ts';
 
 export type Altering = Pick<BrokerContext, 'host' | 'config' | 'cluster' | 'controller' | 'nodeSettings'>;
 type Resource = RequestOf<typeof IncrementalAlterConfigs>['resources'][number];
@@ -96,7 +97,7 @@ function plan(context: Altering, resource: Resource, replacesAll: boolean): Chan
   const { resourceType, configs: edits } = resource;
   const found = checkEdits(edits) ?? findKey(context, resource);
   if (!found.ok) return found;
-  const owner = settingsOwner(context.cluster.image, resourceType, found.key);
+  const owner = settingsOwner(context.cluster.image, resourceType, found.key, context.config);
   if (!owner.ok) return owner;
   const next = new Map(replacesAll ? [] : owner.current);
   for (const edit of edits) {
@@ -185,13 +186,18 @@ function checkGroupBounds(context: Altering, settings: Settings): Refusal | unde
   return fault === undefined ? undefined : refusal('INVALID_CONFIG', fault);
 }
 
-function announce({ host }: Altering, { resourceType, resourceName, configs }: Resource): void {
+function announce(context: Altering, { resourceType, resourceName, configs }: Resource): void {
+  const { host, cluster } = context;
   const { TOPIC, GROUP } = ConfigResourceType;
   const kind = resourceType === TOPIC ? 'topic' : resourceType === GROUP ? 'group' : 'broker';
   const subject = resourceName === '' ? 'all brokers' : `${kind} ${quote(resourceName)}`;
   host.logger.info({ settings: configs.map(({ name }) => name) }, `Changed the settings of ${subject}`);
+  const topic = resourceType === TOPIC ? cluster.image.topicNamed(resourceName) : undefined;
+  if (configs.some(({ name }) => name.includes('ledger.'))) {
+    for (const each of topic ? [topic] : cluster.image.topics.values()) warnIfFragile(context, each);
+  }
   const idle = topicSettings
-    .filter((setting) => resourceType === TOPIC && setting.kind === 'without-effect')
+    .filter((setting) => topic && (setting.kind === 'without-effect' || (!topic.isLedger && isLedgerSetting(setting.name))))
     .filter(({ name }) =>
       configs.some((edit) => edit.name === name && edit.configOperation !== ConfigOperation.DELETE),
     )

@@ -2,9 +2,13 @@
 import { randomUuid } from '@lograft/host';
 import {
   AddTopics,
+  checkLedgerTopic,
   checkTopicName,
   checkTopicSettings,
+  expectedBookieCount,
   type Image,
+  isLedgerAtCreation,
+  isLedgerSetting,
   isReservedTopic,
   type Settings,
   settingsList,
@@ -15,6 +19,7 @@ import { outcomeAt } from './cluster/controller-channel.ts';
 import type { BrokerConfig, BrokerContext } from './context.ts';
 import { placingAgain } from './place-again.ts';
 import { type Placement, placeInCluster } from './placement.ts';
+import { warnIfFragile } from './topic-settings.ts';
 
 export type Creating = Pick<BrokerContext, 'host' | 'config' | 'cluster' | 'controller'>;
 type WantedTopic = RequestOf<typeof CreateTopics>['topics'][number];
@@ -24,6 +29,7 @@ export interface PlannedTopic {
   readonly id: string;
   readonly name: string;
   readonly settings: Settings;
+  readonly isLedger: boolean;
   readonly withoutEffect: readonly string[];
   readonly assignment: number[][];
 }
@@ -96,8 +102,11 @@ export function checkRequestSize(
     : undefined;
 }
 
-function announce({ host }: Creating, { name, assignment, withoutEffect }: PlannedTopic): void {
+function announce(context: Creating, topic: PlannedTopic): void {
+  const { host } = context;
+  const { name, assignment, withoutEffect } = topic;
   host.logger.info({ topic: name, partitions: assignment.length }, `Created topic ${name}`);
+  warnIfFragile(context, topic);
   if (withoutEffect.length === 0) return;
   host.logger.warn(
     { topic: name },
@@ -110,19 +119,26 @@ function partitionCountOf({ assignments, numPartitions }: WantedTopic, config: B
 }
 
 function plan(context: Creating, topic: WantedTopic, isInternal: boolean): PlannedTopic | Refusal {
+  const { host, config, cluster: { image } } = context;
   const { name } = topic;
   if (isReservedTopic(name) && !isInternal)
     return refusal('INVALID_REQUEST', `The name ${name} is reserved for an internal topic.`);
   const badName = checkTopicName(name);
   if (badName !== undefined) return badName;
-  if (context.cluster.image.topicNamed(name))
+  if (image.topicNamed(name))
     return refusal('TOPIC_ALREADY_EXISTS', `Topic '${name}' already exists.`);
   const checked = checkTopicSettings(topic.configs);
   if (!checked.ok) return refusal('INVALID_CONFIG', checked.message);
-  const placed = topic.assignments.length > 0 ? readAssignment(topic) : place(context, topic);
-  return placed.ok
-    ? { ...checked, id: randomUuid(context.host.random), name, assignment: placed.assignment }
-    : placed;
+  const { settings } = checked;
+  const defaults = image.effectiveSettings(config);
+  const isLedger = isLedgerAtCreation(name, settings, defaults);
+  const bookieCount = expectedBookieCount(image, config.voters);
+  const unfit = isLedger ? checkLedgerTopic(settings, defaults, bookieCount) : undefined;
+  if (unfit !== undefined) return unfit;
+  const placed = topic.assignments.length > 0 ? readAssignment(topic) : place(context, topic, isLedger);
+  if (!placed.ok) return placed;
+  const withoutEffect = [...checked.withoutEffect, ...(isLedger ? [] : [...settings.keys()].filter(isLedgerSetting))];
+  return { ...placed, id: randomUuid(host.random), name, settings, isLedger, withoutEffect };
 }
 
 function readAssignment({ assignments, numPartitions, replicationFactor }: WantedTopic): Placement {
@@ -142,12 +158,13 @@ function readAssignment({ assignments, numPartitions, replicationFactor }: Wante
   return { ok: true, assignment: sorted.map(({ brokerIds }) => brokerIds) };
 }
 
-function place({ host, config, cluster: { image } }: Creating, topic: WantedTopic): Placement {
+function place({ host, config, cluster: { image } }: Creating, topic: WantedTopic, isLedger: boolean): Placement {
+  const wanted = topic.replicationFactor === -1 ? defaultReplicationFactor(image, config) : topic.replicationFactor;
   const bound = Math.max(1, image.brokers.size);
   const request = {
     partitions: partitionCountOf(topic, config),
-    replicationFactor:
-      topic.replicationFactor === -1 ? defaultReplicationFactor(image, config) : topic.replicationFactor,
+    // A ledger partition has only an owner. Its quorums stand in for the factor, which applications send regardless.
+    replicationFactor: isLedger ? Math.min(1, wanted) : wanted,
     startIndex: host.random.below(bound),
     nextReplicaShift: host.random.below(bound),
   };

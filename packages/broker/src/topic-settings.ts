@@ -2,13 +2,17 @@ import {
   ALL_BROKERS,
   defaultMinInsync,
   describeTopicSettings,
+  expectedBookieCount,
   type NodeLayers,
+  type Quorums,
+  quorumsOfTopic,
   type SettingDescription,
-  type Settings,
+  type TopicState,
 } from '@lograft/metadata';
 import type { BrokerContext } from './context.ts';
 
 type Context = Pick<BrokerContext, 'cluster' | 'config'>;
+type ConfiguredTopic = Pick<TopicState, 'name' | 'settings' | 'isLedger'>;
 
 export function nodeLayers({ cluster: { image }, config }: Context): NodeLayers {
   return {
@@ -18,17 +22,32 @@ export function nodeLayers({ cluster: { image }, config }: Context): NodeLayers 
   };
 }
 
+/** Undefined unless it is a ledger topic. */
+function quorumsOf({ cluster: { image }, config }: Context, topic: ConfiguredTopic): Quorums | undefined {
+  if (!topic.isLedger) return undefined;
+  const bookieCount = expectedBookieCount(image, config.voters);
+  return quorumsOfTopic(topic.settings, image.effectiveSettings(config), bookieCount);
+}
+
+export function warnIfFragile(context: Context & Pick<BrokerContext, 'host'>, topic: ConfiguredTopic): void {
+  if (quorumsOf(context, topic)?.ackQuorum !== 1) return;
+  context.host.logger.warn(
+    { topic: topic.name },
+    `Topic ${topic.name} has an ack quorum of 1, so it survives the loss of no bookie`,
+  );
+}
+
 /** Every setting of a topic, set or not. */
 export function describeTopic(
   context: Context,
-  settings: Settings,
+  topic: ConfiguredTopic,
   replicationFactor: number,
 ): SettingDescription[] {
   const minInsyncReplicas = defaultMinInsync(
     context.cluster.image.defaultMinInsyncReplicas,
     replicationFactor,
   );
-  return describeTopicSettings(settings, nodeLayers(context), minInsyncReplicas);
+  return describeTopicSettings(topic.settings, nodeLayers(context), minInsyncReplicas, quorumsOf(context, topic));
 }
 
 export function toConfigEntry({ name, value, readOnly, source, sensitive }: SettingDescription): {

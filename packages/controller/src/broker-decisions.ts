@@ -1,6 +1,6 @@
 import type { Image, RegisterBroker } from '@lograft/metadata';
 import { refusal, type RequestOf } from '@lograft/protocol';
-import { type ControllerConfig, decided, type Decision } from './decision.ts';
+import { type ControllerConfig, decided, type Decision, type Fencing } from './decision.ts';
 import { settlePartitions } from './partition-decisions.ts';
 
 const PRODUCER_ID_BLOCK = 1000;
@@ -40,7 +40,7 @@ export function registerBroker(
 export function setFenced(
   image: Image,
   config: ControllerConfig,
-  { id, epoch, isFenced }: { id: number; epoch: number; isFenced: boolean },
+  { id, epoch, isFenced }: Fencing,
 ): Decision {
   const broker = image.brokers.get(id);
   if (broker?.epoch !== epoch || broker.isFenced === isFenced) return decided([]);

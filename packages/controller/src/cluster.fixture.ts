@@ -16,6 +16,9 @@ export class DecidedCluster {
 
   constructor(brokerIds = [1, 2, 3], config: Partial<ControllerConfig> = {}) {
     this.config = {
+      nodeId: 1,
+      voters: [],
+      bookieRepairGraceMs: 30_000,
       settings: new Map(),
       minInsyncReplicas: undefined,
       maxPartitionsPerCluster: 100,
@@ -73,7 +76,7 @@ export class DecidedCluster {
 
   placed(name: string, assignment = [[1, 2, 3]], settings: Record<string, string> = {}) {
     const list = Object.entries(settings).map(([key, value]) => ({ name: key, value }));
-    return { id: this.newId(), name, assignment, settings: list };
+    return { id: this.newId(), name, assignment, settings: list, isLedger: settings['storage.mode'] === 'ledger' };
   }
 
   /** Gives the name of each topic's error. */

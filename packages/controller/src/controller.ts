@@ -1,19 +1,26 @@
-import { every, type Host, type Timer } from '@lograft/host';
+import { every, type Timer } from '@lograft/host';
 import {
   AddPartitions,
   AddTopics,
   AllocateProducerIds,
+  AlterChains,
   AlterIsr,
+  BookieHeartbeat,
   BrokerHeartbeat,
+  ChangeOwner,
+  CompleteSuccessions,
   type ControllerApi,
   DeclareDedicatedController,
   ElectPartitionLeaders,
   type Image,
   InspectQuorum,
+  RegisterBookie,
   RegisterBroker,
   RemoveTopics,
   ReplaceSettings,
+  SetDecommissioned,
   SyncMetadata,
+  WantLedgersSealed,
 } from '@lograft/metadata';
 import {
   defineService,
@@ -24,10 +31,17 @@ import {
 } from '@lograft/protocol';
 import { NotLeaderError, type RaftNode } from '@lograft/raft';
 import { allocateProducerIds, declareDedicatedController, registerBroker } from './broker-decisions.ts';
+import { BrokerLiveness } from './broker-liveness.ts';
 import { type ControllerConfig, decided, type Decision } from './decision.ts';
 import { DecisionQueue, NOT_CONTROLLER } from './decision-queue.ts';
 import { electLeaders, rebalanceLeaders } from './leader-decisions.ts';
-import { Liveness } from './liveness.ts';
+import { registerBookie, setDecommissioned } from './ledgers/bookie-decisions.ts';
+import { BookieLiveness } from './ledgers/bookie-liveness.ts';
+import { alterChains } from './ledgers/chain-decisions.ts';
+import { changeOwner } from './ledgers/ownership.ts';
+import { completeSuccessions, wantSealed } from './ledgers/repair-decisions.ts';
+import { RepairPlanner } from './ledgers/repair-planner.ts';
+import type { ControllerHost } from './liveness.ts';
 import { adoptDefaults, alterIsr } from './partition-decisions.ts';
 import { replaceSettings } from './settings-decisions.ts';
 import { addPartitions, addTopics, removeTopics } from './topic-decisions.ts';
@@ -35,7 +49,9 @@ import { addPartitions, addTopics, removeTopics } from './topic-decisions.ts';
 /** What exists only while this node leads Raft, and is dropped whole when it stops. */
 interface Office {
   readonly decisions: DecisionQueue;
-  readonly liveness: Liveness;
+  readonly brokers: BrokerLiveness;
+  readonly bookies: BookieLiveness;
+  readonly repairs: RepairPlanner;
   readonly rebalancing: Timer | undefined;
 }
 
@@ -47,7 +63,7 @@ export class Controller {
   private isClosed = false;
 
   constructor(
-    private readonly host: Pick<Host, 'clock' | 'network' | 'logger' | 'fail'>,
+    private readonly host: ControllerHost,
     private readonly raft: RaftNode,
     private readonly image: Image,
     private readonly config: ControllerConfig,
@@ -62,10 +78,14 @@ export class Controller {
       this.deciding(RemoveTopics, ({ topicIds }) => removeTopics(image, topicIds)),
       this.deciding(ElectPartitionLeaders, (request) => electLeaders(image, config, request)),
       this.deciding(DeclareDedicatedController, ({ nodeId }) => declareDedicatedController(image, nodeId)),
-      this.answering(
-        BrokerHeartbeat,
-        (request, { liveness }) => liveness.onHeartbeat(request) ?? decided([]),
-      ),
+      this.deciding(RegisterBookie, (request) => registerBookie(image.ledgers, request)),
+      this.deciding(SetDecommissioned, (request) => setDecommissioned(image, config, request)),
+      this.deciding(AlterChains, (request) => alterChains(image, request, host.clock.wallMs())),
+      this.deciding(ChangeOwner, (request) => changeOwner(image, request)),
+      this.deciding(WantLedgersSealed, ({ ledgerIds }) => wantSealed(image.ledgers, ledgerIds)),
+      this.deciding(CompleteSuccessions, (request) => completeSuccessions(image.ledgers, request)),
+      this.answering(BrokerHeartbeat, (request, { brokers }) => brokers.onHeartbeat(request) ?? decided([])),
+      this.answering(BookieHeartbeat, (request, { bookies }) => bookies.onHeartbeat(request) ?? decided([])),
       this.answering(SyncMetadata, () => this.confirmOffice()),
       this.answering(InspectQuorum, () => {
         const reply = raft.describe();
@@ -77,7 +97,8 @@ export class Controller {
   /** Call after each change of Raft's status or of the image. */
   onChange(): void {
     if (this.office?.decisions.isInOffice === false) this.leaveOffice();
-    this.office?.liveness.onMetadataChange();
+    this.office?.brokers.onMetadataChange();
+    this.office?.bookies.onMetadataChange();
     if (this.office === undefined && this.raft.isActiveLeader && !this.isClosed) this.takeOffice();
     const leaderId = this.raft.leader?.nodeId;
     if (leaderId !== undefined && leaderId !== this.config.nodeId) this.predecessorId = leaderId;
@@ -96,17 +117,23 @@ export class Controller {
     const intervalMs = config.leaderRebalanceIntervalMs;
     this.office = {
       decisions,
-      liveness: new Liveness(host, image, config, decisions),
+      brokers: new BrokerLiveness(host, image, config, decisions),
+      bookies: new BookieLiveness(host, image, config, decisions),
+      repairs: new RepairPlanner(host, image.ledgers, config.bookieRepairGraceMs, decisions),
       rebalancing: intervalMs === undefined ? undefined : every(host.clock, intervalMs, rebalance),
     };
-    this.office.liveness.onMetadataChange();
-    if (this.predecessorId !== undefined) this.office.liveness.suspect(this.predecessorId);
+    for (const liveness of [this.office.brokers, this.office.bookies]) {
+      liveness.onMetadataChange();
+      if (this.predecessorId !== undefined) liveness.suspect(this.predecessorId);
+    }
     this.predecessorId = undefined;
     decisions.submitOnce('adopt defaults', () => adoptDefaults(image, config));
   }
 
   private leaveOffice(): void {
-    this.office?.liveness.close();
+    this.office?.brokers.close();
+    this.office?.bookies.close();
+    this.office?.repairs.close();
     this.office?.rebalancing?.cancel();
     this.office = undefined;
   }

@@ -10,13 +10,22 @@ export function decided(records: readonly MetadataRecord[]): Decision {
   return { ok: true, records, reply: {} };
 }
 
+/** Of one run of a broker or of a bookie. */
+export interface Fencing {
+  readonly id: number;
+  readonly epoch: number;
+  readonly isFenced: boolean;
+}
+
 export interface ControllerConfig {
   readonly nodeId: number;
   /** This node's settings, which give the defaults for topics. */
   readonly settings: Settings;
+  readonly voters: readonly { readonly nodeId: number }[];
   readonly minInsyncReplicas: number | undefined;
   readonly maxPartitionsPerCluster: number;
   readonly brokerSessionTimeoutMs: number;
+  readonly bookieRepairGraceMs: number;
   /** Undefined if preferred leaders do not return by themselves. */
   readonly leaderRebalanceIntervalMs: number | undefined;
 }

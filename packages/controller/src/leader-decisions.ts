@@ -1,8 +1,9 @@
 // Elections that nothing forces: those that an operator asks for, and the return of preferred leaders.
-import { type ElectPartitionLeaders, type Image, NO_LEADER, type PartitionState } from '@lograft/metadata';
+import { type ElectPartitionLeaders, type Image, NO_LEADER, type PartitionState, type TopicState } from '@lograft/metadata';
 import { errorFields, type Refusal, refusal, type RequestOf } from '@lograft/protocol';
 import { type ControllerConfig, decided, type Decision } from './decision.ts';
 import { electPreferred, settle } from './election.ts';
+import { withOwner } from './ledgers/ownership.ts';
 import { recordsOf, rulesFor } from './partition-decisions.ts';
 
 /** Each move interrupts a partition's clients, so many are spread over several checks. */
@@ -21,19 +22,21 @@ export function electLeaders(
     if (topic === undefined || current === undefined) {
       return refusal('UNKNOWN_TOPIC_OR_PARTITION', 'The cluster has no such partition.');
     }
-    if (isUnclean ? current.leader !== NO_LEADER : current.leader === current.replicas[0]) {
+    const preferred = topic.isLedger ? current.preferredOwner : current.replicas[0];
+    if (isUnclean ? current.leader !== NO_LEADER : current.leader === preferred) {
       return refusal('ELECTION_NOT_NEEDED', 'The partition already has such a leader.');
     }
     const rules = rulesFor(image, config, {
       settings: topic.settings,
       replicaCount: current.replicas.length,
     });
-    const next = isUnclean ? settle(current, { ...rules, allowsUnclean: true }) : electPreferred(current);
+    // A ledger partition is leaderless only while no broker is live, and then neither election finds one.
+    const next = isUnclean && !topic.isLedger ? settle(current, { ...rules, allowsUnclean: true }) : withPreferred(image, topic, current);
     changes.set(current, next);
     if (next !== current) return { ok: true };
     return isUnclean
       ? refusal('ELIGIBLE_LEADERS_NOT_AVAILABLE', 'No replica of the partition is live.')
-      : refusal('PREFERRED_LEADER_NOT_AVAILABLE', 'The preferred leader is not in the ISR.');
+      : refusal('PREFERRED_LEADER_NOT_AVAILABLE', `The preferred leader is ${topic.isLedger ? 'down' : 'not in the ISR'}.`);
   }
 
   const outcomes = partitions.map((partition) => errorFields(elect(partition)));
@@ -41,7 +44,14 @@ export function electLeaders(
 }
 
 export function rebalanceLeaders(image: Image): Decision {
-  const partitions = [...image.topics.values()].flatMap((topic) => topic.partitions);
-  const changes = new Map(partitions.map((current) => [current, electPreferred(current)]));
+  const changes = new Map<PartitionState, PartitionState>();
+  for (const topic of image.topics.values()) {
+    for (const current of topic.partitions) changes.set(current, withPreferred(image, topic, current));
+  }
   return decided(recordsOf(changes).slice(0, MAX_MOVES_PER_REBALANCE));
+}
+
+function withPreferred(image: Image, { isLedger }: TopicState, current: PartitionState): PartitionState {
+  if (!isLedger) return electPreferred(current);
+  return image.isLive(current.preferredOwner) ? withOwner(current, current.preferredOwner) : current;
 }

@@ -13,6 +13,7 @@ import {
 import { refusal, type RequestOf } from '@lograft/protocol';
 import { type ControllerConfig, decided, type Decision } from './decision.ts';
 import { changeIsr, distrust, type ElectionRules, type LogEnd, recover, settle } from './election.ts';
+import { Owners } from './ledgers/ownership.ts';
 
 /** What a decision is about to change, of the facts that elections depend on. */
 interface Assumptions {
@@ -51,12 +52,13 @@ export function settlePartitions(
   assumptions: Assumptions,
 ): MetadataRecord[] {
   const records: MetadataRecord[] = [];
-  for (const { id, settings: stored, partitions } of image.topics.values()) {
+  const owners = new Owners(image, assumptions.isLive);
+  for (const { id, settings: stored, isLedger, partitions } of image.topics.values()) {
     const settings = assumptions.topicSettings?.get(id) ?? stored;
     const replicaCount = partitions[0]?.replicas.length ?? 0;
     const rules = rulesFor(image, config, { settings, replicaCount }, assumptions);
     for (const current of partitions) {
-      const value = settle(current, rules, assumptions.crashedId);
+      const value = isLedger ? owners.settle(current) : settle(current, rules, assumptions.crashedId);
       if (value !== current) records.push({ kind: 'partition', value });
     }
   }
@@ -86,7 +88,7 @@ export function alterIsr(
     if (topic === undefined || current === undefined || partitionEpoch < current.partitionEpoch) continue;
     if (partitionEpoch > current.partitionEpoch)
       return refusal('NOT_CONTROLLER', 'A newer controller exists.');
-    if (current.leader !== request.brokerId) continue;
+    if (current.leader !== request.brokerId || topic.isLedger) continue;
 
     // A broker that has restarted since the leader saw it catch up may have come back with less.
     const mayJoin = (id: number): boolean =>

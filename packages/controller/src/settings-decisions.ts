@@ -32,10 +32,12 @@ export function replaceSettings(
   { changes }: Request,
 ): Decision<{ outcomes: Outcome[] }> {
   const records: MetadataRecord[] = [];
+  // The broker that asks has checked the change against the settings that it started with.
+  const node = { nodeId: ALL_BROKERS, settings: new Map<string, string>(), voters: config.voters };
   let groupCount = image.groupSettings.size;
 
   function replace(change: Request['changes'][number]): Outcome {
-    const owner = settingsOwner(image, change.resourceType, change.key);
+    const owner = settingsOwner(image, change.resourceType, change.key, node);
     if (!owner.ok) return errorFields(owner);
     const next = settingsMap(change.next);
     if (areSame(owner.current, next)) return DONE;

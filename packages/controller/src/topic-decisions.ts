@@ -1,15 +1,23 @@
 import {
   type AddPartitions,
   type AddTopics,
+  ALL_BROKERS,
+  checkLedgerTopic,
+  checkMode,
   checkTopicName,
   checkTopicSettings,
+  expectedBookieCount,
   type Image,
   isReservedTopic,
   type MetadataRecord,
+  NO_LEADER,
+  type PartitionState,
+  type TopicState,
 } from '@lograft/metadata';
 import { errorFields, type Refusal, refusal, type RequestOf } from '@lograft/protocol';
 import { type ControllerConfig, decided, type Decision } from './decision.ts';
 import { initialState } from './election.ts';
+import { Owners } from './ledgers/ownership.ts';
 import { rulesFor } from './partition-decisions.ts';
 
 type PlacedTopic = RequestOf<typeof AddTopics>['topics'][number];
@@ -24,29 +32,31 @@ export function addTopics(
   const newIds = new Set<string>();
   const records: MetadataRecord[] = [];
   const room = new PartitionRoom(image, config);
+  const owners = new Owners(image);
+  const bookieCount = expectedBookieCount(image, config.voters);
 
   function add(topic: PlacedTopic): Refusal | { ok: true } {
-    const { id, name, assignment } = topic;
+    const { id, name, isLedger, assignment } = topic;
     // The broker draws the id, so a repeat of a request whose reply was lost finds its own topic, or that it has
     // been deleted since. Made again under the same id, it would take up the old logs.
     if (image.topics.has(id) || image.wasRemoved(id) || newIds.has(id)) return { ok: true };
-    const fault = checkTopicName(name) ?? names.conflictWith(name) ?? checkAssignment(image, assignment);
+    const fault = checkTopicName(name) ?? names.conflictWith(name) ?? checkAssignment(image, assignment, { isLedger, partitions: [] });
     if (fault !== undefined) return fault;
     const checked = checkTopicSettings(topic.settings);
     if (!checked.ok) return refusal('INVALID_CONFIG', checked.message);
-    const full = room.take(assignment.length);
-    if (full !== undefined) return full;
+    const { settings } = checked;
+    const obstacle =
+      checkMode(settings, isLedger) ??
+      (isLedger ? checkLedgerTopic(settings, image.dynamicSettings(ALL_BROKERS), bookieCount) : undefined) ??
+      room.take(assignment.length);
+    if (obstacle !== undefined) return obstacle;
 
     names.add(name);
     newIds.add(id);
-    const rules = rulesFor(image, config, {
-      settings: checked.settings,
-      replicaCount: assignment[0]?.length ?? 0,
-    });
-    records.push({ kind: 'topic', value: { id, name, settings: topic.settings, isLedger: false } });
-    for (const [index, replicas] of assignment.entries()) {
-      records.push({ kind: 'partition', value: initialState(id, index, replicas, rules) });
-    }
+    records.push({ kind: 'topic', value: { id, name, settings: topic.settings, isLedger } });
+    const empty = { id, name, settings, isLedger, partitions: [] };
+    for (const value of newPartitions(image, config, owners, empty, assignment))
+      records.push({ kind: 'partition', value });
     return { ok: true };
   }
 
@@ -63,33 +73,28 @@ export function addPartitions(
   const grownIds = new Set<string>();
   const records: MetadataRecord[] = [];
   const room = new PartitionRoom(image, config);
+  const owners = new Owners(image);
 
   function grow({ id, firstIndex, assignment }: (typeof request.topics)[number]): Refusal | { ok: true } {
     const topic = image.topics.get(id);
     if (topic === undefined) return refusal('UNKNOWN_TOPIC_OR_PARTITION', 'The cluster has no such topic.');
-    const { name, settings, partitions } = topic;
+    const { name, isLedger, partitions } = topic;
     // A group's offsets are in the partition that its id hashes to, and would be lost to it under another count.
     if (isReservedTopic(name))
       return refusal('INVALID_REQUEST', `The partitions of the internal topic ${name} are fixed.`);
     // Those of the partitions that exist already must be these very ones, as they are for a repeated request.
     const existing = partitions.slice(firstIndex, firstIndex + assignment.length);
-    const fits = existing.every(({ replicas }, position) => replicas.join() === assignment[position]?.join());
+    const fits = existing.every(({ replicas, preferredOwner }, position) => isLedger ? preferredOwner === assignment[position]?.[0] : replicas.join() === assignment[position]?.join());
     if (!fits || firstIndex < 0 || firstIndex > partitions.length || grownIds.has(id))
       return refusal('INVALID_PARTITIONS', `Another request has changed the partitions of topic '${name}'.`);
     const added = assignment.slice(existing.length);
     if (added.length === 0) return { ok: true };
-    const replicaCount = partitions[0]?.replicas.length ?? 0;
-    const fault = checkAssignment(image, added, partitions.length, replicaCount) ?? room.take(added.length);
+    const fault = checkAssignment(image, added, topic) ?? room.take(added.length);
     if (fault !== undefined) return fault;
 
     grownIds.add(id);
-    const rules = rulesFor(image, config, { settings, replicaCount });
-    for (const [position, replicas] of added.entries()) {
-      records.push({
-        kind: 'partition',
-        value: initialState(id, partitions.length + position, replicas, rules),
-      });
-    }
+    for (const value of newPartitions(image, config, owners, topic, added))
+      records.push({ kind: 'partition', value });
     return { ok: true };
   }
 
@@ -102,22 +107,39 @@ export function removeTopics(image: Image, topicIds: readonly string[]): Decisio
   return decided(present.map((id) => ({ kind: 'removeTopic', value: { id } })));
 }
 
+/** Of the brokers assigned to a ledger partition only the first counts, as its preferred owner. */
+function newPartitions(
+  image: Image,
+  config: ControllerConfig,
+  owners: Owners,
+  { id, settings, isLedger, partitions }: TopicState,
+  assignment: readonly number[][],
+): PartitionState[] {
+  const rules = rulesFor(image, config, { settings, replicaCount: assignment[0]?.length ?? 0 });
+  return assignment.map((replicas, position) =>
+    isLedger
+      ? owners.initialState(id, partitions.length + position, replicas[0] ?? NO_LEADER)
+      : initialState(id, partitions.length + position, replicas, rules),
+  );
+}
+
 function checkAssignment(
   image: Image,
   assignment: readonly number[][],
-  firstIndex = 0,
-  replicaCount = assignment[0]?.length,
+  { isLedger, partitions }: Pick<TopicState, 'isLedger' | 'partitions'>,
 ): Refusal | undefined {
+  const replicaCount = (partitions[0]?.replicas ?? assignment[0])?.length;
   const invalid = (message: string): Refusal => refusal('INVALID_REPLICA_ASSIGNMENT', message);
   if (assignment.length === 0) return invalid('The assignment has no partition.');
   for (const [place, replicas] of assignment.entries()) {
-    const index = firstIndex + place;
+    const index = partitions.length + place;
     const unknownId = replicas.find((id) => !image.brokers.has(id));
     if (replicas.length === 0) return invalid(`Partition ${index} has no replica.`);
     if (unknownId !== undefined)
       return invalid(`Partition ${index} names broker ${unknownId}, which is not registered.`);
     const repeatedId = replicas.find((id, position) => replicas.indexOf(id) < position);
     if (repeatedId !== undefined) return invalid(`Partition ${index} names broker ${repeatedId} twice.`);
+    if (isLedger) continue;
     if (replicas.length !== replicaCount)
       return invalid(`Partitions 0 and ${index} differ in their number of replicas.`);
     if (!replicas.some((id) => image.isLive(id)))

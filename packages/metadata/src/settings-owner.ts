@@ -1,6 +1,8 @@
 // The things whose settings can change at run time, as the broker that plans a change and the controller both see them.
 import { ConfigResourceType, type Refusal, refusal } from '@lograft/protocol';
 import { type Image, settingsList } from './image.ts';
+import { expectedBookieCount } from './ledgers/quorums.ts';
+import { checkLedgerTopic, checkMode, faultInDefaultQuorums } from './ledgers/topic-rules.ts';
 import { ALL_BROKERS, type MetadataRecord } from './records.ts';
 import { faultInBrokerSettings, faultInClusterScope, faultInGroupSettings } from './settings/dynamic.ts';
 import {
@@ -26,13 +28,20 @@ export interface SettingsOwner {
   record(next: Settings): MetadataRecord;
 }
 
+/** The node that judges a change. */
+interface Judge {
+  readonly nodeId: number;
+  readonly settings: Settings;
+  readonly voters: readonly { readonly nodeId: number }[];
+}
+
 /** `key` is a topic's id, a broker's id, the empty text for all brokers, or a group's id. */
-export function settingsOwner(image: Image, resourceType: number, key: string): SettingsOwner | Refusal {
+export function settingsOwner(image: Image, resourceType: number, key: string, node: Judge): SettingsOwner | Refusal {
   switch (resourceType) {
     case ConfigResourceType.TOPIC:
-      return topicOwner(image, key);
+      return topicOwner(image, key, node);
     case ConfigResourceType.BROKER:
-      return brokerOwner(image, key);
+      return brokerOwner(image, key, node);
     case ConfigResourceType.GROUP:
       return groupOwner(image, key);
     default:
@@ -40,7 +49,7 @@ export function settingsOwner(image: Image, resourceType: number, key: string): 
   }
 }
 
-function topicOwner(image: Image, id: string): SettingsOwner | Refusal {
+function topicOwner(image: Image, id: string, node: Judge): SettingsOwner | Refusal {
   const topic = image.topics.get(id);
   if (topic === undefined) return refusal('UNKNOWN_TOPIC_OR_PARTITION', 'The cluster has no such topic.');
   return {
@@ -56,13 +65,18 @@ function topicOwner(image: Image, id: string): SettingsOwner | Refusal {
           'INVALID_CONFIG',
           `The internal topic ${topic.name} must keep cleanup.policy=compact.`,
         );
-      return undefined;
+      const changeOfMode = checkMode(next, topic.isLedger);
+      if (changeOfMode !== undefined || !topic.isLedger) return changeOfMode;
+      const defaults = image.effectiveSettings(node);
+      const bookieCount = expectedBookieCount(image, node.voters);
+      const fault = newFault(topic.settings, next, (own) => checkLedgerTopic(own, defaults, bookieCount)?.message);
+      return refusalFor('INVALID_CONFIG', fault);
     },
     record: (next) => ({ kind: 'topicSettings', value: { id, settings: settingsList(next) } }),
   };
 }
 
-function brokerOwner(image: Image, key: string): SettingsOwner | Refusal {
+function brokerOwner(image: Image, key: string, node: Judge): SettingsOwner | Refusal {
   const brokerId = key === '' ? ALL_BROKERS : Number(key);
   if (key !== '' && !image.brokers.has(brokerId))
     return refusal('INVALID_REQUEST', 'The cluster has no such broker.');
@@ -73,9 +87,36 @@ function brokerOwner(image: Image, key: string): SettingsOwner | Refusal {
     // The two codes are those that Kafka gives.
     check: (next) =>
       refusalFor('INVALID_REQUEST', faultInBrokerSettings(next)) ??
-      refusalFor('INVALID_CONFIG', brokerId === ALL_BROKERS ? undefined : faultInClusterScope(next)),
+      refusalFor('INVALID_CONFIG', brokerId === ALL_BROKERS ? undefined : faultInClusterScope(next)) ??
+      refusalFor('INVALID_CONFIG', faultInLedgerDefaults(image, node, brokerId, next)),
     record: (next) => ({ kind: 'brokerSettings', value: { brokerId, settings: settingsList(next) } }),
   };
+}
+
+/** What would be wrong with the defaults themselves, or with a ledger topic that relies on them. */
+function faultInLedgerDefaults(image: Image, node: Judge, brokerId: number, next: Settings): string | undefined {
+  const inherited = brokerId === ALL_BROKERS ? [] : image.dynamicSettings(ALL_BROKERS);
+  const layered = (own: Settings): Settings => new Map([...node.settings, ...inherited, ...own]);
+  const [before, after] = [layered(image.dynamicSettings(brokerId)), layered(next)];
+  const disorder = newFault(before, after, faultInDefaultQuorums);
+  if (disorder !== undefined) return disorder;
+  const bookieCount = expectedBookieCount(image, node.voters);
+  for (const { name, settings, isLedger } of image.topics.values()) {
+    if (!isLedger) continue;
+    const fault = newFault(before, after, (defaults) => checkLedgerTopic(settings, defaults, bookieCount)?.message);
+    if (fault !== undefined) return `This would apply to topic ${name}. ${fault}`;
+  }
+  return undefined;
+}
+
+/** A fault that is there already, such as a lack of bookies, does not stand in the way of other changes. */
+function newFault(
+  before: Settings,
+  after: Settings,
+  faultIn: (settings: Settings) => string | undefined,
+): string | undefined {
+  const fault = faultIn(after);
+  return fault === undefined || fault === faultIn(before) ? undefined : fault;
 }
 
 function groupOwner(image: Image, groupId: string): SettingsOwner | Refusal {

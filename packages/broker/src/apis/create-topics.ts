@@ -25,13 +25,13 @@ export function createTopics(context: Creating): Handler {
       const topics = outcomes.map((outcome, position) => {
         const result = { name: wanted[position]?.name ?? '', ...errorFields(outcome) };
         if (!outcome.ok) return result;
-        const replicationFactor = outcome.assignment[0]?.length ?? 0;
+        const replicationFactor = outcome.isLedger ? 1 : (outcome.assignment[0]?.length ?? 0);
         return {
           ...result,
           topicId: validateOnly ? ZERO_UUID : outcome.id,
           numPartitions: outcome.assignment.length,
           replicationFactor,
-          configs: describeTopic(context, outcome.settings, replicationFactor).map(toConfigEntry),
+          configs: describeTopic(context, outcome, replicationFactor).map(toConfigEntry),
         };
       });
       return { topics: [...topics, ...[...repeated].map((name) => ({ name, ...errorFields(NAMED_TWICE) }))] };

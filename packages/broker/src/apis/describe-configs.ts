@@ -46,7 +46,7 @@ function describe(context: Context, resourceType: number, name: string): Describ
     if (topic === undefined) return checkTopicName(name) ?? UNKNOWN_TOPIC;
     return {
       ok: true,
-      settings: describeTopic(context, topic.settings, topic.partitions[0]?.replicas.length ?? 0),
+      settings: describeTopic(context, topic, topic.partitions[0]?.replicas.length ?? 0),
     };
   }
   const { config, cluster, nodeSettings } = context;

@@ -14,3 +14,4 @@ export {
   type Quorums,
   withFragment,
 } from './records.ts';
+export { checkLedgerTopic, checkMode, faultInDefaultQuorums, isLedgerAtCreation, quorumsOfTopic } from './topic-rules.ts';

@@ -1,7 +1,8 @@
+import type { Quorums } from '../ledgers/records.ts';
 import { dynamicNodeSettings, groupSettings } from './dynamic.ts';
 import { canonicalText, type Setting, type Settings } from './setting.ts';
 import { effectiveText } from './topic-config.ts';
-import { topicSettings, used } from './topic-settings.ts';
+import { isLedgerSetting, topicSettings, used } from './topic-settings.ts';
 import { TYPE_IDS } from './value-types.ts';
 
 /** Where a value comes from, by Kafka's ids. */
@@ -107,23 +108,40 @@ export function describeTopicSettings(
   topic: Settings,
   node: NodeLayers,
   defaultMinInsyncReplicas: number,
+  /** Of a ledger topic alone. */
+  quorums?: Quorums,
 ): SettingDescription[] {
   const effective = new Map([...node.started, ...node.cluster, ...node.broker]);
-  const withDefault = <Each extends Setting>(setting: Each): Each =>
-    setting.name === used.minInsyncReplicas.name
-      ? { ...setting, defaultText: String(defaultMinInsyncReplicas) }
-      : setting;
+  const workedOut = new Map<Setting, number | undefined>([
+    [used.minInsyncReplicas, defaultMinInsyncReplicas],
+    [used.ledgerEnsembleSize, quorums?.ensembleSize],
+    [used.ledgerWriteQuorum, quorums?.writeQuorum],
+    [used.ledgerAckQuorum, quorums?.ackQuorum],
+  ]);
+  const isShownUnset = (setting: Setting): boolean =>
+    setting !== used.internalSegmentBytes && (quorums !== undefined || !isLedgerSetting(setting.name));
   return topicSettings
-    .filter((setting) => setting !== used.internalSegmentBytes || topic.has(setting.name))
+    .filter((setting) => topic.has(setting.name) || isShownUnset(setting))
     .sort((a, b) => (a.name < b.name ? -1 : 1))
-    .map(withDefault)
     .map((setting) => {
-      const twins = setting.twins.map((twin) => withDefault(twin.setting));
+      const ownDefault = workedOut.get(setting)?.toString();
+      const twins = setting.twins.map((twin) => ({
+        ...twin.setting,
+        defaultText: ownDefault ?? twin.setting.defaultText,
+      }));
       const synonyms = [
         ...givenSynonyms([setting], topic, SOURCE.topic),
         ...nodeSynonyms(twins[0]?.name, twins, node),
       ];
-      const text = effectiveText(setting, topic, effective) ?? setting.defaultText;
+      if (setting === used.storageMode) return describeMode(quorums ? 'ledger' : 'isr', synonyms);
+      const text = effectiveText(setting, topic, effective) ?? ownDefault ?? setting.defaultText;
       return describe(setting, text, synonyms, false);
     });
+}
+
+/** The mode was fixed at creation, so a default that says otherwise is no source of it. */
+function describeMode(value: string, synonyms: Synonym[]): SettingDescription {
+  const agreeing = synonyms.filter((synonym) => synonym.value === value);
+  const own = { name: used.storageMode.name, value, source: SOURCE.topic };
+  return describe(used.storageMode, value, agreeing.length > 0 ? agreeing : [own], false);
 }

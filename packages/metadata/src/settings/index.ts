@@ -20,7 +20,7 @@ export {
   withoutEffect,
 } from './setting.ts';
 export { checkTopicSettings, resolveTopicConfig, type TopicConfig } from './topic-config.ts';
-export { minInsyncReplicas, MISSING, topicSettings } from './topic-settings.ts';
+export { isLedgerSetting, minInsyncReplicas, MISSING, topicSettings } from './topic-settings.ts';
 export {
   boolean,
   className,

@@ -31,6 +31,8 @@ export interface TopicConfig {
   readonly uncleanLeaderElection: boolean;
   /** The topic's own setting alone: the fallback must be the same on every node, so it is not resolved here. */
   readonly minInsyncReplicas: number | undefined;
+  /** What the settings would make of a new topic. For one that exists, only `TopicState.isLedger` counts. */
+  readonly isLedgerWanted: boolean;
   readonly ledgerQuorums: ChosenQuorums;
   readonly ledgerMaxEntries: number;
   readonly ledgerMaxBytes: number;
@@ -114,6 +116,7 @@ export function resolveTopicConfig(topic: Settings, node: Settings): TopicConfig
     maxCompactionLagMs: resolve(used.maxCompactionLagMs),
     uncleanLeaderElection: resolve(used.uncleanLeaderElection),
     minInsyncReplicas: givenValue(used.minInsyncReplicas, topic),
+    isLedgerWanted: resolve(used.storageMode) === 'ledger',
     ledgerQuorums: {
       ensembleSize: chosen(used.ledgerEnsembleSize),
       writeQuorum: chosen(used.ledgerWriteQuorum),

@@ -237,6 +237,16 @@ export const used = {
     ),
     'log.cleaner.max.compaction.lag.ms',
   ),
+  storageMode: topic(
+    honoured(
+      'storage.mode',
+      oneOf('isr', 'ledger'),
+      'isr',
+      'With isr, brokers keep replicas of a partition. With ledger, it is a chain of ledgers on bookies. ' +
+        'Fixed when a topic is created; internal and compacted topics are always isr.',
+    ),
+    'log.storage.mode',
+  ),
   ledgerEnsembleSize: topic(
     honoured(
       'ledger.ensemble.size',
@@ -287,6 +297,11 @@ export const used = {
     'log.ledger.roll.ms',
   ),
 };
+
+/** Whether a topic's setting acts only with `storage.mode=ledger`. */
+export function isLedgerSetting(name: string): boolean {
+  return name.startsWith('ledger.');
+}
 
 /** A node and a topic use the same name for it. */
 export const minInsyncReplicas: Setting<number> = used.minInsyncReplicas;
