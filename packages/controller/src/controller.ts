@@ -8,7 +8,7 @@ import {
   BookieHeartbeat,
   BrokerHeartbeat,
   ChangeOwner,
-  CompleteSuccessions,
+  CompleteSuccession,
   type ControllerApi,
   DeclareDedicatedController,
   ElectPartitionLeaders,
@@ -39,7 +39,7 @@ import { registerBookie, setDecommissioned } from './ledgers/bookie-decisions.ts
 import { BookieLiveness } from './ledgers/bookie-liveness.ts';
 import { alterChains } from './ledgers/chain-decisions.ts';
 import { changeOwner } from './ledgers/ownership.ts';
-import { completeSuccessions, wantSealed } from './ledgers/repair-decisions.ts';
+import { completeSuccession, wantSealed } from './ledgers/repair-decisions.ts';
 import { RepairPlanner } from './ledgers/repair-planner.ts';
 import type { ControllerHost } from './liveness.ts';
 import { adoptDefaults, alterIsr } from './partition-decisions.ts';
@@ -83,7 +83,7 @@ export class Controller {
       this.deciding(AlterChains, (request) => alterChains(image, request, host.clock.wallMs())),
       this.deciding(ChangeOwner, (request) => changeOwner(image, request)),
       this.deciding(WantLedgersSealed, ({ ledgerIds }) => wantSealed(image.ledgers, ledgerIds)),
-      this.deciding(CompleteSuccessions, (request) => completeSuccessions(image.ledgers, request)),
+      this.deciding(CompleteSuccession, (request) => completeSuccession(image.ledgers, request)),
       this.answering(BrokerHeartbeat, (request, { brokers }) => brokers.onHeartbeat(request) ?? decided([])),
       this.answering(BookieHeartbeat, (request, { bookies }) => bookies.onHeartbeat(request) ?? decided([])),
       this.answering(SyncMetadata, () => this.confirmOffice()),

@@ -139,7 +139,8 @@ export class Replicas implements Partitions {
     const topicIds = [...changedTopicIds];
     // Removals come first, since a new topic may reuse a name, and with it the directories.
     for (const id of topicIds) if (!image.topics.has(id)) this.removeTopic(id);
-    for (const topic of topicIds.flatMap((id) => image.topics.get(id) ?? [])) this.updateTopic(topic);
+    for (const topic of topicIds.flatMap((id) => image.topics.get(id) ?? []))
+      if (!topic.isLedger) this.updateTopic(topic);
     for (const [key, fetcher] of this.fetchers) {
       if (!fetcher.isIdle) continue;
       fetcher.close();

@@ -1,115 +1,69 @@
-import { type Host, OperatorError } from '@lograft/host';
 import {
+  BookieHeartbeat,
+  type BookieRegistration,
+  type BookieReport,
+  type BookieState,
   BrokerHeartbeat,
-  BrokerPhase,
   type LogReports,
+  RegisterBookie,
   RegisterBroker,
   type Registration,
+  SyncMetadata,
 } from '@lograft/metadata';
+import { RoleMembership } from './role-membership.ts';
 
-import type { ClusterView } from './cluster-view.ts';
-import { ControllerChannel } from './controller-channel.ts';
+/** A broker's. */
+export class Membership extends RoleMembership {
+  protected readonly role = 'broker';
 
-const REGISTER_RETRY_MS = 100;
+  register(registration: Registration, cleanShutdownEpoch: number): Promise<number | undefined> {
+    return this.registerBy(async (previousEpoch, timeoutMs) => {
+      const request = { registration, previousEpoch, cleanShutdownEpoch };
+      const outcome = await this.channel.call(RegisterBroker, request, timeoutMs);
+      return outcome.ok ? { ok: true, reply: { epoch: outcome.reply.brokerEpoch } } : outcome;
+    });
+  }
 
-interface MembershipConfig {
-  readonly nodeId: number;
-  readonly brokerHeartbeatIntervalMs: number;
-  readonly brokerSessionTimeoutMs: number;
-  readonly initialRegistrationTimeoutMs: number;
+  /** Any change of the metadata may change what there is to report. */
+  beat(brokerEpoch: number, reports: () => LogReports): Promise<void> {
+    const sender = { brokerId: this.config.nodeId, brokerEpoch };
+    return this.beatBy(
+      (phase, timeoutMs) => this.channel.ask(BrokerHeartbeat, { ...sender, phase, ...reports() }, timeoutMs),
+      () => this.cluster.quorum.appliedIndex,
+    );
+  }
+
+  protected standing(): { epoch: number; isLive: boolean } | undefined {
+    const broker = this.cluster.image.brokers.get(this.config.nodeId);
+    return broker && { epoch: broker.epoch, isLive: !broker.isFenced };
+  }
 }
 
-/** One run of a broker, as the controller knows it: its registration, its heartbeats and its leaving. */
-export class Membership {
-  private readonly channel: ControllerChannel;
-  private phase: number = BrokerPhase.STARTING;
-  private brokerEpoch: number | undefined;
-  private isClosed = false;
+export class BookieMembership extends RoleMembership {
+  protected readonly role = 'bookie';
 
-  constructor(
-    private readonly host: Pick<Host, 'clock' | 'network' | 'logger' | 'fail'>,
-    private readonly cluster: ClusterView,
-    private readonly config: MembershipConfig,
-  ) {
-    this.channel = new ControllerChannel(host, cluster, config.brokerSessionTimeoutMs / 2);
+  /** Which the store must know before it is opened. Undefined if closed first. */
+  async clusterId(): Promise<string | undefined> {
+    await this.persist((timeoutMs) => this.channel.call(SyncMetadata, {}, timeoutMs));
+    return this.isClosed ? undefined : this.cluster.quorum.clusterId;
   }
 
-  /** Gives this run's broker epoch once the image shows it, or undefined if closed first. */
-  async register(registration: Registration, cleanShutdownEpoch: number): Promise<number | undefined> {
-    const { host, config } = this;
-    const { image, changed } = this.cluster;
-    const deadlineMs = host.clock.monotonicMs() + config.initialRegistrationTimeoutMs;
-    let obstacle = 'no controller answers';
-    while (!this.isClosed) {
-      const previousEpoch = image.brokers.get(config.nodeId)?.epoch ?? -1;
-      const request = { registration, previousEpoch, cleanShutdownEpoch };
-      const outcome = await this.channel.call(RegisterBroker, request, config.brokerSessionTimeoutMs);
-      if (outcome.ok) return (this.brokerEpoch = outcome.reply.brokerEpoch);
-      if (outcome.error === 'DUPLICATE_BROKER_REGISTRATION')
-        obstacle = `a live broker already has node.id ${config.nodeId}`;
-      if (outcome.error === 'STALE_BROKER_EPOCH' || this.isClosed) continue;
-      if (host.clock.monotonicMs() >= deadlineMs) {
-        throw new OperatorError(
-          `This broker could not join its cluster in ${config.initialRegistrationTimeoutMs} ms: ${obstacle}.`,
-        );
-      }
-      if (outcome.error === 'REQUEST_TIMED_OUT')
-        host.logger.warn(
-          {},
-          'Waiting for a controller, which takes a majority of the voters (all of them, the first time)',
-        );
-      await changed.until(() => false, REGISTER_RETRY_MS);
-    }
-    return undefined;
+  register(registration: BookieRegistration): Promise<number | undefined> {
+    return this.registerBy((previousEpoch, timeoutMs) =>
+      this.channel.call(RegisterBookie, { registration, previousEpoch }, timeoutMs),
+    );
   }
 
-  /** Sends heartbeats until closed: by the clock, and at once when there may be news for the controller. */
-  async beat(brokerEpoch: number, reports: () => LogReports): Promise<void> {
-    const { nodeId: brokerId, brokerHeartbeatIntervalMs, brokerSessionTimeoutMs } = this.config;
-    const { quorum, changed } = this.cluster;
-    while (!this.isClosed) {
-      const { phase } = this;
-      const { appliedIndex } = quorum;
-      const heartbeat = { brokerId, brokerEpoch, phase, ...reports() };
-      const outcome = await this.channel.ask(BrokerHeartbeat, heartbeat, brokerSessionTimeoutMs);
-      if (!outcome.ok && outcome.error === 'STALE_BROKER_EPOCH') throw this.replaced();
-      const hasNews = (): boolean =>
-        this.isClosed || this.phase !== phase || quorum.appliedIndex !== appliedIndex;
-      await changed.until(hasNews, brokerHeartbeatIntervalMs);
-    }
+  /** A bookie that finds itself fenced objects at once. */
+  beat(bookieEpoch: number, report: () => BookieReport): Promise<void> {
+    const sender = { bookieId: this.config.nodeId, bookieEpoch };
+    return this.beatBy(
+      (phase, timeoutMs) => this.channel.ask(BookieHeartbeat, { ...sender, phase, ...report() }, timeoutMs),
+      () => this.standing()?.isLive,
+    );
   }
 
-  /** Once another run has registered, the roles that the metadata gives this node id are no longer this run's. */
-  checkStillRegistered(): void {
-    const registered = this.cluster.image.brokers.get(this.config.nodeId);
-    if (this.brokerEpoch !== undefined && registered?.epoch !== this.brokerEpoch) throw this.replaced();
-  }
-
-  /** Asks to be unfenced. */
-  serve(): void {
-    this.enter(BrokerPhase.SERVING);
-  }
-
-  /** Asks the controller to move this broker's partitions to others, and waits a while for that. */
-  async leave(): Promise<void> {
-    const { image, quorum, changed } = this.cluster;
-    const { nodeId, brokerSessionTimeoutMs } = this.config;
-    this.enter(BrokerPhase.LEAVING);
-    await changed.until(() => !image.isLive(nodeId) || quorum.leader === undefined, brokerSessionTimeoutMs);
-  }
-
-  close(): void {
-    this.isClosed = true;
-    this.channel.close();
-    this.cluster.changed.notify();
-  }
-
-  private replaced(): OperatorError {
-    return new OperatorError(`Another process has joined the cluster with node.id ${this.config.nodeId}.`);
-  }
-
-  private enter(phase: number): void {
-    this.phase = Math.max(this.phase, phase);
-    this.cluster.changed.notify();
+  protected standing(): BookieState | undefined {
+    return this.cluster.image.ledgers.bookies.get(this.config.nodeId);
   }
 }

@@ -30,6 +30,10 @@ function readHost(text: string): string {
     : expected('a host name or an address, with no port');
 }
 
+function readStorageMode(text: string): 'isr' | 'ledger' {
+  return text === 'isr' || text === 'ledger' ? text : expected('isr or ledger');
+}
+
 export const devFlags = {
   brokers: {
     ...integerFlag('brokers', 'How many brokers to run', 1, 32),
@@ -52,6 +56,10 @@ export const devFlags = {
     'Create NAME:PARTITIONS at the start, unless it exists. May be repeated',
     readTopic,
   ),
+  storage: {
+    ...valueFlag('storage', 'How new topics are stored: isr, as replicas on brokers, or ledger, on bookies', readStorageMode),
+    defaultDescription: 'isr',
+  },
   'data-dir': { ...textFlag('data-dir', 'Where to keep the data'), default: '.lograft' },
   reset: switchFlag('Delete the data first'),
 };

@@ -36,14 +36,14 @@ export function advertisedHostOf(
   return addresses.find((each) => each?.family === 'IPv4' && !each.internal)?.address ?? LOOPBACK;
 }
 
-export function configure(layout: Layout, nodeId: number, directory: string): NodeConfig {
+export function configure(layout: Layout, nodeId: number, directory: string, storageMode?: DevFlags['storage']): NodeConfig {
   const listener = (name: string, host: string, ports: readonly number[]): string[] => {
     const port = ports[nodeId];
     return port === undefined ? [] : [`${name}://${formatEndpoint({ host, port })}`];
   };
   const settings = {
     'node.id': nodeId,
-    'process.roles': nodeId < layout.voterPorts.length ? 'broker,controller' : 'broker',
+    'process.roles': nodeId < layout.voterPorts.length ? 'broker,controller,bookie' : 'broker,bookie',
     listeners: [
       ...listener('PLAINTEXT', layout.host, layout.ports),
       ...listener('INTERNAL', LOOPBACK, layout.internalPorts),
@@ -54,6 +54,7 @@ export function configure(layout: Layout, nodeId: number, directory: string): No
     'inter.broker.listener.name': 'INTERNAL',
     'controller.quorum.voters': layout.voterPorts.map((port, id) => `${id}@${LOOPBACK}:${port}`),
     'log.dirs': directory,
+    ...(storageMode && { 'log.storage.mode': storageMode }),
     // After a restart one broker leads everything, until the others get their partitions back.
     'leader.imbalance.check.interval.seconds': 2,
     // An app that a file watcher restarts waits neither for other members nor for its dead self.

@@ -2,7 +2,7 @@
 // successor copies for itself. Being named first keeps it from collecting its copies before the swap.
 import {
   chooseSpare,
-  type CompleteSuccessions,
+  type CompleteSuccession,
   type Fragment,
   isSameMember,
   type LedgerImage,
@@ -53,25 +53,20 @@ export function wantSealed(ledgers: LedgerImage, ledgerIds: readonly number[]): 
 }
 
 /** At any other version the successor may have been dropped for a while, and have collected what it had copied. */
-export function completeSuccessions(
+export function completeSuccession(
   ledgers: LedgerImage,
-  { successor, ledgers: copied }: RequestOf<typeof CompleteSuccessions>,
+  { successor, ledgerId, version }: RequestOf<typeof CompleteSuccession>,
 ): Decision {
-  if (ledgers.bookieOf(successor) === undefined) return decided([]);
-  const records = new Map<number, MetadataRecord>();
-  for (const { id, version } of copied) {
-    const ledger = ledgers.byId.get(id);
-    if (ledger?.version !== version) continue;
-    const done = ledger.successions.filter((each) => isSameMember(each.successor, successor));
-    if (done.length === 0) continue;
-    const fragments = ledger.fragments.map(({ firstEntry, ensemble }) => {
-      const position = done.find((each) => each.firstEntry === firstEntry)?.position;
-      return { firstEntry, ensemble: position === undefined ? ensemble : ensemble.with(position, successor) };
-    });
-    const successions = ledger.successions.filter((each) => !done.includes(each));
-    records.set(id, changed(ledger, { fragments, successions }));
-  }
-  return decided([...records.values()]);
+  const ledger = ledgers.byId.get(ledgerId);
+  if (ledger?.version !== version || ledgers.bookieOf(successor) === undefined) return decided([]);
+  const done = ledger.successions.filter((each) => isSameMember(each.successor, successor));
+  if (done.length === 0) return decided([]);
+  const fragments = ledger.fragments.map(({ firstEntry, ensemble }) => {
+    const position = done.find((each) => each.firstEntry === firstEntry)?.position;
+    return { firstEntry, ensemble: position === undefined ? ensemble : ensemble.with(position, successor) };
+  });
+  const successions = ledger.successions.filter((each) => !done.includes(each));
+  return decided([changed(ledger, { fragments, successions })]);
 }
 
 function changed(ledger: LedgerState, changes: Partial<LedgerState>): MetadataRecord {

@@ -1,5 +1,5 @@
 // What owners, bookies and operators ask of the controller about ledgers. Every request is safe to repeat.
-import { array, bool, int8, int32, int64, type ReadStruct, struct, structs, uuid } from '@lograft/protocol';
+import { array, bool, int8, int32, int64, type ReadStruct, type RequestOf, struct, structs, uuid } from '@lograft/protocol';
 import { defineControllerApi, origin } from '../controller-apis.ts';
 import {
   bookieRegistrationFields,
@@ -67,11 +67,13 @@ export const BookieHeartbeat = defineControllerApi(
   {},
 );
 
-/** A successor has every entry of its places in these ledgers. That counts only for the version that it checked. */
-export const CompleteSuccessions = defineControllerApi(
-  'CompleteSuccessions',
+export type BookieReport = Pick<RequestOf<typeof BookieHeartbeat>, 'isReadOnly' | 'freeBytes' | 'damagedLedgerIds'>;
+
+/** A successor has every entry of its places in the ledger. That counts only for the version that it checked. */
+export const CompleteSuccession = defineControllerApi(
+  'CompleteSuccession',
   1053,
-  { successor: struct(memberFields), ledgers: structs({ id: int64, version: int32 }) },
+  { successor: struct(memberFields), ledgerId: int64, version: int32 },
   {},
 );
 

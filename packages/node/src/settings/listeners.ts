@@ -10,6 +10,7 @@ import { NO_TLS_OR_SASL } from './refused.ts';
 export interface Roles {
   readonly isBroker: boolean;
   readonly isController: boolean;
+  readonly isBookie: boolean;
 }
 
 export interface ListenerConfig {
@@ -30,6 +31,7 @@ export function resolveListeners(given: GivenSettings, roles: Roles): ListenerCo
   }
   const bound = given.optional(network.listeners) ?? [
     ...(roles.isBroker ? [{ name: 'PLAINTEXT', endpoint: { host: 'localhost', port: 9092 } }] : []),
+    ...(roles.isBroker || roles.isController ? [] : [{ name: 'PLAINTEXT', endpoint: { host: 'localhost', port: 3181 } }]),
     ...(roles.isController ? [{ name: quorumName, endpoint: { host: 'localhost', port: 9093 } }] : []),
   ];
   const advertised = given.optional(network.advertisedListeners) ?? [];
@@ -59,7 +61,7 @@ export function resolveListeners(given: GivenSettings, roles: Roles): ListenerCo
   });
 }
 
-/** The listener on which other nodes reach this one's broker. */
+/** The listener on which other nodes reach this one's broker and bookie. */
 export function resolvePeerListener(
   given: GivenSettings,
   roles: Roles,
@@ -67,7 +69,7 @@ export function resolvePeerListener(
 ): string {
   const names = listeners.map(({ name }) => name);
   // A file shared with brokers may name a listener that a pure controller does not have.
-  const chosen = roles.isBroker ? given.optional(network.peerListenerName) : undefined;
+  const chosen = roles.isBroker || roles.isBookie ? given.optional(network.peerListenerName) : undefined;
   if (chosen !== undefined && !names.includes(chosen)) {
     throw notAListener(given, network.peerListenerName, chosen, names);
   }
@@ -108,7 +110,7 @@ function checkPortsDiffer(given: GivenSettings, bound: readonly NamedEndpoint[])
 
 function checkRoles(
   given: GivenSettings,
-  { isBroker, isController }: Roles,
+  { isBroker, isController, isBookie }: Roles,
   names: readonly string[],
   controllerNames: readonly string[],
   quorumName: string,
@@ -130,7 +132,8 @@ function checkRoles(
       'a broker needs a listener for clients, which is one that is not in controller.listener.names.',
     );
   }
-  if (!isBroker && forClients !== undefined) {
+  if (names.length === 0) throw refuse('a bookie needs a listener, on which the other nodes reach it.');
+  if (!isBroker && !isBookie && forClients !== undefined) {
     throw refuse(`listeners has ${forClients}, which is for clients, but process.roles lacks broker.`);
   }
 }

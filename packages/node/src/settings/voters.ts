@@ -6,7 +6,7 @@ import { identity, quorum } from './honoured.ts';
 import type { ListenerConfig } from './listeners.ts';
 
 /**
- * The voters that this node is told of, which is none for a broker that has only bootstrap servers.
+ * The voters that this node is told of, which is none for a node that is no controller and has only bootstrap servers.
  * `own` is the listener by which a controller takes part in the quorum.
  */
 export function resolveVoters(
@@ -23,7 +23,7 @@ export function resolveVoters(
     if (own === undefined) {
       if (servers.length > 0) return [];
       throw refuse(
-        'a broker needs controller.quorum.voters or controller.quorum.bootstrap.servers to find its cluster.',
+        'a node that is no controller needs controller.quorum.voters or controller.quorum.bootstrap.servers to find its cluster.',
       );
     }
     if (servers.every((server) => reaches(server, own))) return [{ nodeId, endpoint: own.advertised }];
