@@ -197,7 +197,10 @@ function announce(context: Altering, { resourceType, resourceName, configs }: Re
     for (const each of topic ? [topic] : cluster.image.topics.values()) warnIfFragile(context, each);
   }
   const idle = topicSettings
-    .filter((setting) => topic && (setting.kind === 'without-effect' || (!topic.isLedger && isLedgerSetting(setting.name))))
+    .filter(
+      (setting) =>
+        topic && (setting.kind === 'without-effect' || (!topic.isLedger && isLedgerSetting(setting.name))),
+    )
     .filter(({ name }) =>
       configs.some((edit) => edit.name === name && edit.configOperation !== ConfigOperation.DELETE),
     )

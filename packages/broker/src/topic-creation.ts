@@ -119,14 +119,17 @@ function partitionCountOf({ assignments, numPartitions }: WantedTopic, config: B
 }
 
 function plan(context: Creating, topic: WantedTopic, isInternal: boolean): PlannedTopic | Refusal {
-  const { host, config, cluster: { image } } = context;
+  const {
+    host,
+    config,
+    cluster: { image },
+  } = context;
   const { name } = topic;
   if (isReservedTopic(name) && !isInternal)
     return refusal('INVALID_REQUEST', `The name ${name} is reserved for an internal topic.`);
   const badName = checkTopicName(name);
   if (badName !== undefined) return badName;
-  if (image.topicNamed(name))
-    return refusal('TOPIC_ALREADY_EXISTS', `Topic '${name}' already exists.`);
+  if (image.topicNamed(name)) return refusal('TOPIC_ALREADY_EXISTS', `Topic '${name}' already exists.`);
   const checked = checkTopicSettings(topic.configs);
   if (!checked.ok) return refusal('INVALID_CONFIG', checked.message);
   const { settings } = checked;
@@ -137,7 +140,10 @@ function plan(context: Creating, topic: WantedTopic, isInternal: boolean): Plann
   if (unfit !== undefined) return unfit;
   const placed = topic.assignments.length > 0 ? readAssignment(topic) : place(context, topic, isLedger);
   if (!placed.ok) return placed;
-  const withoutEffect = [...checked.withoutEffect, ...(isLedger ? [] : [...settings.keys()].filter(isLedgerSetting))];
+  const withoutEffect = [
+    ...checked.withoutEffect,
+    ...(isLedger ? [] : [...settings.keys()].filter(isLedgerSetting)),
+  ];
   return { ...placed, id: randomUuid(host.random), name, settings, isLedger, withoutEffect };
 }
 
@@ -158,8 +164,13 @@ function readAssignment({ assignments, numPartitions, replicationFactor }: Wante
   return { ok: true, assignment: sorted.map(({ brokerIds }) => brokerIds) };
 }
 
-function place({ host, config, cluster: { image } }: Creating, topic: WantedTopic, isLedger: boolean): Placement {
-  const wanted = topic.replicationFactor === -1 ? defaultReplicationFactor(image, config) : topic.replicationFactor;
+function place(
+  { host, config, cluster: { image } }: Creating,
+  topic: WantedTopic,
+  isLedger: boolean,
+): Placement {
+  const wanted =
+    topic.replicationFactor === -1 ? defaultReplicationFactor(image, config) : topic.replicationFactor;
   const bound = Math.max(1, image.brokers.size);
   const request = {
     partitions: partitionCountOf(topic, config),

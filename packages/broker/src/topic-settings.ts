@@ -47,7 +47,12 @@ export function describeTopic(
     context.cluster.image.defaultMinInsyncReplicas,
     replicationFactor,
   );
-  return describeTopicSettings(topic.settings, nodeLayers(context), minInsyncReplicas, quorumsOf(context, topic));
+  return describeTopicSettings(
+    topic.settings,
+    nodeLayers(context),
+    minInsyncReplicas,
+    quorumsOf(context, topic),
+  );
 }
 
 export function toConfigEntry({ name, value, readOnly, source, sensitive }: SettingDescription): {

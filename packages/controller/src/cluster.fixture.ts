@@ -76,7 +76,13 @@ export class DecidedCluster {
 
   placed(name: string, assignment = [[1, 2, 3]], settings: Record<string, string> = {}) {
     const list = Object.entries(settings).map(([key, value]) => ({ name: key, value }));
-    return { id: this.newId(), name, assignment, settings: list, isLedger: settings['storage.mode'] === 'ledger' };
+    return {
+      id: this.newId(),
+      name,
+      assignment,
+      settings: list,
+      isLedger: settings['storage.mode'] === 'ledger',
+    };
   }
 
   /** Gives the name of each topic's error. */

@@ -1,5 +1,11 @@
 // Elections that nothing forces: those that an operator asks for, and the return of preferred leaders.
-import { type ElectPartitionLeaders, type Image, NO_LEADER, type PartitionState, type TopicState } from '@lograft/metadata';
+import {
+  type ElectPartitionLeaders,
+  type Image,
+  NO_LEADER,
+  type PartitionState,
+  type TopicState,
+} from '@lograft/metadata';
 import { errorFields, type Refusal, refusal, type RequestOf } from '@lograft/protocol';
 import { type ControllerConfig, decided, type Decision } from './decision.ts';
 import { electPreferred, settle } from './election.ts';
@@ -31,12 +37,18 @@ export function electLeaders(
       replicaCount: current.replicas.length,
     });
     // A ledger partition is leaderless only while no broker is live, and then neither election finds one.
-    const next = isUnclean && !topic.isLedger ? settle(current, { ...rules, allowsUnclean: true }) : withPreferred(image, topic, current);
+    const next =
+      isUnclean && !topic.isLedger
+        ? settle(current, { ...rules, allowsUnclean: true })
+        : withPreferred(image, topic, current);
     changes.set(current, next);
     if (next !== current) return { ok: true };
     return isUnclean
       ? refusal('ELIGIBLE_LEADERS_NOT_AVAILABLE', 'No replica of the partition is live.')
-      : refusal('PREFERRED_LEADER_NOT_AVAILABLE', `The preferred leader is ${topic.isLedger ? 'down' : 'not in the ISR'}.`);
+      : refusal(
+          'PREFERRED_LEADER_NOT_AVAILABLE',
+          `The preferred leader is ${topic.isLedger ? 'down' : 'not in the ISR'}.`,
+        );
   }
 
   const outcomes = partitions.map((partition) => errorFields(elect(partition)));

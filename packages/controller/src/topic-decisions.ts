@@ -40,7 +40,10 @@ export function addTopics(
     // The broker draws the id, so a repeat of a request whose reply was lost finds its own topic, or that it has
     // been deleted since. Made again under the same id, it would take up the old logs.
     if (image.topics.has(id) || image.wasRemoved(id) || newIds.has(id)) return { ok: true };
-    const fault = checkTopicName(name) ?? names.conflictWith(name) ?? checkAssignment(image, assignment, { isLedger, partitions: [] });
+    const fault =
+      checkTopicName(name) ??
+      names.conflictWith(name) ??
+      checkAssignment(image, assignment, { isLedger, partitions: [] });
     if (fault !== undefined) return fault;
     const checked = checkTopicSettings(topic.settings);
     if (!checked.ok) return refusal('INVALID_CONFIG', checked.message);
@@ -84,7 +87,11 @@ export function addPartitions(
       return refusal('INVALID_REQUEST', `The partitions of the internal topic ${name} are fixed.`);
     // Those of the partitions that exist already must be these very ones, as they are for a repeated request.
     const existing = partitions.slice(firstIndex, firstIndex + assignment.length);
-    const fits = existing.every(({ replicas, preferredOwner }, position) => isLedger ? preferredOwner === assignment[position]?.[0] : replicas.join() === assignment[position]?.join());
+    const fits = existing.every(({ replicas, preferredOwner }, position) =>
+      isLedger
+        ? preferredOwner === assignment[position]?.[0]
+        : replicas.join() === assignment[position]?.join(),
+    );
     if (!fits || firstIndex < 0 || firstIndex > partitions.length || grownIds.has(id))
       return refusal('INVALID_PARTITIONS', `Another request has changed the partitions of topic '${name}'.`);
     const added = assignment.slice(existing.length);

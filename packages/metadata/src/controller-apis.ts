@@ -125,7 +125,13 @@ export const AddTopics = defineControllerApi(
   {
     origin,
     validateOnly: bool,
-    topics: structs({ id: uuid, name: string, settings: settingsField, isLedger: bool, assignment: array(array(int32)) }),
+    topics: structs({
+      id: uuid,
+      name: string,
+      settings: settingsField,
+      isLedger: bool,
+      assignment: array(array(int32)),
+    }),
   },
   { outcomes: structs(outcomeFields).default([]) },
 );

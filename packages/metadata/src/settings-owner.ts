@@ -36,7 +36,12 @@ interface Judge {
 }
 
 /** `key` is a topic's id, a broker's id, the empty text for all brokers, or a group's id. */
-export function settingsOwner(image: Image, resourceType: number, key: string, node: Judge): SettingsOwner | Refusal {
+export function settingsOwner(
+  image: Image,
+  resourceType: number,
+  key: string,
+  node: Judge,
+): SettingsOwner | Refusal {
   switch (resourceType) {
     case ConfigResourceType.TOPIC:
       return topicOwner(image, key, node);
@@ -69,7 +74,11 @@ function topicOwner(image: Image, id: string, node: Judge): SettingsOwner | Refu
       if (changeOfMode !== undefined || !topic.isLedger) return changeOfMode;
       const defaults = image.effectiveSettings(node);
       const bookieCount = expectedBookieCount(image, node.voters);
-      const fault = newFault(topic.settings, next, (own) => checkLedgerTopic(own, defaults, bookieCount)?.message);
+      const fault = newFault(
+        topic.settings,
+        next,
+        (own) => checkLedgerTopic(own, defaults, bookieCount)?.message,
+      );
       return refusalFor('INVALID_CONFIG', fault);
     },
     record: (next) => ({ kind: 'topicSettings', value: { id, settings: settingsList(next) } }),
@@ -94,7 +103,12 @@ function brokerOwner(image: Image, key: string, node: Judge): SettingsOwner | Re
 }
 
 /** What would be wrong with the defaults themselves, or with a ledger topic that relies on them. */
-function faultInLedgerDefaults(image: Image, node: Judge, brokerId: number, next: Settings): string | undefined {
+function faultInLedgerDefaults(
+  image: Image,
+  node: Judge,
+  brokerId: number,
+  next: Settings,
+): string | undefined {
   const inherited = brokerId === ALL_BROKERS ? [] : image.dynamicSettings(ALL_BROKERS);
   const layered = (own: Settings): Settings => new Map([...node.settings, ...inherited, ...own]);
   const [before, after] = [layered(image.dynamicSettings(brokerId)), layered(next)];
@@ -103,7 +117,11 @@ function faultInLedgerDefaults(image: Image, node: Judge, brokerId: number, next
   const bookieCount = expectedBookieCount(image, node.voters);
   for (const { name, settings, isLedger } of image.topics.values()) {
     if (!isLedger) continue;
-    const fault = newFault(before, after, (defaults) => checkLedgerTopic(settings, defaults, bookieCount)?.message);
+    const fault = newFault(
+      before,
+      after,
+      (defaults) => checkLedgerTopic(settings, defaults, bookieCount)?.message,
+    );
     if (fault !== undefined) return `This would apply to topic ${name}. ${fault}`;
   }
   return undefined;

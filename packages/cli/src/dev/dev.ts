@@ -55,7 +55,9 @@ export async function dev(flags: DevFlags, interrupts: Interrupts): Promise<void
         if (!(error instanceof OutputClosed)) throw error;
       });
     };
-    const configs = ports.map((_, nodeId) => configure(layout, nodeId, nodeDirectory(root, nodeId), flags.storage));
+    const configs = ports.map((_, nodeId) =>
+      configure(layout, nodeId, nodeDirectory(root, nodeId), flags.storage),
+    );
     const running = runNodes(configs, async (nodes) => {
       await unless(interrupts.first, Promise.all([announce(nodes), ...nodes.map(({ stopped }) => stopped)]));
     });

@@ -57,7 +57,11 @@ export const devFlags = {
     readTopic,
   ),
   storage: {
-    ...valueFlag('storage', 'How new topics are stored: isr, as replicas on brokers, or ledger, on bookies', readStorageMode),
+    ...valueFlag(
+      'storage',
+      'How new topics are stored: isr, as replicas on brokers, or ledger, on bookies',
+      readStorageMode,
+    ),
     defaultDescription: 'isr',
   },
   'data-dir': { ...textFlag('data-dir', 'Where to keep the data'), default: '.lograft' },

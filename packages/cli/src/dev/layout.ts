@@ -36,7 +36,12 @@ export function advertisedHostOf(
   return addresses.find((each) => each?.family === 'IPv4' && !each.internal)?.address ?? LOOPBACK;
 }
 
-export function configure(layout: Layout, nodeId: number, directory: string, storageMode?: DevFlags['storage']): NodeConfig {
+export function configure(
+  layout: Layout,
+  nodeId: number,
+  directory: string,
+  storageMode?: DevFlags['storage'],
+): NodeConfig {
   const listener = (name: string, host: string, ports: readonly number[]): string[] => {
     const port = ports[nodeId];
     return port === undefined ? [] : [`${name}://${formatEndpoint({ host, port })}`];

@@ -62,7 +62,7 @@ export function setDecommissioned(
   { bookieId, isDecommissioned }: RequestOf<typeof SetDecommissioned>,
 ): Decision {
   const bookie = image.ledgers.bookies.get(bookieId);
-  if (bookie === undefined) return refusal('BROKER_ID_NOT_REGISTERED', `The cluster has no bookie ${bookieId}.`);
+  if (bookie === undefined) return refusal('INVALID_REQUEST', `The cluster has no bookie ${bookieId}.`);
   if (bookie.isDecommissioned === isDecommissioned) return decided([]);
   const need = isDecommissioned
     ? (neededByTopics(image, config) ?? neededByLedgers(image.ledgers, bookieId))
@@ -98,7 +98,8 @@ function neededByLedgers(ledgers: LedgerImage, leaverId: number): string | undef
       if (able < ensembleSize)
         return `ledger ${id} has an ensemble of ${ensembleSize}, and only ${able} of the other bookies could be in it`;
     }
-    heldBytes += ((sealed?.sizeBytes ?? 0) * writeQuorum * ensembles.length) / ensembleSize / fragments.length;
+    heldBytes +=
+      ((sealed?.sizeBytes ?? 0) * writeQuorum * ensembles.length) / ensembleSize / fragments.length;
   }
   const freeBytes = remaining.filter(isWritable).reduce((sum, bookie) => sum + bookie.freeBytes, 0);
   return heldBytes > freeBytes

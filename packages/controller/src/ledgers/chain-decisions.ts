@@ -27,8 +27,10 @@ export function alterChains(image: Image, { brokerId, proposals }: Request, wall
   for (const { topicId, index, partitionEpoch, fragment, seal, open, trim, renew } of proposals) {
     const current = image.partition(topicId, index);
     if (current === undefined || partitionEpoch < current.partitionEpoch) continue;
-    if (partitionEpoch > current.partitionEpoch) return refusal('NOT_CONTROLLER', 'A newer controller exists.');
-    if (!image.topics.get(topicId)?.isLedger || current.leader !== brokerId || answered.has(current)) continue;
+    if (partitionEpoch > current.partitionEpoch)
+      return refusal('NOT_CONTROLLER', 'A newer controller exists.');
+    if (!image.topics.get(topicId)?.isLedger || current.leader !== brokerId || answered.has(current))
+      continue;
     answered.add(current);
 
     const draft = new ChainDraft(image.ledgers, current, records);
@@ -37,7 +39,10 @@ export function alterChains(image: Image, { brokerId, proposals }: Request, wall
     if (open && draft.open(open, nextId, wallMs)) nextId += 1;
     if (trim) draft.trim(trim);
     const leaderEpoch = current.leaderEpoch + (renew ? 1 : 0);
-    records.push({ kind: 'partition', value: { ...current, leaderEpoch, partitionEpoch: partitionEpoch + 1 } });
+    records.push({
+      kind: 'partition',
+      value: { ...current, leaderEpoch, partitionEpoch: partitionEpoch + 1 },
+    });
   }
   return decided(records);
 }
@@ -77,7 +82,8 @@ class ChainDraft {
     const hasEntries = ({ firstEntry }: Fragment): boolean => firstEntry < summary.entryCount;
     const changes = proposed.filter((each) => each.firstEntry >= lastFirstEntry(tail) && hasEntries(each));
     const fragments = this.extend(tail, changes)?.filter(hasEntries);
-    if (fragments !== undefined) this.replaceTail({ ...tail, fragments, sealed: summary, isSealWanted: false });
+    if (fragments !== undefined)
+      this.replaceTail({ ...tail, fragments, sealed: summary, isSealWanted: false });
   }
 
   open({ ensemble, ...quorums }: NonNullable<Proposal['open']>, id: number, wallMs: number): boolean {
@@ -151,7 +157,10 @@ function lastFirstEntry({ fragments }: Pick<LedgerState, 'fragments'>): number {
 }
 
 /** Every entry before the last fragment was confirmed, so the ledger cannot end among them. */
-function canEnd(ledger: LedgerState, { entryCount, endOffset, sizeBytes, snapshotEntry }: LedgerSummary): boolean {
+function canEnd(
+  ledger: LedgerState,
+  { entryCount, endOffset, sizeBytes, snapshotEntry }: LedgerSummary,
+): boolean {
   if (entryCount < lastFirstEntry(ledger)) return false;
   if (entryCount === 0) return true;
   return endOffset >= ledger.baseOffset && sizeBytes >= 0 && snapshotEntry >= 0 && snapshotEntry < entryCount;

@@ -1,11 +1,5 @@
 // Who owns a ledger partition. Its data is on the bookies, so any live broker will do, and nothing is ever lost by the choice.
-import {
-  type ChangeOwner,
-  Election,
-  type Image,
-  NO_LEADER,
-  type PartitionState,
-} from '@lograft/metadata';
+import { type ChangeOwner, Election, type Image, NO_LEADER, type PartitionState } from '@lograft/metadata';
 import { refusal, type RequestOf } from '@lograft/protocol';
 import { decided, type Decision } from '../decision.ts';
 
@@ -86,7 +80,7 @@ export function changeOwner(
     );
   }
   if (!image.brokers.has(brokerId))
-    return refusal('BROKER_ID_NOT_REGISTERED', `The cluster has no broker ${brokerId}.`);
+    return refusal('INVALID_REQUEST', `The cluster has no broker ${brokerId}.`);
   if (!image.isLive(brokerId)) return refusal('BROKER_NOT_AVAILABLE', `Broker ${brokerId} is down.`);
   if (current.leader === brokerId && current.preferredOwner === brokerId) return decided([]);
   const partitionEpoch = current.partitionEpoch + 1;

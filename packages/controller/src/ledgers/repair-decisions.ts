@@ -111,7 +111,8 @@ function successionsOf(outlook: Outlook, ledger: LedgerState, fragment: Fragment
     // One that is merely down keeps its successor, so that a new controller's fresh grace period undoes no work.
     const isWanted = isLost(outlook, member) || (present !== undefined && !ledgers.bookieOf(member)?.isLive);
     if (!isWanted && present === undefined) continue;
-    const kept = isWanted && present !== undefined && !isLost(outlook, present.successor) ? present : undefined;
+    const kept =
+      isWanted && present !== undefined && !isLost(outlook, present.successor) ? present : undefined;
     if (kept !== undefined && !ledgers.bookieOf(kept.successor)?.isReadOnly) continue;
     const others = successions.filter((each) => each !== present);
     const successor = isWanted ? spareFor(outlook, fragment, position, others) : undefined;

@@ -1,5 +1,16 @@
 // What owners, bookies and operators ask of the controller about ledgers. Every request is safe to repeat.
-import { array, bool, int8, int32, int64, type ReadStruct, type RequestOf, struct, structs, uuid } from '@lograft/protocol';
+import {
+  array,
+  bool,
+  int8,
+  int32,
+  int64,
+  type ReadStruct,
+  type RequestOf,
+  struct,
+  structs,
+  uuid,
+} from '@lograft/protocol';
 import { defineControllerApi, origin } from '../controller-apis.ts';
 import {
   bookieRegistrationFields,
@@ -67,7 +78,10 @@ export const BookieHeartbeat = defineControllerApi(
   {},
 );
 
-export type BookieReport = Pick<RequestOf<typeof BookieHeartbeat>, 'isReadOnly' | 'freeBytes' | 'damagedLedgerIds'>;
+export type BookieReport = Pick<
+  RequestOf<typeof BookieHeartbeat>,
+  'isReadOnly' | 'freeBytes' | 'damagedLedgerIds'
+>;
 
 /** A successor has every entry of its places in the ledger. That counts only for the version that it checked. */
 export const CompleteSuccession = defineControllerApi(

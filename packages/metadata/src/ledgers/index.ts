@@ -14,4 +14,10 @@ export {
   type Quorums,
   withFragment,
 } from './records.ts';
-export { checkLedgerTopic, checkMode, faultInDefaultQuorums, isLedgerAtCreation, quorumsOfTopic } from './topic-rules.ts';
+export {
+  checkLedgerTopic,
+  checkMode,
+  faultInDefaultQuorums,
+  isLedgerAtCreation,
+  quorumsOfTopic,
+} from './topic-rules.ts';

@@ -23,15 +23,25 @@ export function quorumsOfTopic(settings: Settings, defaults: Settings, bookieCou
 export function checkMode(settings: Settings, isLedger: boolean): Refusal | undefined {
   const mode = isLedger ? 'ledger' : 'isr';
   if ((givenValue(storageMode, settings) ?? mode) === mode) return undefined;
-  return refusal('INVALID_CONFIG', `storage.mode is fixed when a topic is created, and this one's is ${mode}.`);
+  return refusal(
+    'INVALID_CONFIG',
+    `storage.mode is fixed when a topic is created, and this one's is ${mode}.`,
+  );
 }
 
-export function checkLedgerTopic(settings: Settings, defaults: Settings, bookieCount: number): Refusal | undefined {
+export function checkLedgerTopic(
+  settings: Settings,
+  defaults: Settings,
+  bookieCount: number,
+): Refusal | undefined {
   if (resolveTopicConfig(settings, defaults).compact) {
     const remedy = settings.has('cleanup.policy')
       ? 'Compaction takes storage.mode=isr.'
       : 'log.cleanup.policy has compact, so the topic needs a cleanup.policy of its own.';
-    return refusal('INVALID_CONFIG', `A ledger topic cannot be compacted, as ledgers are never rewritten. ${remedy}`);
+    return refusal(
+      'INVALID_CONFIG',
+      `A ledger topic cannot be compacted, as ledgers are never rewritten. ${remedy}`,
+    );
   }
   const quorums = quorumsOfTopic(settings, defaults, bookieCount);
   const disorder = faultInQuorums(quorums);

@@ -74,6 +74,24 @@ export const bookie = {
     String(8 * MIB),
     'How fast entries are read to be checked.',
   ),
+  auditIntervalMs: honoured(
+    'bookie.audit.interval.ms',
+    int(1),
+    '1000',
+    'How often a bookie looks for sealed ledgers of which it may lack entries. It costs nothing while none has changed.',
+  ),
+  repairBytesPerSecond: honoured(
+    'bookie.repair.bytes.per.second',
+    long(1),
+    String(64 * MIB),
+    'How fast a bookie copies the entries that it lacks from the others.',
+  ),
+  repairGraceMs: honoured(
+    'bookie.repair.grace.ms',
+    int(1),
+    '30000',
+    'On a controller: how long a bookie may be down before others take its place in its ledgers.',
+  ),
   diskReserveBytes: honoured(
     'bookie.disk.reserve.bytes',
     long(0),

@@ -19,9 +19,9 @@ export const identity = {
   brokerId: honoured('broker.id', int(-1), '-1', 'The older name of node.id.'),
   roles: honoured(
     'process.roles',
-    listOf(oneOf('broker', 'controller')),
+    listOf(oneOf('broker', 'controller', 'bookie')),
     'broker,controller',
-    'A broker holds partitions and serves clients; a controller votes in the quorum.',
+    'A broker holds partitions and serves clients; a controller votes in the quorum; a bookie stores ledgers.',
   ),
   rack: honoured('broker.rack', string, null, "A partition's replicas are spread over racks."),
   logDirs: honoured(
@@ -44,7 +44,8 @@ export const network = {
     listenerList,
     null,
     'Where to listen. An empty host is every interface, and localhost is loopback in both address families. ' +
-      'When unset: PLAINTEXT://localhost:9092 on a broker, and CONTROLLER://localhost:9093 on a controller.',
+      'When unset: PLAINTEXT://localhost:9092 on a broker, CONTROLLER://localhost:9093 on a controller, ' +
+      'and PLAINTEXT://localhost:3181 on a node that is only a bookie.',
   ),
   advertisedListeners: honoured(
     'advertised.listeners',
@@ -62,7 +63,7 @@ export const network = {
     'inter.broker.listener.name',
     listenerName,
     null,
-    "The listener on which followers fetch from this broker. When unset: the node's controller listener, else its first.",
+    "The listener on which other nodes reach this broker or bookie. When unset: the node's controller listener, else its first.",
   ),
   protocolMap: honoured(
     'listener.security.protocol.map',

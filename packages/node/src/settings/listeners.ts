@@ -31,7 +31,9 @@ export function resolveListeners(given: GivenSettings, roles: Roles): ListenerCo
   }
   const bound = given.optional(network.listeners) ?? [
     ...(roles.isBroker ? [{ name: 'PLAINTEXT', endpoint: { host: 'localhost', port: 9092 } }] : []),
-    ...(roles.isBroker || roles.isController ? [] : [{ name: 'PLAINTEXT', endpoint: { host: 'localhost', port: 3181 } }]),
+    ...(roles.isBroker || roles.isController
+      ? []
+      : [{ name: 'PLAINTEXT', endpoint: { host: 'localhost', port: 3181 } }]),
     ...(roles.isController ? [{ name: quorumName, endpoint: { host: 'localhost', port: 9093 } }] : []),
   ];
   const advertised = given.optional(network.advertisedListeners) ?? [];

@@ -3,10 +3,11 @@ import { resolve } from 'node:path';
 import type { GroupSettings, TransactionSettings } from '@lograft/coordinator';
 import type { Endpoint } from '@lograft/host';
 import type { BookieConfig } from '@lograft/ledger';
+import { faultInDefaultQuorums } from '@lograft/metadata';
 import { minInsyncReplicas, type Setting, type Settings } from '@lograft/metadata/settings';
 import type { Voter } from './addresses.ts';
-import { resolveBookieConfig } from './bookie.ts';
-import { GivenSettings, type SettingEntry } from './given-settings.ts';
+import { bookie, resolveBookieConfig } from './bookie.ts';
+import { GivenSettings, nodeSettings, type SettingEntry } from './given-settings.ts';
 import { groups, resolveGroupSettings } from './groups.ts';
 import { resolveTransactionSettings } from './transactions.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
@@ -25,7 +26,7 @@ export interface NodeConfig extends Roles {
 
   readonly listeners: ListenerConfig[];
   readonly peerListenerName: string;
-  /** Empty only on a broker that finds the controllers through `bootstrapServers`. */
+  /** Empty only on a node that finds the controllers through `bootstrapServers`. */
   readonly voters: Voter[];
   readonly bootstrapServers: Endpoint[];
 
@@ -76,6 +77,10 @@ export interface NodeConfig extends Roles {
   readonly ledgerRequestTimeoutMs: number;
   readonly ledgerSpeculativeReadMs: number;
   readonly ledgerSnapshotIntervalBytes: number;
+  readonly bookieAuditIntervalMs: number;
+  readonly bookieRepairBytesPerSecond: number;
+  readonly bookieRepairGraceMs: number;
+
   readonly bookie: BookieConfig;
   readonly groups: GroupSettings;
   readonly transactions: TransactionSettings;
@@ -93,6 +98,12 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
   checkBelow(given, replication.fetchWaitMaxMs, replication.socketTimeoutMs, { orEqual: true });
   checkBelow(given, groups.minSessionTimeoutMs, groups.maxSessionTimeoutMs, { orEqual: true });
   checkBelow(given, groups.consumerHeartbeatIntervalMs, groups.consumerSessionTimeoutMs);
+  const disorder = faultInDefaultQuorums(given.settings);
+  if (disorder !== undefined)
+    throw given.contradiction(
+      nodeSettings.filter(({ name }) => disorder.includes(name)),
+      disorder,
+    );
   return {
     ...placeInCluster(given),
     rack: given.optional(identity.rack) || null,
@@ -148,6 +159,10 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
     ledgerRequestTimeoutMs: given.value(ledgers.requestTimeoutMs),
     ledgerSpeculativeReadMs: given.value(ledgers.speculativeReadMs),
     ledgerSnapshotIntervalBytes: given.value(ledgers.snapshotIntervalBytes),
+    bookieAuditIntervalMs: given.value(bookie.auditIntervalMs),
+    bookieRepairBytesPerSecond: given.value(bookie.repairBytesPerSecond),
+    bookieRepairGraceMs: given.value(bookie.repairGraceMs),
+
     bookie: resolveBookieConfig(given, resolveNodeId(given), resolveDirectory(given)),
     groups: resolveGroupSettings(given),
     transactions: resolveTransactionSettings(given),
@@ -159,15 +174,22 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
 
 type Place = Pick<
   NodeConfig,
-  'nodeId' | 'isBroker' | 'isController' | 'listeners' | 'peerListenerName' | 'voters' | 'bootstrapServers'
+  'nodeId' | keyof Roles | 'listeners' | 'peerListenerName' | 'voters' | 'bootstrapServers'
 >;
 
 function placeInCluster(given: GivenSettings): Place {
   const nodeId = resolveNodeId(given);
   const named = given.value(identity.roles);
   if (named.length === 0)
-    throw given.contradiction([identity.roles], 'process.roles needs broker, controller or both.');
-  const roles = { isBroker: named.includes('broker'), isController: named.includes('controller') };
+    throw given.contradiction(
+      [identity.roles],
+      'process.roles needs at least one of broker, controller and bookie.',
+    );
+  const roles = {
+    isBroker: named.includes('broker'),
+    isController: named.includes('controller'),
+    isBookie: named.includes('bookie'),
+  };
   const listeners = resolveListeners(given, roles);
   const [quorumName] = given.value(network.controllerListenerNames);
   const own = listeners.find(({ name }) => name === quorumName);
