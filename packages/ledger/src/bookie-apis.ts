@@ -1,5 +1,17 @@
 // What is asked of a bookie. A request names the store that it means, and any other store answers UNKNOWN.
-import { array, bool, bytes, defineApi, int8, int32, int64, struct, structs, uuid } from '@lograft/protocol';
+import {
+  array,
+  bool,
+  bytes,
+  defineApi,
+  int8,
+  int32,
+  int64,
+  struct,
+  structs,
+  uuid,
+  ZERO_UUID,
+} from '@lograft/protocol';
 
 export const Status = {
   /** Of an add or a fence: it is synced. */
@@ -64,7 +76,7 @@ export const InspectBookie = defineApi({
   response: {
     /** OK, or UNKNOWN with nothing else. */
     status: int8,
-    storeId: uuid.nullable().default(null),
+    storeId: uuid.default(ZERO_UUID),
     space: struct({
       /** This and `freeBytes` are summed over the ledger directories. */
       capacityBytes: int64,
