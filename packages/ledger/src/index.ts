@@ -5,3 +5,4 @@ export { Bookies } from './client/bookies.ts';
 export { LedgerPartitions } from './partition/ledger-partitions.ts';
 export { type Census, takeCensus } from './inspection/census.ts';
 export { Inspection } from './inspection/inspection.ts';
+export { SelfRepair } from './bookie/self-repair.ts';

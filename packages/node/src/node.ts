@@ -5,11 +5,12 @@ import { DeclareDedicatedController, Image } from '@lograft/metadata';
 import { BufferPool } from '@lograft/protocol';
 import { RaftNode } from '@lograft/raft';
 import { DamagedFileError } from '@lograft/storage';
+import { BookieRole } from './bookie-role.ts';
 import { BrokerRole, type NodeParts } from './broker-role.ts';
 import { DataDirectory } from './data-directory.ts';
 import type { NodeConfig } from './settings/index.ts';
 
-/** One node, on whatever ports it is given: Raft, and the controller and broker roles that its settings name. */
+/** One node, on whatever ports it is given: Raft, and the controller, broker and bookie roles that its settings name. */
 export class Node {
   /** Resolves when a client's first request will succeed. Stays pending if the node stops first. */
   readonly ready: Promise<void>;
@@ -46,7 +47,9 @@ export class Node {
     });
     const cluster: ClusterView = { image, quorum: raft, changed: new Condition(host.clock) };
     const parts = { host, config, directory, cluster, pool, peerEndpoint };
-    const node: Node = new Node(parts, raft, config.isBroker ? await BrokerRole.open(parts) : undefined);
+    const bookie = config.isBookie ? await BookieRole.open(parts) : undefined;
+    const broker = config.isBroker ? await BrokerRole.open(parts) : undefined;
+    const node: Node = new Node(parts, raft, broker, bookie);
     await node.listen();
     return node;
   }
@@ -55,6 +58,7 @@ export class Node {
     private readonly parts: NodeParts,
     private readonly raft: RaftNode,
     private readonly broker: BrokerRole | undefined,
+    private readonly bookie: BookieRole | undefined,
   ) {
     const { host, config, cluster, pool } = parts;
     this.ready = new Promise((resolve) => (this.announceReady = resolve));
@@ -74,9 +78,8 @@ export class Node {
   private async listen(): Promise<void> {
     const { host, config } = this.parts;
     const services = [...this.raft.services, ...(this.controller?.services ?? [])];
-    await this.server.listen([...services.map(peerHandler), ...(this.broker?.handlers ?? [])], () =>
-      this.broker?.whenServing(),
-    );
+    const handlers = [this.broker, this.bookie].flatMap((role) => role?.handlers ?? []);
+    await this.server.listen([...services.map(peerHandler), ...handlers], () => this.broker?.whenServing());
     if (config.withoutEffect.length > 0) {
       host.logger.info(
         {},
@@ -84,8 +87,14 @@ export class Node {
       );
     }
     this.raft.start();
-    const joining = this.broker?.join() ?? this.declareDedicated();
-    joining.then((isReady) => isReady && this.announceReady(), host.fail);
+    this.join().then((isReady) => isReady && this.announceReady(), host.fail);
+  }
+
+  /** The bookie goes first, so that a node that is known in another role and not as a bookie is not one. */
+  private async join(): Promise<boolean> {
+    if (this.bookie !== undefined && !(await this.bookie.join())) return false;
+    if (this.broker !== undefined) return this.broker.join();
+    return this.controller === undefined || this.declareDedicated();
   }
 
   private async declareDedicated(): Promise<boolean> {
@@ -105,6 +114,7 @@ export class Node {
     const { image, changed } = cluster;
     if (this.raft.clusterId !== undefined) directory.joinCluster(this.raft.clusterId).catch(host.fail);
     this.controller?.onChange();
+    this.bookie?.onMetadataChange();
     const changedTopicIds = image.takeChangedTopicIds();
     this.broker?.onMetadataChange(changedTopicIds);
     changed.notify();
@@ -112,13 +122,15 @@ export class Node {
 
   private async shutDown(handOver: boolean): Promise<void> {
     if (handOver) {
+      // New owners recover this node's ledgers soonest while its bookie still answers.
       await this.broker?.handOver();
+      await this.bookie?.handOver();
       await this.raft.handOver();
     }
     this.server.close();
     this.controller?.close();
     this.declaring?.close();
-    const closing = Promise.all([this.broker?.close(), this.raft.close()]);
+    const closing = Promise.all([this.broker?.close(), this.bookie?.close(), this.raft.close()]);
     this.parts.cluster.changed.close();
     await closing;
     await this.parts.directory.close();
