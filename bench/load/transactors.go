@@ -19,7 +19,7 @@ const (
 	transactionTimeout = 3 * time.Second
 	// After this a producer is given up, and its successor fences it.
 	patience        = 6 * time.Second
-	sessionTimeout  = 6 * time.Second
+	sessionTimeout  = 3 * time.Second
 	transactionGap  = 50 * time.Millisecond
 	maxWrites       = 5
 	maxCopiesAtOnce = 200
@@ -51,12 +51,13 @@ func (p *pipeline) write(ctx context.Context, name string, isOld bool) {
 			case isAborted:
 				return client.EndTransaction(ctx, kgo.TryAbort)
 			}
-			p.locked(func() { txn.Outcome = "unknown" })
-			err := client.EndTransaction(ctx, kgo.TryCommit)
-			if err == nil {
-				p.locked(func() { txn.Outcome, p.commits[name] = "committed", p.commits[name]+1 })
-			}
-			return err
+			return p.commit(txn, func() (bool, error) {
+				err := client.EndTransaction(ctx, kgo.TryCommit)
+				if err == nil {
+					p.locked(func() { p.commits[name]++ })
+				}
+				return err == nil, err
+			})
 		})
 		if isLeftToTimeOut {
 			id = txn.Name
@@ -97,17 +98,27 @@ func (p *pipeline) copyRecords(member *kgo.GroupTransactSession, txn *transactio
 		inputs = append(inputs, string(record.Key))
 	}
 	return p.attempt(txn, member.Client(), p.Outputs, inputs, func(ctx context.Context) error {
-		commit := rand.Float64() >= 0.1
-		if commit {
-			p.locked(func() { txn.Outcome = "unknown" })
+		if rand.Float64() < 0.1 {
+			_, err := member.End(ctx, kgo.TryAbort)
+			return err
 		}
 		// When it reports an abort, a commit may have been tried first, so the outcome stays unknown.
-		committed, err := member.End(ctx, kgo.TransactionEndTry(commit))
-		if committed {
-			p.locked(func() { txn.Outcome = "committed" })
-		}
-		return err
+		return p.commit(txn, func() (bool, error) { return member.End(ctx, kgo.TryCommit) })
 	})
+}
+
+func (p *pipeline) commit(txn *transaction, ask func() (bool, error)) error {
+	settle := func(outcome string) { p.locked(func() { txn.Outcome = outcome }) }
+	settle("unknown")
+	committed, err := ask()
+	if committed {
+		settle("committed")
+	} else if err == kerr.InvalidTxnState {
+		// EndTxn's answer, Kafka's too, once a timeout has aborted the transaction. The history holds the broker to it.
+		settle("aborted")
+		return kerr.ProducerFenced
+	}
+	return err
 }
 
 func transactorOptions(transactionalID string) []kgo.Opt {

@@ -11,6 +11,11 @@ const SETTINGS = {
   'replica.lag.time.max.ms': 1200,
   'leader.imbalance.check.interval.seconds': 2,
   'metadata.log.max.record.bytes.between.snapshots': 4096,
+  'group.initial.rebalance.delay.ms': 0,
+  'group.min.session.timeout.ms': 1000,
+  'transaction.abort.timed.out.transaction.cleanup.interval.ms': 500,
+  'offsets.topic.num.partitions': 3,
+  'transaction.state.log.num.partitions': 3,
 };
 
 /** Three real processes behind proxies, and the means to do them harm. */
