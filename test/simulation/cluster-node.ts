@@ -2,7 +2,6 @@ import type { Machine, World } from '@lograft/faults';
 import type { Host } from '@lograft/host';
 import type { PartitionState } from '@lograft/metadata';
 import { Node, type NodeConfig } from '@lograft/node';
-import type { Partition } from '@lograft/partition';
 import type { RaftCore } from '../../packages/raft/src/internals.fixture.ts';
 import type { Replica } from '../../packages/replication/src/internals.fixture.ts';
 import { recordsIn, type StoredBatch, storedBatches } from './stored-log.ts';
@@ -42,7 +41,7 @@ export class ClusterNode {
   }
 
   get isBookie(): boolean {
-    return (this.config as { isBookie?: boolean }).isBookie === true;
+    return this.config.isBookie;
   }
 
   get image() {
@@ -64,9 +63,7 @@ export class ClusterNode {
 
   /** The ledger partition, if this node takes itself for its owner. */
   owned({ topicId, index }: Pick<PartitionState, 'topicId' | 'index'>) {
-    type Owned = { find(topicId: string, index: number): (Partition & { isServing: boolean }) | undefined };
-    const broker = this.run?.node?.['broker'] as { ledgerPartitions?: Owned } | undefined;
-    return broker?.ledgerPartitions?.find(topicId, index);
+    return this.run?.node?.['broker']?.ledgerPartitions.find(topicId, index);
   }
 
   start(): void {

@@ -14,9 +14,13 @@ const LOGGED_PATHS = {
   'index rebuilt': /^Rebuilding an index/,
   'segments expired': /^Retention has deleted/,
   "follower restarted at its leader's start": /^Starting \S+ anew/,
-  'log compacted': /^Compacted /,
+  'log compacted': /^Compacted (?!entry logs)/,
   'transaction timed out': /^Aborting the transaction of/,
   'change of voters': /^The voters changed/,
+  'journal replayed': /^Replayed the bookie's journal/,
+  'entry logs compacted': /^Compacted entry logs/,
+  'bookie read-only': /^This bookie is read-only/,
+  'damaged entry found': /^An entry is damaged on this bookie/,
 };
 const OBSERVED_PATHS = [
   'snapshot install',

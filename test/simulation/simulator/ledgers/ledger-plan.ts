@@ -91,6 +91,9 @@ function nodeSettings(dice: Dice): Settings {
     'bookie.entry.log.bytes': dice.pick([4096, 16_384, 256e6]),
     'bookie.upkeep.interval.ms': dice.pick([300, 1000]),
     'bookie.scrub.interval.ms': 4000,
+    'bookie.audit.interval.ms': dice.pick([300, 1000]),
+    'bookie.repair.grace.ms': dice.pick([200, 1500, 30_000]),
+    'bookie.repair.bytes.per.second': dice.pick([50_000, 64e6]),
     'bookie.disk.reserve.bytes': dice.pick([0, 1000, 5000]),
   };
 }
