@@ -1,6 +1,6 @@
 // What compacting a large log costs one broker, in memory and in the latency of producers to another topic.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ConfigOperation, errorName, IncrementalAlterConfigs } from '@lograft/protocol';
+import { ConfigOperation, ConfigResourceType, errorName, IncrementalAlterConfigs } from '@lograft/protocol';
 import { createTopic, only } from '../test/support/admin.ts';
 import { Cluster, type ClusterNode } from '../test/support/index.ts';
 import { ask } from '../test/support/raw-connection.ts';
@@ -9,7 +9,6 @@ import { fill, KEYED, type Latency, PROBE, probe, verify } from './compaction-lo
 import type { Environment } from './environment.ts';
 import { counted, describeSetting, figure } from './report.ts';
 
-const TOPIC_RESOURCE = 2;
 const WARM_UP_MS = 5000;
 /** As long as from one checkpoint of the other topic to the next, so that it meets one too. */
 const BASELINE_MS = 30_000;
@@ -56,7 +55,7 @@ async function turnOnCompaction(node: ClusterNode): Promise<void> {
   const configs = Object.entries({ 'cleanup.policy': 'compact', 'max.compaction.lag.ms': '1' }).map(
     ([name, value]) => ({ name, value, configOperation: ConfigOperation.SET }),
   );
-  const resources = [{ resourceType: TOPIC_RESOURCE, resourceName: KEYED.topic, configs }];
+  const resources = [{ resourceType: ConfigResourceType.TOPIC, resourceName: KEYED.topic, configs }];
   const { errorCode, errorMessage } = only(
     (await ask(node, IncrementalAlterConfigs, 1, { resources })).responses,
   );

@@ -5,6 +5,7 @@ import {
   type Api,
   buildBatch,
   ConfigOperation,
+  ConfigResourceType,
   Connection,
   CreatePartitions,
   DeleteRecords,
@@ -28,7 +29,6 @@ import { batchesIn, recordOf, recordsIn, visibleAmong } from './stored-log.ts';
 export const CLIENT_PORT = 9092;
 /** How much longer than the broker the client waits. */
 const GRACE_MS = 1000;
-const TOPIC_RESOURCE = 2;
 
 export interface ProduceOptions extends NonNullable<Parameters<typeof buildBatch>[1]> {
   readonly partition?: number;
@@ -147,7 +147,7 @@ export class RawClient {
       configOperation: ConfigOperation.SET,
       value: String(value),
     }));
-    const resources = [{ resourceType: TOPIC_RESOURCE, resourceName, configs }];
+    const resources = [{ resourceType: ConfigResourceType.TOPIC, resourceName, configs }];
     return errorIn((await this.ask(broker, IncrementalAlterConfigs, 1, { resources }))?.responses[0]);
   }
 

@@ -1,6 +1,7 @@
 import { sleep } from '@lograft/host';
 import {
   findDivergence,
+  OUT_OF_RANGE,
   type Partition,
   type Read,
   type StableRead,
@@ -14,7 +15,6 @@ import {
   type LeasedChunks,
   READ_COMMITTED,
   type Refusal,
-  refusal,
   type RequestOf,
   type ResponseInput,
 } from '@lograft/protocol';
@@ -31,7 +31,6 @@ type PartitionResponse = Response['responses'][number]['partitions'][number];
 const FIRST_TOPIC_ID_VERSION = 13;
 /** A fetch that has some bytes but wants more reads them again at most this often. */
 const REREAD_DELAY_MS = 10;
-const OUT_OF_RANGE = refusal('OFFSET_OUT_OF_RANGE', 'The offset is outside the log.');
 
 /** Fetch reads committed batches, and waits for them if there are too few. Fetch sessions are declined. */
 export function fetch(context: Context): Handler {
