@@ -8,6 +8,7 @@ import { confirmedEntriesHaveAQuorum } from './confirmed-entries-have-a-quorum.t
 import { consumersSeeOnlyCommitted } from './consumers-see-only-committed.ts';
 import { deletedKeysStayDeleted } from './deleted-keys-stay-deleted.ts';
 import { deletedRecordsNeverReturn } from './deleted-records-never-return.ts';
+import { deposedCoordinatorsWriteNoMarker } from './deposed-coordinators-write-no-marker.ts';
 import { electableVotersAreComplete } from './electable-voters-are-complete.ts';
 import { enoughReplicasAreRemembered } from './enough-replicas-are-remembered.ts';
 import { fencesAreNeverForgotten } from './fences-are-never-forgotten.ts';
@@ -74,6 +75,7 @@ export const invariants = [
   lossIsReported,
   replicasKnowOpenTransactions,
   onlyCommittedTransactionsAreRead,
+  deposedCoordinatorsWriteNoMarker,
   transactionsAreAtomic,
   transactionsReadInNoCircle,
   oneOutputPerInput,

@@ -8,8 +8,8 @@ import type { Watcher } from './watcher.ts';
 /** These come only where there is a topic that is cleaned. */
 export const CLEANUP_MOMENTS = ['a new log start', 'a deletion of records', 'a compaction'] as const;
 
-/** At this one markers may be setting out, or a partition's leader waiting for the coordinator's word. */
-export const TRANSACTION_MOMENT = 'a change of a transaction';
+/** These come only where there are transactions. The coordinator plays the one part. */
+export const TRANSACTION_MOMENTS = ['a change of a transaction', 'markers held up'] as const;
 
 export const MOMENTS = [
   'a Raft election',
@@ -28,9 +28,12 @@ export const MOMENTS = [
   'a reopened log',
 ] as const;
 
-export type Moment =
-  | (typeof MOMENTS | typeof CLEANUP_MOMENTS | typeof LEDGER_MOMENTS)[number]
-  | typeof TRANSACTION_MOMENT;
+export type Moment = (
+  | typeof MOMENTS
+  | typeof CLEANUP_MOMENTS
+  | typeof LEDGER_MOMENTS
+  | typeof TRANSACTION_MOMENTS
+)[number];
 
 /** `onMoment` gets the nodes that play a part, the chief one first. */
 export function watchForMoments(
@@ -83,8 +86,12 @@ export function watchForMoments(
     },
     onCommit({ topic, state }) {
       if (state.leader >= 0 && topic === TRANSACTIONS_TOPIC)
-        onMoment(TRANSACTION_MOMENT, nodesOf([state.leader]));
+        onMoment('a change of a transaction', nodesOf([state.leader]));
       if (state.leader >= 0) onMoment('a commit', nodesOf([state.leader, ...state.isr]));
+    },
+    onMarkersHeld() {
+      const { leader = -1 } = cluster.image?.topicNamed(TRANSACTIONS_TOPIC)?.partitions[0] ?? {};
+      if (leader >= 0) onMoment('markers held up', nodesOf([leader]));
     },
     onRecovery({ node, run }, before) {
       onMoment(run === before.run ? 'the end of a truncation' : 'a reopened log', [node]);

@@ -1,6 +1,6 @@
 // The simulator's own account of a partition: what each replica holds, and what has ever been committed.
 import type { PartitionState, Settings, TopicConfig } from '@lograft/metadata';
-import { batchCrc, type BatchHeader, readRecords } from '@lograft/protocol';
+import { batchCrc, type BatchHeader, readMarker, readRecords } from '@lograft/protocol';
 import { type Batch, markerIn, textOf } from '../stored-log.ts';
 import type { CopyRecord } from './copy-record.ts';
 import { TransactionRecord } from './transaction-record.ts';
@@ -14,7 +14,11 @@ export interface LoggedRecord {
   readonly leaderEpoch: number;
   readonly opensBatch: boolean;
   /** As it was first written, whatever compaction has made of its batch. */
-  readonly transaction?: { readonly producerId: bigint; readonly marker: 'commit' | 'abort' | undefined };
+  readonly transaction?: {
+    readonly producerId: bigint;
+    readonly marker: 'commit' | 'abort' | undefined;
+    readonly coordinatorEpoch: number | undefined;
+  };
 }
 
 /** Stands where a log has no record any more. Invariants of their own judge whether that was allowed. */
@@ -114,7 +118,10 @@ export class PartitionRecord {
     const original = this.mayCompact ? rivals.find((rival) => isSameBatch(rival.header, header)) : undefined;
     const records = Array.from({ length: lastOffset - baseOffset + 1 }, () => GONE);
     const marker = markerIn({ header, bytes });
-    const part = header.isTransactional && { transaction: { producerId: header.producerId, marker } };
+    const coordinatorEpoch = readMarker(bytes, header)?.coordinatorEpoch;
+    const part = header.isTransactional && {
+      transaction: { producerId: header.producerId, marker, coordinatorEpoch },
+    };
     for (const record of readRecords(bytes)) {
       const index = record.offset - baseOffset;
       const logged = {

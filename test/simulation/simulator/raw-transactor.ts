@@ -105,7 +105,10 @@ export class RawTransactor {
     const ending = dice.pick(ENDINGS);
     if (ending === 'be replaced') return this.beReplaced(epoch, transaction);
     const late = ending === 'abort early' ? await this.prepareWrite(epoch, transaction) : undefined;
-    if (late !== undefined) this.straggle('Produce', () => late(this.straggler));
+    if (late !== undefined) {
+      this.straggle('Produce', () => late(this.straggler));
+      await this.actor.pause(10);
+    }
     const outcome = ending === 'commit' ? 'commit' : 'abort';
     const { next } = await this.end(epoch, transaction, outcome);
     if (dice.oneIn(8))
@@ -134,6 +137,7 @@ export class RawTransactor {
     const error = await this.retry(async () => {
       const answer = await epoch.end(this.actor.raw, this.coordinator, outcome);
       next = answer.next;
+      this.isEpochSpent ||= answer.error === 'NETWORK_EXCEPTION';
       return answer.error;
     });
     if (outcome === 'commit' && error === 'NONE') transaction.outcome = 'committed';
@@ -176,7 +180,7 @@ export class RawTransactor {
       actor.noteRead({ partition: name, consumer: transaction, transaction, ...record });
   }
 
-  /** Sends a request either just behind the next, or long after it. */
+  /** Sends a request at about the same time as the next, or long after it. */
   private straggle(api: 'Produce' | 'EndTxn', send: () => Promise<ErrorName>): void {
     const { dice, host, workload } = this.actor;
     this.isEpochSpent = true;
@@ -187,7 +191,6 @@ export class RawTransactor {
   private async retry(attempt: () => Promise<ErrorName>): Promise<ErrorName> {
     for (let count = 1; ; count++) {
       const error = await attempt();
-      if (error === 'NETWORK_EXCEPTION') this.isEpochSpent = true;
       if (count === MAX_ATTEMPTS || !RETRIABLE.includes(error)) return error;
       await this.actor.pause(20 * 2 ** Math.min(count, 5));
     }

@@ -12,6 +12,7 @@ import { Group } from './group.ts';
 import { repeatFencedAdds } from './ledgers/late-adds.ts';
 import { administerLedgers } from './ledgers/ledger-administrator.ts';
 import { unrepaired } from './ledgers/ledger-health.ts';
+import { delayTransactionPeers } from './late-peers.ts';
 import { Nemesis } from './nemesis.ts';
 import { Observer } from './observer.ts';
 import { drawPlan } from './plan.ts';
@@ -54,6 +55,7 @@ export async function runSeed(seed: number, { wantsTrace = false } = {}): Promis
   for (const invariant of invariants) observer.add(invariant.name, invariant.watch(observer));
   const figures = new Figures(observer);
   const workload = new Workload(plan, observer);
+  if (plan.transactions) delayTransactionPeers(workload);
   const nemesis = new Nemesis(plan, observer);
   const failure = await play(workload, nemesis).then(() => undefined, explain);
 

@@ -55,6 +55,8 @@ export interface Watcher extends LedgerWatcher {
   onGroupStall?(awaited: string): Verdict;
   /** A request of a transactional producer has been answered, which may have come after its transaction's end. */
   onLateRequest?(api: 'Produce' | 'EndTxn', error: ErrorName): Verdict;
+  /** Markers that the coordinator has sent will be late. */
+  onMarkersHeld?(): Verdict;
   /** Like `onStall`, for a transaction that stays open. */
   onTransactionStall?(awaited: string): Verdict;
   /** The faults are over, and this has not happened in good time. */
