@@ -1,7 +1,7 @@
 import { Admin, Consumer, Producer } from '@lograft/client/node';
 import { ConsumerGroupHeartbeat } from '@lograft/protocol';
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
-import { lograft, output, waitFor } from '../support/index.ts';
+import { lograft, output, run, waitFor } from '../support/index.ts';
 import { RawConnection } from '../support/raw-connection.ts';
 import type { Target } from './target.ts';
 
@@ -63,11 +63,13 @@ export function adminSuite(target: Target): void {
         configs: { 'retention.ms': 5e8 },
       });
       await admin.createPartitions(name, { partitions: 2 });
-      await admin.createPartitions(name, { partitions: 3, assignment: [[3, 1]] });
+      // A ledger partition's only replica is its owner.
+      const replicas = target.storage === 'isr' ? [3, 1] : [3];
+      await admin.createPartitions(name, { partitions: 3, assignment: [replicas] });
       expect(await admin.describeTopics([name])).toMatchObject([
         {
           id: created.id,
-          partitions: [{}, { partition: 1 }, { leader: 3, replicas: [3, 1], eligibleReplicas: [] }],
+          partitions: [{}, { partition: 1 }, { leader: 3, replicas, eligibleReplicas: [] }],
         },
       ]);
       expect(await admin.listTopics()).toContain(name);
@@ -242,6 +244,20 @@ export function adminSuite(target: Target): void {
       expect(await json(`topics --describe --topic ${topic}`)).toMatchObject({
         topics: [{ name: topic, partitionCount: 2, configs: { 'retention.ms': '-1' } }],
       });
+    });
+
+    test('the commands for ledgers say so where there are none', async () => {
+      const topic = await target.topic(1, target.isKafka ? {} : { 'storage.mode': 'isr' });
+      const reason = target.isKafka
+        ? "This cluster has no ledger storage, which is Lograft's own.\n"
+        : `Topic ${topic} is not stored in ledgers: its storage.mode is isr.\n`;
+      const lines = [`ledgers list --topic ${topic}`, `topics --move --topic ${topic} --partition 0 --to 1`];
+      if (target.isKafka)
+        lines.push('bookies list', 'bookies decommission 1', `ledgers seal --topic ${topic}`);
+      const outcomes = await Promise.all(
+        lines.map((line) => run(lograft(...line.split(' '), '--bootstrap-server', bootstrapServers))),
+      );
+      expect(outcomes).toEqual(lines.map(() => ({ exitCode: 1, stdout: '', stderr: reason })));
     });
 
     test('a group of the consumer protocol shows its epochs and its target', async () => {

@@ -1,10 +1,12 @@
 import { createTopic } from '../support/admin.ts';
-import type { Product, Settings } from '../support/index.ts';
+import type { Product, Settings, StorageMode } from '../support/index.ts';
 import { useCluster } from '../support/use-cluster.ts';
 
 /** The three brokers that all suites share. No test may stop one. */
 export interface Target {
   readonly isKafka: boolean;
+  /** The mode of a topic that names none. */
+  readonly storage: StorageMode;
   readonly bootstrapServers: string;
   /** Creates a topic with three replicas and a name of its own, and waits until every broker knows it. */
   topic(partitions?: number, configs?: Settings): Promise<string>;
@@ -12,10 +14,11 @@ export interface Target {
   name(prefix: string): string;
 }
 
-export async function useTarget(product: Product): Promise<Target> {
+export async function useTarget(product: Product, storage?: StorageMode): Promise<Target> {
   const cluster = await useCluster({
     product,
     nodes: 3,
+    storage,
     settings: {
       'group.initial.rebalance.delay.ms': 0,
       'offsets.topic.num.partitions': 3,
@@ -26,6 +29,7 @@ export async function useTarget(product: Product): Promise<Target> {
   const name = (prefix: string) => `${prefix}-${++nameCount}`;
   return {
     isKafka: product === 'kafka',
+    storage: storage ?? 'isr',
     bootstrapServers: cluster.bootstrapServers,
     name,
     async topic(partitions = 1, configs = {}) {

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
-import { activeControllerId, createTopic, waitForIsr } from '../support/admin.ts';
+import { activeControllerId, createTopic, waitForIsr, waitForPartitions } from '../support/admin.ts';
 import { type Subprocess, waitFor } from '../support/index.ts';
+import { waitForEveryCopy } from '../support/ledgers.ts';
 import { partitionDirectory, segmentFiles, storedDigest } from '../support/partition-files.ts';
 import { useCluster } from '../support/use-cluster.ts';
 import { java, librdkafka } from './clients/index.ts';
@@ -14,7 +15,7 @@ const VALUE = 'x'.repeat(300);
 /** The least that Kafka allows. */
 const SEGMENT_BYTES = 1_048_576;
 
-const cluster = await useCluster({ nodes: 3 });
+const cluster = await useCluster({ nodes: 3, storage: 'isr' });
 
 /** Follows what a streaming producer reports. */
 class Acknowledgements {
@@ -62,12 +63,26 @@ function expectSameSequence(actual: string[], expected: string[], what: string) 
   expect(actual.slice(from, from + 10), what).toEqual(expected.slice(from, from + 10));
 }
 
-test.for(FULL ? [java, librdkafka] : [java])(
-  'what $name had acknowledged survives kill -9 of each broker, and of all at once',
+const CASES = [
+  { client: java, mode: 'isr' },
+  { client: librdkafka, mode: 'isr' },
+  { client: java, mode: 'ledger' },
+  { client: librdkafka, mode: 'ledger' },
+].map((each) => ({ ...each, name: each.client.name }));
+
+test.for(FULL ? CASES : CASES.slice(0, 1))(
+  'what $name had acknowledged on a $mode topic survives kill -9 of each broker, and of all at once',
   { timeout: ROUNDS * 300_000 },
-  async (client, { onTestFinished }) => {
-    const topic = `survivor-${client.name}`;
-    const configs = { 'min.insync.replicas': 2, 'segment.bytes': SEGMENT_BYTES };
+  async ({ client, mode }, { onTestFinished }) => {
+    const topic = `survivor-${client.name}-${mode}`;
+    const configs =
+      mode === 'isr'
+        ? { 'min.insync.replicas': 2, 'segment.bytes': SEGMENT_BYTES }
+        : { 'storage.mode': mode, 'ledger.max.entries': 100 };
+    const untilHeldBy = (ids: number[]) =>
+      mode === 'isr'
+        ? waitForIsr(cluster, topic, ids)
+        : waitForPartitions(cluster, topic, 'a live owner', ({ leaderId }) => ids.includes(leaderId));
     await createTopic(cluster, topic, { partitions: 3, replicationFactor: 3, configs });
     const servers = cluster.bootstrapServers;
     const producer = await client.stream(servers, topic, RECORDS_OUTSTANDING, VALUE);
@@ -76,22 +91,18 @@ test.for(FULL ? [java, librdkafka] : [java])(
     const recover = async () => {
       await cluster.startAll();
       await acks.progress();
-      await waitForIsr(cluster, topic, ALL_NODES);
+      await untilHeldBy(ALL_NODES);
       await acks.progress();
     };
     await acks.progress();
 
-    for (let round = 0; round < ROUNDS; round++) {
+    for (let round = 0; round < (mode === 'isr' ? ROUNDS : 1); round++) {
       // Killing another node does not move the controller, so one of the three turns meets it.
       const controllersKilled = [];
       for (const node of cluster.nodes) {
         if ((await activeControllerId(cluster)) === node.id) controllersKilled.push(node.id);
         await node.kill();
-        await waitForIsr(
-          cluster,
-          topic,
-          ALL_NODES.filter((id) => id !== node.id),
-        );
+        await untilHeldBy(ALL_NODES.filter((id) => id !== node.id));
         await acks.progress();
         await recover();
       }
@@ -108,11 +119,12 @@ test.for(FULL ? [java, librdkafka] : [java])(
     }
 
     const logs = PARTITIONS.map((index) => partitionDirectory(cluster.node(1), topic, index));
-    await waitFor('every partition to roll twice', () =>
-      logs.every((directory) => segmentFiles(directory, '.log').length > 2),
-    );
+    if (mode === 'isr')
+      await waitFor('every partition to roll twice', () =>
+        logs.every((directory) => segmentFiles(directory, '.log').length > 2),
+      );
     await acks.finish();
-    await waitForIsr(cluster, topic, ALL_NODES);
+    await (mode === 'isr' ? untilHeldBy(ALL_NODES) : waitForEveryCopy(cluster, topic));
 
     const read = await client.consume(servers, [topic]);
     expect(read.filter(({ value }) => value !== VALUE)).toEqual([]);
@@ -125,6 +137,7 @@ test.for(FULL ? [java, librdkafka] : [java])(
       expectSameSequence(acked, onceAndInOrder, `acknowledged in partition ${partition}`);
       expectSameSequence(records, onceAndInOrder, `read from partition ${partition}`);
 
+      if (mode === 'ledger') continue;
       const digests = cluster.nodes.map((node) => storedDigest(node, topic, partition));
       expect(digests).toEqual(ALL_NODES.map(() => digests[0]));
     }

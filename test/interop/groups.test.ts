@@ -1,15 +1,17 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { createTopic, waitForIsr } from '../support/admin.ts';
 import { committedOffsets, coordinatorOf, waitForStableGroup } from '../support/groups.ts';
-import { Cluster, waitFor } from '../support/index.ts';
+import { Cluster, STORAGE_MODES, waitFor } from '../support/index.ts';
 import { useCluster } from '../support/use-cluster.ts';
 import { kafkaJs, type Member, type Peer, PEERS, type Protocol, type Sender } from './groups/index.ts';
 
+const FULL = Boolean(process.env.LOGRAFT_TEST_FULL);
 const PARTITIONS = [0, 1, 2, 3, 4, 5];
 const RECORDS_PER_ROUND = 90;
 
 const cluster = await useCluster({
   nodes: 3,
+  storage: 'isr',
   settings: {
     'group.initial.rebalance.delay.ms': 0,
     'group.consumer.min.heartbeat.interval.ms': 300,
@@ -82,11 +84,19 @@ class Application {
   }
 }
 
-describe.each(PEERS)('$name', (peer) => {
+const CASES = STORAGE_MODES.flatMap((mode) =>
+  (FULL || mode === 'isr' ? PEERS : [kafkaJs]).map((peer) => ({ name: peer.name, mode, peer })),
+);
+
+describe.each(CASES)('$name on $mode topics', ({ peer, mode }) => {
   test.each(peer.protocols)('produces, shares a %s group, and outlives its coordinator', async (protocol) => {
-    const name = `${peer.name}-${protocol}`;
-    await createTopic(cluster, name, { partitions: PARTITIONS.length, replicationFactor: 3 });
-    await waitForIsr(cluster, name, [1, 2, 3]);
+    const name = `${peer.name}-${protocol}-${mode}`;
+    await createTopic(cluster, name, {
+      partitions: PARTITIONS.length,
+      replicationFactor: 3,
+      configs: { 'storage.mode': mode },
+    });
+    if (mode === 'isr') await waitForIsr(cluster, name, [1, 2, 3]);
     const sender = await peer.producer(cluster.bootstrapServers, name);
     const application = new Application(name, sender);
     const type = protocol === 'consumer' ? 'consumer' : 'classic';

@@ -1,0 +1,3 @@
+import { clientSuites } from '../client/suites.ts';
+
+await clientSuites('lograft', 'ledger');
