@@ -116,7 +116,7 @@ func (p *pipeline) commit(txn *transaction, ask func() (bool, error)) error {
 	} else if err == kerr.InvalidTxnState {
 		// EndTxn's answer, Kafka's too, once a timeout has aborted the transaction. The history holds the broker to it.
 		settle("aborted")
-		return kerr.ProducerFenced
+		return errors.New("the transaction timed out")
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import {
   Cluster,
   javaProgram,
   kafkaTool,
+  STORAGE_MODES,
   Subprocess,
   temporaryDirectory,
   waitFor,
@@ -55,11 +56,11 @@ class Author {
   }
 }
 
-test.runIf(process.env.LOGRAFT_TEST_FULL).for(['isr', 'ledger'])(
+test.runIf(process.env.LOGRAFT_TEST_FULL).for(STORAGE_MODES)(
   'Kafka Streams counts exactly on %s topics, while brokers and the application are killed',
-  async (mode) => {
-    const settings = { 'group.initial.rebalance.delay.ms': 0, 'log.storage.mode': mode };
-    const cluster = await Cluster.start({ nodes: 3, settings });
+  async (storage) => {
+    const settings = { 'group.initial.rebalance.delay.ms': 0 };
+    const cluster = await Cluster.start({ nodes: 3, storage, settings });
     const { bootstrapServers } = cluster;
     const producer = new Producer({ bootstrapServers });
     await createTopic(cluster, 'sentences', { partitions: PARTITIONS.length });

@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { createTopic } from '../support/admin.ts';
 import { committedOffsets } from '../support/groups.ts';
-import { javaProgram, output, waitFor } from '../support/index.ts';
+import { javaProgram, output, STORAGE_MODES, waitFor } from '../support/index.ts';
 import { waitForEnds } from '../support/transactions.ts';
 import { useCluster } from '../support/use-cluster.ts';
 import { Application, java, type Peer, PEERS, type Session } from './transactions/index.ts';
@@ -10,6 +10,7 @@ const FENCED = /fenced|PRODUCER_EPOCH|ProducerEpoch|old epoch/i;
 
 const cluster = await useCluster({
   nodes: 3,
+  storage: 'isr',
   settings: {
     'group.initial.rebalance.delay.ms': 0,
     'group.consumer.min.heartbeat.interval.ms': 100,
@@ -109,15 +110,19 @@ describe.each(PEERS)('$name', (peer) => {
         return value;
       }
 
+      const expectOffset = (offset: number) =>
+        waitFor(`offset ${offset}`, () => committedOffsets(cluster, id, source), {
+          until: ([found]) => found === offset,
+        });
+
       await feed('one');
       expect(await copyOne('commit')).toBe(`${source}:one`);
+      await expectOffset(1);
       await feed('two');
       expect(await copyOne('abort')).toBe(`${source}:two`);
       expect(await copyOne('commit')).toBe(`${source}:two`);
 
-      await waitFor('the last offset', () => committedOffsets(cluster, id, source), {
-        until: ([offset]) => offset === 3,
-      });
+      await expectOffset(3);
       await waitForEnds(cluster, sink, { lastStableOffset: 6, highWatermark: 6 });
       const reader = await application.open(`${id}-reader`, `${id}-reader`, protocol, sink);
       expect(await reader('take', 2)).toEqual([`${sink}:${source}:one`, `${sink}:${source}:two`]);
@@ -142,7 +147,7 @@ async function transactionsTool(...lines: string[]): Promise<Record<string, stri
   });
 }
 
-test.for(['isr', 'ledger'])("Kafka's tool finds and ends transactions on %s topics", async (mode) => {
+test.for(STORAGE_MODES)("Kafka's tool finds and ends transactions on %s topics", async (mode) => {
   const topic = await newTopic(`held-${mode}`, mode);
   const [older, newer] = [`${topic}-older`, `${topic}-newer`];
   const application = await start(java);
