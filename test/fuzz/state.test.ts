@@ -10,14 +10,23 @@ import { fuzz, mutate, pick, rethrowUnless } from './mutate.ts';
 
 test(
   'a damaged metadata entry or snapshot is refused, or gives an image that can be saved and restored',
-  scenario({ brokers: 2, controllers: 1 }, async (cluster) => {
+  scenario({ brokers: 2, controllers: 1, bookieBrokers: 2 }, async (cluster) => {
     await cluster.topic('t', { partitions: 2, settings: { 'segment.ms': 1000 } });
+    await cluster.ledgerTopic('l', { settings: { 'ledger.max.entries': 2 } });
+    for (const value of ['a', 'b']) await cluster.produce('l', value);
+    const ledger = cluster.chain('l').ledgers[0]!;
     const snapshot = cluster.image!.snapshot();
     const state = cluster.state('t');
     const entries = [
       encodeRecords([{ kind: 'partition', value: state }]),
       encodeRecords([{ kind: 'broker', value: cluster.image!.brokers.get(1)! }]),
       encodeRecords([{ kind: 'removeTopic', value: { id: state.topicId } }]),
+      encodeRecords([{ kind: 'bookie', value: cluster.image!.ledgers.bookies.get(1)! }]),
+      encodeRecords([{ kind: 'ledger', value: ledger }]),
+      encodeRecords([
+        { kind: 'chainStart', value: { ...ledger, startOffset: 1 } },
+        { kind: 'removeLedger', value: ledger },
+      ]),
     ];
     const outcomes = new Set<string>();
     await fuzz(1500, (random) => {

@@ -2,6 +2,7 @@ import { OperatorError } from '@lograft/host';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Image } from './image.ts';
+import { bookie, ledger } from './ledgers/records.fixture.ts';
 import { ALL_BROKERS, Election, encodeRecords, type MetadataRecord } from './records.ts';
 
 const idOf = (number: number) => Buffer.alloc(16, number + 1).toString('base64url');
@@ -16,12 +17,16 @@ function broker(id: number, isFenced = false): MetadataRecord {
 function partition(topicId: string, index: number, leader = 1): MetadataRecord {
   const members = { replicas: [1, 2, 3], isr: [leader], eligible: [2], lastKnownEligible: [3] };
   const epochs = { election: Election.UNCLEAN, leaderEpoch: 4, partitionEpoch: 7 };
-  return { kind: 'partition', value: { topicId, index, ...members, leader, ...epochs } };
+  return { kind: 'partition', value: { topicId, index, ...members, leader, ...epochs, preferredOwner: -1 } };
 }
 
 function topic(id: string, name: string): MetadataRecord[] {
   const settings = [{ name: 'flush.messages', value: '1' }];
-  return [{ kind: 'topic', value: { id, name, settings } }, partition(id, 0), partition(id, 1)];
+  return [
+    { kind: 'topic', value: { id, name, settings, isLedger: name.endsWith('1') } },
+    partition(id, 0),
+    partition(id, 1),
+  ];
 }
 
 const removal = (id: string): MetadataRecord => ({ kind: 'removeTopic', value: { id } });
@@ -106,12 +111,14 @@ test('restoring a snapshot reports the topics that it removes as well as those t
 });
 
 test('a snapshot and the records after it build the same image as all the records, whatever it replaces', () => {
-  const steps = fc.array(fc.tuple(fc.nat(8), fc.nat(3)), { minLength: 10, maxLength: 40 });
-  const property = fc.property(steps, fc.nat(40), fc.nat(40), (drawn, snapshotAt, staleAt) => {
+  const steps = fc.array(fc.tuple(fc.nat(13), fc.nat(3)), { minLength: 20, maxLength: 80, size: 'max' });
+  const property = fc.property(steps, fc.nat(80), fc.nat(80), (drawn, snapshotAt, staleAt) => {
     const whole = new Image();
     const entries = drawn.map(([kind, choice], position) => {
       const existing = whole.topicNamed(`topic${choice}`)?.id;
       const created = topic(idOf(position), `topic${choice}`);
+      const { nextId, byId } = whole.ledgers;
+      const old = [...byId.values()].at(choice);
       const options: MetadataRecord[][] = [
         [broker(choice, position % 2 === 0)],
         existing ? [removal(existing)] : created,
@@ -124,6 +131,13 @@ test('a snapshot and the records after it build the same image as all the record
           : created,
         [ofBroker(choice - 1, settingsOf(position % 3))],
         [{ kind: 'groupSettings', value: { groupId: `group${choice}`, settings: settingsOf(position % 3) } }],
+        [bookie(choice, { freeBytes: position })],
+        existing ? [ledger(nextId, existing, { index: position % 2 })] : created,
+        old ? [{ kind: 'ledger', value: { ...old, version: position } }] : [],
+        old ? [{ kind: 'removeLedger', value: { id: old.id } }] : [],
+        existing
+          ? [{ kind: 'chainStart', value: { topicId: existing, index: 0, startOffset: position } }]
+          : created,
       ];
       whole.apply(encodeRecords(options[kind]!));
       return options[kind]!;
@@ -133,6 +147,8 @@ test('a snapshot and the records after it build the same image as all the record
     rebuilt.restore(imageOf(entries.slice(0, snapshotAt).flat()).snapshot());
     rebuilt.apply(encodeRecords(entries.slice(snapshotAt).flat()));
     for (const image of [whole, rebuilt]) image.takeChangedTopicIds();
+    // The revision is each node's own.
+    rebuilt.ledgers['changeCount'] = whole.ledgers.revision;
     expect(rebuilt).toEqual(whole);
     expect(rebuilt.snapshot()).toEqual(whole.snapshot());
   });
@@ -155,6 +171,30 @@ test.each([
   expect(() => image.apply(entry)).toThrow(OperatorError);
   expect(() => image.restore(entry)).toThrow(/newer release/);
   expect([...image.brokers.keys()]).toEqual([1]);
+});
+
+test('a ledger counts as deleted only by an image that has known it, and goes with its topic', () => {
+  const image = imageOf([...topic(idOf(0), 'a'), ledger(0, idOf(0)), ledger(1, idOf(0))]);
+  const deleted = () => [0, 1, 2].filter((id) => image.ledgers.wasDeleted(id));
+  image.apply(encodeRecords([{ kind: 'removeLedger', value: { id: 1 } }]));
+  expect(deleted()).toEqual([1]);
+  image.apply(encodeRecords([removal(idOf(0))]));
+  image.restore(image.snapshot());
+  expect(deleted()).toEqual([0, 1]);
+  expect(image.ledgers.chain(idOf(0), 0).ledgers).toEqual([]);
+});
+
+test.each([
+  ['an id that was used before', ledger(0, idOf(0))],
+  ['another partition than it had', ledger(1, idOf(0), { index: 1 })],
+  ['no fragment', ledger(2, idOf(0), { fragments: [] })],
+  ['an ensemble of another size', ledger(2, idOf(0), { ensembleSize: 4 })],
+  ['quorums out of order', ledger(2, idOf(0), { writeQuorum: 2 ** 30 })],
+])('a ledger with %s is refused as damage', (_, record) => {
+  const image = imageOf([...topic(idOf(0), 'a'), ledger(1, idOf(0))]);
+  expect(() => image.apply(encodeRecords([record]))).toThrow(
+    /is damaged: a record names an impossible ledger/,
+  );
 });
 
 test('a record about a topic that does not exist is refused as damage', () => {

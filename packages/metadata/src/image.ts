@@ -1,8 +1,8 @@
-import { OperatorError } from '@lograft/host';
 import { LedgerImage } from './ledgers/ledger-image.ts';
 import {
   ALL_BROKERS,
   type BrokerState,
+  damaged,
   decodeRecords,
   encodeRecords,
   type MetadataRecord,
@@ -136,7 +136,7 @@ export class Image {
     this.dedicatedControllerIds.clear();
     this.settingsByBroker.clear();
     this.settingsByGroup.clear();
-    this.ledgers.forgetBookies();
+    this.ledgers.reset();
     for (const record of records) this.replay(record);
   }
 
@@ -229,10 +229,6 @@ export class Image {
     }
     yield* this.ledgers.records();
   }
-}
-
-function damaged(subject: string): OperatorError {
-  return new OperatorError(`The cluster's metadata is damaged: a record names ${subject}.`);
 }
 
 type SettingsList = { name: string; value: string }[];

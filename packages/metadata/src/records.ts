@@ -131,3 +131,7 @@ export function decodeRecords(bytes: Buffer): MetadataRecord[] {
   }
   return records;
 }
+
+export function damaged(subject: string): OperatorError {
+  return new OperatorError(`The cluster's metadata is damaged: a record names ${subject}.`);
+}

@@ -4,7 +4,7 @@ import { Bookie, SelfRepair } from '@lograft/ledger';
 import { type BookieReport, CompleteSuccession } from '@lograft/metadata';
 import type { NodeParts } from './broker-role.ts';
 
-/** Keeps a heartbeat small. The rest follow once these are being sealed. */
+/** Keeps a heartbeat small. The rest follow once these have been seen to. */
 const MAX_REPORTED_LEDGERS = 1000;
 
 /** The bookie's part of a node: its store, its repairs, and the order in which they start and stop. */
@@ -87,10 +87,11 @@ export class BookieRole {
 
   private report(): BookieReport {
     const { byId } = this.parts.cluster.image.ledgers;
-    const damagedLedgerIds = this.store.damagedLedgerIds
-      .filter((id) => byId.get(id)?.sealed === null && !byId.get(id)?.isSealWanted)
-      .slice(0, MAX_REPORTED_LEDGERS);
     const { isReadOnly, freeBytes } = this.store.space;
-    return { isReadOnly, freeBytes, damagedLedgerIds };
+    const stuckLedgerIds = [
+      ...this.store.damagedLedgerIds.filter((id) => byId.get(id)?.sealed === null),
+      ...((isReadOnly && this.repair?.incompleteLedgerIds) || []),
+    ];
+    return { isReadOnly, freeBytes, stuckLedgerIds: stuckLedgerIds.slice(0, MAX_REPORTED_LEDGERS) };
   }
 }

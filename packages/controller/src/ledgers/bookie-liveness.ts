@@ -4,7 +4,7 @@ import type { Decision, Fencing } from '../decision.ts';
 import { Liveness } from '../liveness.ts';
 import type { Run } from '../session.ts';
 import { hasNewSpace, reviseBookie } from './bookie-decisions.ts';
-import { wantSealed } from './repair-decisions.ts';
+import { helpBookie } from './repair-decisions.ts';
 
 type Heartbeat = RequestOf<typeof BookieHeartbeat>;
 
@@ -15,15 +15,17 @@ export class BookieLiveness extends Liveness {
 
   onHeartbeat(heartbeat: Heartbeat): Refusal | undefined {
     const { ledgers } = this.image;
-    const { bookieId: id, bookieEpoch: epoch, phase, damagedLedgerIds } = heartbeat;
+    const { bookieId: id, bookieEpoch: epoch, phase, stuckLedgerIds } = heartbeat;
     const refused = this.hear(id, epoch, phase);
     if (refused !== undefined) return refused;
     this.latest.set(id, heartbeat);
     const bookie = ledgers.bookies.get(id);
     if (bookie !== undefined && hasNewSpace(bookie, heartbeat))
       this.decisions.submitOnce(`space ${id}`, () => reviseBookie(ledgers, { id, epoch, space: heartbeat }));
-    if (damagedLedgerIds.length > 0)
-      this.decisions.submitOnce(`seal for ${id}`, () => wantSealed(ledgers, damagedLedgerIds));
+    if (stuckLedgerIds.length > 0)
+      this.decisions.submitOnce(`help ${id}`, () =>
+        helpBookie({ ledgers, random: this.host.random }, id, stuckLedgerIds),
+      );
     return undefined;
   }
 

@@ -18,7 +18,7 @@ export const summary = (entryCount: number, endOffset: number, sizeBytes = 100) 
 /** Brokers 1 to 3, live bookies, and a ledger topic `orders` of one partition that broker 1 owns. */
 export class LedgerCluster extends DecidedCluster {
   readonly ledgers = this.image.ledgers;
-  private readonly dice = new World(2).random;
+  readonly dice = new World(2).random;
 
   constructor(bookieIds = [11, 12, 13, 14], settings: Record<string, string> = {}) {
     super();

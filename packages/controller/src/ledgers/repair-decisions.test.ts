@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { LedgerCluster, summary } from './ledgers.fixture.ts';
-import { completeSuccession, wantSealed } from './repair-decisions.ts';
+import { completeSuccession, helpBookie, wantSealed } from './repair-decisions.ts';
 
 function withSealedLedger(bookieIds?: number[]) {
   const cluster = new LedgerCluster(bookieIds);
@@ -92,6 +92,21 @@ test('a swap counts only from the named store, and for the version that it check
   cluster.wipe(14);
   cluster.commit(completeSuccession(cluster.ledgers, request));
   expect(cluster.layout).toEqual([[0, 11, 12, 13]]);
+});
+
+test('a bookie that has no room for what it lacks gets a successor, until it has room again', () => {
+  const { cluster, successors } = withSealedLedger();
+  const help = () => cluster.commit(helpBookie({ ledgers: cluster.ledgers, random: cluster.dice }, 13, [0]));
+  help();
+  cluster.see(13, { space: { isReadOnly: true, freeBytes: 0 } });
+  cluster.plan();
+  expect(successors()).toEqual([]);
+  help();
+  cluster.plan();
+  expect(successors()).toEqual([[2, 14]]);
+  cluster.see(13, { space: { isReadOnly: false, freeBytes: 1e9 } });
+  cluster.plan();
+  expect(successors()).toEqual([]);
 });
 
 test('each fragment is repaired by itself', () => {

@@ -5,6 +5,7 @@ import {
   type CompleteSuccession,
   type Fragment,
   isSameMember,
+  isWritable,
   type LedgerImage,
   type LedgerState,
   type Member,
@@ -29,27 +30,30 @@ export function planRepairs(outlook: Outlook): Decision {
   const records: MetadataRecord[] = [];
   for (const ledger of outlook.ledgers.byId.values()) {
     if (records.length === MAX_LEDGERS_PER_PLAN) break;
-    if (ledger.sealed === null) {
-      if (!ledger.isSealWanted && wouldGainBySeal(outlook, ledger))
-        records.push(changed(ledger, { isSealWanted: true }));
-      continue;
-    }
-    const successions = ledger.fragments.flatMap((fragment) => successionsOf(outlook, ledger, fragment));
-    const isSame =
-      successions.length === ledger.successions.length &&
-      successions.every((each) => ledger.successions.includes(each));
-    if (!isSame) records.push(changed(ledger, { successions }));
+    if (ledger.sealed !== null) records.push(...reassign(outlook, ledger));
+    else if (wouldGainBySeal(outlook, ledger)) records.push(...askForSeal(ledger));
   }
   return decided(records);
 }
 
-export function wantSealed(ledgers: LedgerImage, ledgerIds: readonly number[]): Decision {
+/** For the ledgers that a bookie cannot mend alone: an open one is to be sealed, and a full bookie gives up its place. */
+export function helpBookie(
+  placing: Pick<Outlook, 'ledgers' | 'random'>,
+  bookieId: number,
+  ledgerIds: readonly number[],
+): Decision {
+  const { ledgers } = placing;
+  const fullId = ledgers.bookies.get(bookieId)?.isReadOnly ? bookieId : undefined;
+  const outlook = { ...placing, overdueIds: new Set<number>(), isOld: () => false };
   return decided(
-    [...new Set(ledgerIds)].flatMap((id) => {
-      const ledger = ledgers.byId.get(id);
-      return ledger?.sealed === null && !ledger.isSealWanted ? changed(ledger, { isSealWanted: true }) : [];
-    }),
+    among(ledgers, ledgerIds).flatMap((ledger) =>
+      ledger.sealed === null ? askForSeal(ledger) : reassign(outlook, ledger, fullId),
+    ),
   );
+}
+
+export function wantSealed(ledgers: LedgerImage, ledgerIds: readonly number[]): Decision {
+  return decided(among(ledgers, ledgerIds).flatMap(askForSeal));
 }
 
 /** At any other version the successor may have been dropped for a while, and have collected what it had copied. */
@@ -67,6 +71,25 @@ export function completeSuccession(
   });
   const successions = ledger.successions.filter((each) => !done.includes(each));
   return decided([changed(ledger, { fragments, successions })]);
+}
+
+function among(ledgers: LedgerImage, ids: readonly number[]): LedgerState[] {
+  return [...new Set(ids)].flatMap((id) => ledgers.byId.get(id) ?? []);
+}
+
+function askForSeal(ledger: LedgerState): MetadataRecord[] {
+  return ledger.sealed === null && !ledger.isSealWanted ? [changed(ledger, { isSealWanted: true })] : [];
+}
+
+/** `fullId` is a member to be replaced although it is not lost. */
+function reassign(outlook: Outlook, ledger: LedgerState, fullId?: number): MetadataRecord[] {
+  const successions = ledger.fragments.flatMap((fragment) =>
+    successionsOf(outlook, ledger, fragment, fullId),
+  );
+  const isSame =
+    successions.length === ledger.successions.length &&
+    successions.every((each) => ledger.successions.includes(each));
+  return isSame ? [] : [changed(ledger, { successions })];
 }
 
 function changed(ledger: LedgerState, changes: Partial<LedgerState>): MetadataRecord {
@@ -102,14 +125,21 @@ function wouldGainBySeal(outlook: Outlook, ledger: LedgerState): boolean {
   );
 }
 
-function successionsOf(outlook: Outlook, ledger: LedgerState, fragment: Fragment): Succession[] {
+function successionsOf(
+  outlook: Outlook,
+  ledger: LedgerState,
+  fragment: Fragment,
+  fullId: number | undefined,
+): Succession[] {
   const { ledgers } = outlook;
   const { firstEntry, ensemble } = fragment;
   let successions = ledger.successions.filter((each) => each.firstEntry === firstEntry);
   for (const [position, member] of ensemble.entries()) {
     const present = successions.find((each) => each.position === position);
-    // One that is merely down keeps its successor, so that a new controller's fresh grace period undoes no work.
-    const isWanted = isLost(outlook, member) || (present !== undefined && !ledgers.bookieOf(member)?.isLive);
+    const bookie = ledgers.bookieOf(member);
+    // A successor stays until the member is well again, so that a new controller's fresh grace period undoes no work.
+    const isWell = bookie !== undefined && isWritable(bookie);
+    const isWanted = present === undefined ? isLost(outlook, member) || member.bookieId === fullId : !isWell;
     if (!isWanted && present === undefined) continue;
     const kept =
       isWanted && present !== undefined && !isLost(outlook, present.successor) ? present : undefined;

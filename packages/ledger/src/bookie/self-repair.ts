@@ -17,10 +17,7 @@ interface RepairConfig extends BookiesConfig {
 }
 
 interface RepairParts extends CopierParts {
-  readonly store: CopierParts['store'] & {
-    readonly damagedLedgerIds: readonly number[];
-    readonly damageCount: number;
-  };
+  readonly store: CopierParts['store'] & { readonly damageCount: number };
   /** Resolves when the image shows the outcome, or the controller has not answered in time. */
   completeSuccession(ledger: LedgerState): Promise<void>;
 }
@@ -63,6 +60,11 @@ export class SelfRepair {
     this.ticker = every(host.clock, config.bookieAuditIntervalMs, () => this.tick());
   }
 
+  /** The sealed ledgers that it has tried to complete, and could not. */
+  get incompleteLedgerIds(): number[] {
+    return [...this.findings].flatMap(([id, { failures }]) => (failures > 0 ? id : []));
+  }
+
   async close(): Promise<void> {
     this.isClosed = true;
     this.ticker.cancel();
@@ -95,8 +97,8 @@ export class SelfRepair {
   /** Newest first: after a restart, those are the ones with entries that this bookie has missed. */
   private dueLedgerIds(): number[] {
     const { ledgers, store, self } = this.parts;
-    if (store.damageCount !== this.seenDamageCount)
-      for (const id of store.damagedLedgerIds) this.findings.delete(id);
+    // A lost index does not say which ledgers it was of.
+    if (store.damageCount !== this.seenDamageCount) this.findings.clear();
     const bookies = [...ledgers.bookies.values()]
       .map(({ isLive, isReadOnly }) => `${isLive}${isReadOnly}`)
       .join();

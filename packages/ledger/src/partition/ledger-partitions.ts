@@ -1,5 +1,11 @@
 import { Condition, every, type Timer } from '@lograft/host';
-import { type PartitionState, resolveTopicConfig, type Settings, type TopicConfig } from '@lograft/metadata';
+import {
+  type PartitionState,
+  resolveTopicConfig,
+  type Settings,
+  type TopicConfig,
+  withoutCompaction,
+} from '@lograft/metadata';
 import { type Partition, type Partitions, Proposals, type SendProposals } from '@lograft/partition';
 import { Limiter } from '@lograft/storage';
 import { LedgerPartition } from './ledger-partition.ts';
@@ -126,7 +132,10 @@ export class LedgerPartitions implements Omit<Partitions, 'localLogs'> {
     }
     if (topic?.isLedger !== true) return void this.topics.delete(topicId);
     this.topics.set(topicId, owned);
-    const config = resolveTopicConfig(topic.settings, image.effectiveSettings(this.config));
+    const config = resolveTopicConfig(
+      topic.settings,
+      withoutCompaction(image.effectiveSettings(this.config)),
+    );
     for (const state of topic.partitions) {
       if (state.leader !== this.config.nodeId) continue;
       const known = owned.get(state.index);

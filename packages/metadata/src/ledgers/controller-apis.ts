@@ -72,15 +72,15 @@ export const BookieHeartbeat = defineControllerApi(
     phase: int8,
     isReadOnly: bool,
     freeBytes: int64,
-    /** Open ledgers of which it holds a damaged entry. They must be sealed before it can copy that again. */
-    damagedLedgerIds: array(int64),
+    /** Those that it cannot mend alone: open ones with a damaged entry, and sealed ones that it has no room to complete. */
+    stuckLedgerIds: array(int64),
   },
   {},
 );
 
 export type BookieReport = Pick<
   RequestOf<typeof BookieHeartbeat>,
-  'isReadOnly' | 'freeBytes' | 'damagedLedgerIds'
+  'isReadOnly' | 'freeBytes' | 'stuckLedgerIds'
 >;
 
 /** A successor has every entry of its places in the ledger. That counts only for the version that it checked. */

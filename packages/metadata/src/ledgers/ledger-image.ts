@@ -1,4 +1,5 @@
-import type { MetadataRecord } from '../records.ts';
+import { damaged, type MetadataRecord } from '../records.ts';
+import { faultInQuorums } from './quorums.ts';
 import type { BookieState, LedgerState, Member } from './records.ts';
 
 /** One partition's ledgers, oldest first. Their offsets are contiguous, and only the last may be open. */
@@ -69,12 +70,13 @@ export class LedgerImage {
         this.bookiesById.set(value.id, value);
         return undefined;
       case 'ledgerIds':
-        this.firstFreeId = value.nextId;
+        this.firstFreeId = Math.max(this.firstFreeId, value.nextId);
         return undefined;
       case 'chainStart':
         this.storedChain(value).startOffset = value.startOffset;
         return value.topicId;
       case 'ledger': {
+        if (!this.isPossible(value)) throw damaged(`an impossible ledger ${value.id}`);
         const { ledgers } = this.storedChain(value);
         if (this.ledgersById.has(value.id))
           ledgers[ledgers.findLastIndex(({ id }) => id === value.id)] = value;
@@ -102,18 +104,34 @@ export class LedgerImage {
     this.chains.delete(topicId);
   }
 
-  forgetBookies(): void {
+  /** Before a snapshot is restored, when the topics have been removed. */
+  reset(): void {
+    this.firstFreeId = 0;
     this.bookiesById.clear();
   }
 
   *records(): Generator<LedgerRecord> {
-    yield { kind: 'ledgerIds', value: { nextId: this.firstFreeId } };
     for (const value of this.bookiesById.values()) yield { kind: 'bookie', value };
     for (const [topicId, chains] of this.chains) {
       for (const [index, { startOffset }] of chains)
         yield { kind: 'chainStart', value: { topicId, index, startOffset } };
     }
     for (const value of this.ledgersById.values()) yield { kind: 'ledger', value };
+    yield { kind: 'ledgerIds', value: { nextId: this.firstFreeId } };
+  }
+
+  private isPossible(ledger: LedgerState): boolean {
+    const { id, topicId, index, ensembleSize, fragments } = ledger;
+    const known = this.ledgersById.get(id);
+    const isInPlace =
+      known === undefined ? id >= this.firstFreeId : known.topicId === topicId && known.index === index;
+    return (
+      isInPlace &&
+      id < Number.MAX_SAFE_INTEGER &&
+      faultInQuorums(ledger) === undefined &&
+      fragments[0]?.firstEntry === 0 &&
+      fragments.every(({ ensemble }) => ensemble.length === ensembleSize)
+    );
   }
 
   private storedChain({ topicId, index }: { topicId: string; index: number }): StoredChain {

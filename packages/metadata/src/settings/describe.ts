@@ -1,7 +1,7 @@
 import type { Quorums } from '../ledgers/records.ts';
 import { dynamicNodeSettings, groupSettings } from './dynamic.ts';
 import { canonicalText, type Setting, type Settings } from './setting.ts';
-import { effectiveText } from './topic-config.ts';
+import { effectiveText, withoutCompaction } from './topic-config.ts';
 import { isLedgerSetting, topicSettings, used } from './topic-settings.ts';
 import { TYPE_IDS } from './value-types.ts';
 
@@ -111,7 +111,8 @@ export function describeTopicSettings(
   /** Of a ledger topic alone. */
   quorums?: Quorums,
 ): SettingDescription[] {
-  const effective = new Map([...node.started, ...node.cluster, ...node.broker]);
+  const defaults = new Map([...node.started, ...node.cluster, ...node.broker]);
+  const effective = quorums ? withoutCompaction(defaults) : defaults;
   const workedOut = new Map<Setting, number | undefined>([
     [used.minInsyncReplicas, defaultMinInsyncReplicas],
     [used.ledgerEnsembleSize, quorums?.ensembleSize],

@@ -19,7 +19,12 @@ export {
   valueOf,
   withoutEffect,
 } from './setting.ts';
-export { checkTopicSettings, resolveTopicConfig, type TopicConfig } from './topic-config.ts';
+export {
+  checkTopicSettings,
+  resolveTopicConfig,
+  type TopicConfig,
+  withoutCompaction,
+} from './topic-config.ts';
 export { isLedgerSetting, minInsyncReplicas, MISSING, topicSettings } from './topic-settings.ts';
 export {
   boolean,

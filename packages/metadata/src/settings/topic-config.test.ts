@@ -89,6 +89,11 @@ describe('resolving', () => {
       maxCompactionLagMs: Number.MAX_SAFE_INTEGER,
       uncleanLeaderElection: false,
       minInsyncReplicas: undefined,
+      isLedgerWanted: false,
+      ledgerQuorums: { ensembleSize: undefined, writeQuorum: undefined, ackQuorum: undefined },
+      ledgerMaxEntries: 1_000_000,
+      ledgerMaxBytes: 2 ** 30,
+      ledgerRollMs: 24 * 3_600_000,
     });
   });
 

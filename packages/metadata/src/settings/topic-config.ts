@@ -1,7 +1,7 @@
 import type { ChosenQuorums } from '../ledgers/quorums.ts';
 import { faultIn, givenValue, quote, type Settings, suggest, valueOf } from './setting.ts';
 import { type TopicSetting, topicSettings, used } from './topic-settings.ts';
-import { saturate } from './value-types.ts';
+import { saturate, splitList } from './value-types.ts';
 
 /** What a topic's settings come to on one node. Kafka's largest long reads as the largest safe integer. */
 export interface TopicConfig {
@@ -126,6 +126,19 @@ export function resolveTopicConfig(topic: Settings, node: Settings): TopicConfig
     ledgerMaxBytes: resolve(used.ledgerMaxBytes),
     ledgerRollMs: resolve(used.ledgerRollMs),
   };
+}
+
+/** A node's defaults as they apply to a ledger topic. Its file may ask for compaction long after the topic was made. */
+export function withoutCompaction(node: Settings): Settings {
+  const name = used.cleanupPolicy.twins[0]?.setting.name ?? '';
+  const policies = node.get(name);
+  if (policies === undefined) return node;
+  return new Map(node).set(
+    name,
+    splitList(policies)
+      .filter((policy) => policy !== 'compact')
+      .join(),
+  );
 }
 
 function negativeAsUnlimited(limit: number): number {

@@ -60,6 +60,20 @@ test('settings like those that Kafka ships found a one-node cluster, and name wh
   expect(config.withoutEffect).toEqual(['num.io.threads', 'share.coordinator.state.topic.min.isr']);
 });
 
+test.each([
+  ['process.roles=bookie controller.quorum.voters=2@a:1', { PLAINTEXT: 3181 }, 'PLAINTEXT'],
+  ['process.roles=controller,bookie', { CONTROLLER: 9093 }, 'CONTROLLER'],
+  [
+    'process.roles=controller,bookie listeners=PLAINTEXT://a:1,CONTROLLER://a:2 inter.broker.listener.name=PLAINTEXT',
+    { PLAINTEXT: 1, CONTROLLER: 2 },
+    'PLAINTEXT',
+  ],
+])('a bookie needs no broker: %s', (text, ports, peerListenerName) => {
+  const config = parse(`node.id=1 ${text}`);
+  expect(config).toMatchObject({ isBookie: true, isBroker: false, peerListenerName });
+  expect(Object.fromEntries(config.listeners.map(({ name, bind }) => [name, bind.port]))).toEqual(ports);
+});
+
 test('the example files describe one node, and three that agree and share nothing', async () => {
   expect((await example('server.properties')).voters).toHaveLength(1);
   const nodes = await Promise.all([0, 1, 2].map((id) => example(`node-${id}.properties`)));
@@ -129,6 +143,13 @@ describe('refusals', () => {
     ['num.io.threads=many', 'f:2: num.io.threads takes a whole number'],
     ['process.roles=broker,controler', 'did you mean controller?'],
     ['process.roles=', 'needs at least one of broker, controller and bookie'],
+    ['process.roles=bookie', 'to find its cluster'],
+    ['process.roles=bookie listeners=', 'a bookie needs a listener'],
+    ['log.storage.mode=ledgers', 'did you mean ledger?'],
+    [
+      'log.ledger.ensemble.size=2 log.ledger.ack.quorum=3',
+      'f:2: log.ledger.ensemble.size ≥ log.ledger.write.quorum',
+    ],
     ['broker.id=2', 'f:2: broker.id is 2, but node.id is 1.'],
     ['authorizer.class.name=x.Y', 'no ACLs'],
     ['zookeeper.connect=z:2181', 'in place of ZooKeeper'],
