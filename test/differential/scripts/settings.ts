@@ -15,8 +15,8 @@ import { type Probe, type Script, versionsOf } from '../harness.ts';
 const { TOPIC, BROKER, GROUP } = ConfigResourceType;
 const { SET, DELETE, APPEND, SUBTRACT } = ConfigOperation;
 
-/** These have other defaults here. */
-const DEPARTING = ['min.insync.replicas', 'max.decompressed.message.bytes'];
+/** These have other defaults here, or are Lograft's own. */
+const DEPARTING = ['min.insync.replicas', 'max.decompressed.message.bytes', 'storage.mode'];
 
 type Resource = { resourceType: number; resourceName: string };
 type Edit = [operation: number, name: string, value: string | null];
