@@ -1,5 +1,4 @@
 import {
-  Admin,
   type ConsumedRecord,
   Consumer,
   type ConsumerOptions,
@@ -29,12 +28,6 @@ export function consumerSuite(target: Target): void {
     });
     onTestFinished(() => consumer.close());
     return consumer;
-  }
-
-  function openAdmin() {
-    const admin = new Admin({ bootstrapServers });
-    onTestFinished(() => admin.close());
-    return admin;
   }
 
   /** The value and the timestamp's last digits are the record's number within its partition. */
@@ -92,7 +85,7 @@ export function consumerSuite(target: Target): void {
       };
       await expect(failing()).rejects.toThrow('failed at 5');
       expect(offsetsOf(await take(open(options), 2))).toEqual([5, 6]);
-      expect(await openAdmin().describeGroup(options.groupId)).toMatchObject({ members: [] });
+      expect(await target.admin().describeGroup(options.groupId)).toMatchObject({ members: [] });
     });
 
     test('batches are committed whole, and tell where the partition ends', async () => {
@@ -117,7 +110,7 @@ export function consumerSuite(target: Target): void {
         await consumer.commit(record);
         if (count === 11) break;
       }
-      expect(await openAdmin().listGroupOffsets(groupId)).toMatchObject([{ offset: 2 }]);
+      expect(await target.admin().listGroupOffsets(groupId)).toMatchObject([{ offset: 2 }]);
     });
 
     test('a manual commit includes its record, in a group or beside one', async () => {
@@ -189,7 +182,7 @@ export function consumerSuite(target: Target): void {
         seen,
       );
       await reader.has(1);
-      const admin = openAdmin();
+      const admin = target.admin();
       await admin.createTopic({ name: later, partitions: 1 });
       await fill(later, 1, 2);
       await admin.createPartitions(topic, { partitions: 2 });

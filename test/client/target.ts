@@ -1,3 +1,5 @@
+import { Admin } from '@lograft/client/node';
+import { onTestFinished } from 'vitest';
 import { createTopic } from '../support/admin.ts';
 import type { Product, Settings, StorageMode } from '../support/index.ts';
 import { useCluster } from '../support/use-cluster.ts';
@@ -10,6 +12,8 @@ export interface Target {
   readonly bootstrapServers: string;
   /** Creates a topic with three replicas and a name of its own, and waits until every broker knows it. */
   topic(partitions?: number, configs?: Settings): Promise<string>;
+  /** Closed when the test ends. */
+  admin(): Admin;
   /** A name that no other test has, for a topic or a group. */
   name(prefix: string): string;
 }
@@ -32,6 +36,11 @@ export async function useTarget(product: Product, storage?: StorageMode): Promis
     storage: storage ?? 'isr',
     bootstrapServers: cluster.bootstrapServers,
     name,
+    admin() {
+      const admin = new Admin({ bootstrapServers: cluster.bootstrapServers });
+      onTestFinished(() => admin.close());
+      return admin;
+    },
     async topic(partitions = 1, configs = {}) {
       const topic = name('topic');
       await createTopic(cluster, topic, { partitions, replicationFactor: 3, configs });

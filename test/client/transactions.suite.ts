@@ -1,4 +1,4 @@
-import { Admin, Consumer, type ConsumerOptions, type ProducerOptions } from '@lograft/client/node';
+import { Consumer, type ConsumerOptions, type ProducerOptions } from '@lograft/client/node';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { lograft, output, run, waitFor } from '../support/index.ts';
 import { tamperedProducer } from './tampered-producer.ts';
@@ -28,12 +28,6 @@ export function transactionsSuite(target: Target): void {
     });
     onTestFinished(() => consumer.close());
     return consumer;
-  }
-
-  function openAdmin() {
-    const admin = new Admin({ bootstrapServers });
-    onTestFinished(() => admin.close());
-    return admin;
   }
 
   /** Reads to the end, and so waits until every transaction in the partition has ended. */
@@ -68,19 +62,23 @@ export function transactionsSuite(target: Target): void {
     const open = (options: Partial<ProducerOptions> = {}) => openProducer(options, isOlder);
 
     test('commit on return and abort on a throw, in every partition', async () => {
-      const topic = await target.topic(2);
+      // Where the default is ledgers, each transaction spans both storage modes.
+      const other = target.storage === 'ledger' ? { 'storage.mode': 'isr' } : {};
+      const topics = [await target.topic(2), await target.topic(2, other)];
+      const places = topics.flatMap((topic) => [0, 1].map((partition) => ({ topic, partition })));
       const { producer, tampering } = open({ compression: 'lz4' });
       const write = (value, then) =>
         producer.transaction(async (tx) => {
-          await Promise.all([0, 1].map((partition) => tx.send({ topic, partition, value })));
+          await Promise.all(places.map((place) => tx.send({ ...place, value })));
           return then();
         });
       expect(await write('a', () => 7)).toBe(7);
       await expect(write('b', () => Promise.reject(new Error('no')))).rejects.toThrow('no');
       await Promise.all(['c', 'd'].map((value) => write(value, () => {})));
 
-      for (const partition of [0, 1]) expect(await read(topic, {}, partition)).toEqual(['a', 'c', 'd']);
-      expect(await read(topic, { isolationLevel: 'read_uncommitted' })).toEqual(['a', 'b', 'c', 'd']);
+      for (const { topic, partition } of places)
+        expect(await read(topic, {}, partition)).toEqual(['a', 'c', 'd']);
+      expect(await read(topics[0], { isolationLevel: 'read_uncommitted' })).toEqual(['a', 'b', 'c', 'd']);
       expect(new Set(tampering.endVersions)).toEqual(new Set([isOlder ? 4 : 5]));
     });
 
@@ -165,7 +163,7 @@ export function transactionsSuite(target: Target): void {
             await tx.sendMany(batch.records.map(({ value }) => ({ topic: sink, value })));
             if (attemptCount === 2) {
               second = copy();
-              const admin = openAdmin();
+              const admin = target.admin();
               await waitFor(
                 'a rebalance',
                 async () => (await admin.describeGroup(groupId)).state !== 'Stable',
@@ -229,7 +227,7 @@ export function transactionsSuite(target: Target): void {
       const holder = openProducer();
       const end = await leaveOpen(holder.producer, { topic, value: 'open' });
       await other.commit(topic, 'after');
-      const admin = openAdmin();
+      const admin = target.admin();
       await waitFor('the marker', async () => (await admin.listOffsets(topic, 'latest'))[0]?.offset === 5);
       return { topic, admin, end, transactionalId: holder.transactionalId };
     }
