@@ -58,9 +58,7 @@ export function drawPlan(seed: number): Plan {
   const { random } = new World(seed);
   const plan = drawIsrPlan(seed, new Dice(random, 'plan'));
   const dice = new Dice(random, 'ledger plan');
-  return process.env.LEDGERS && dice.between(1, 5) <= Number(process.env.LEDGERS)
-    ? withLedgers(plan, dice)
-    : plan;
+  return dice.between(1, 5) <= 2 ? withLedgers(plan, dice) : plan;
 }
 
 function drawIsrPlan(seed: number, dice: Dice): Plan {

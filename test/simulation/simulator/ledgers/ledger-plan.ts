@@ -58,6 +58,8 @@ export function withLedgers(plan: Plan, dice: Dice): Plan {
   };
   return {
     ...plan,
+    // A batch takes more events on its way to bookies than to followers.
+    faultsLastMs: Math.round(0.8 * plan.faultsLastMs),
     ledgers: { quorums, ackQuorum: quorums[0]![2], hasSpare: spareCount > 0 },
     shape: {
       ...plan.shape,
