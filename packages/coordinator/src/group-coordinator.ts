@@ -4,7 +4,6 @@ import {
   type ConsumerGroupDescribe,
   type DescribeGroupHistory,
   type DescribeGroups,
-  ErrorCode,
   type ErrorName,
   type Heartbeat,
   type JoinGroup,
@@ -175,19 +174,8 @@ export class GroupCoordinator {
       : outcome;
   }
 
-  async commitInTransaction(commit: TransactionalCommit): Promise<offsets.PartitionOutcomes> {
-    const { groupId, topics } = commit.request;
-    const { image } = this.around;
-    const judged = offsets.judgePartitions(image, topics, () => 'NONE');
-    // With nothing to store, no transaction must begin.
-    if (judged.every(({ partitions }) => partitions.every(({ errorCode }) => errorCode !== ErrorCode.NONE)))
-      return judged;
-    const shard = groupId === '' ? NO_GROUP_ID : await this.shards.find(groupId);
-    const outcome =
-      shard instanceof Shard
-        ? await commitInTransaction(shard, this.shards.indexFor(groupId), commit)
-        : shard.error;
-    return typeof outcome === 'string' ? offsets.judgePartitions(image, topics, () => outcome) : outcome;
+  commitInTransaction(commit: TransactionalCommit): Promise<offsets.PartitionOutcomes> {
+    return commitInTransaction(this.shards, this.around.image, commit);
   }
 
   /** Ends a transaction in one partition of the offsets topic, and answers once that is committed. */

@@ -1,4 +1,4 @@
-export { compilePattern, type Pattern } from './consumer/pattern.ts';
+export { compilePattern } from './consumer/pattern.ts';
 export { GroupCoordinator, OFFSETS_TOPIC, type Requester } from './group-coordinator.ts';
 export type { GroupSettings } from './group-settings.ts';
 export { occasionalWarning } from './runtime/occasional-warning.ts';
@@ -6,7 +6,6 @@ export { partitionFor } from './runtime/shards.ts';
 export { type TopicPartition, type Transaction, TRANSACTION_STATES } from './transactions/transaction.ts';
 export {
   checkTransactionalId,
-  type TransactionalProducer,
   TransactionCoordinator,
   TRANSACTIONS_TOPIC,
 } from './transactions/transaction-coordinator.ts';

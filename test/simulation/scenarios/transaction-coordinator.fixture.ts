@@ -24,7 +24,7 @@ import type { Cluster } from '../cluster.ts';
 import { batchesIn, recordOf, recordsIn } from '../stored-log.ts';
 import { TOPIC } from './replication.fixture.ts';
 
-export const TIMEOUT_MS = 20_000;
+const TIMEOUT_MS = 20_000;
 const transactionalId = 'biller';
 const groupId = 'billing';
 

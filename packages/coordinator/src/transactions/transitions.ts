@@ -13,7 +13,7 @@ export const NO_PRODUCER_ID_LEFT = refusal(
   'COORDINATOR_LOAD_IN_PROGRESS',
   'The controller has not granted this broker more producer ids yet.',
 );
-export const UNKNOWN_PRODUCER = refusal(
+const UNKNOWN_PRODUCER = refusal(
   'INVALID_PRODUCER_ID_MAPPING',
   'The transactional id is unknown, or belongs to another producer id.',
 );
