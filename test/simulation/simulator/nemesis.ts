@@ -8,13 +8,14 @@ import { diskFaults } from './disk-faults.ts';
 import { type Fault, networkFaults, processFaults, type Scene } from './faults.ts';
 import { ledgerFaults } from './ledgers/ledger-faults.ts';
 import { LEDGER_MOMENTS, watchForLedgerMoments } from './ledgers/ledger-moments.ts';
+import { stagedFaults } from './ledgers/staged-faults.ts';
 import { CLEANUP_MOMENTS, type Moment, MOMENTS, TRANSACTION_MOMENTS, watchForMoments } from './moments.ts';
 import type { Observer } from './observer.ts';
 import type { Plan } from './plan.ts';
 import { Supervisor } from './supervisor.ts';
 
 const COMMON_FAULTS = { ...processFaults, ...networkFaults, ...diskFaults, ...damageFaults };
-const FAULTS = { ...COMMON_FAULTS, ...ledgerFaults } satisfies Record<string, Fault>;
+const FAULTS = { ...COMMON_FAULTS, ...ledgerFaults, ...stagedFaults } satisfies Record<string, Fault>;
 type FaultName = keyof typeof FAULTS;
 
 /** Every seed has one fault that keeps a node's word from the others, and one that ends its process. */
@@ -68,6 +69,8 @@ export class Nemesis {
     if (plan.ledgers === undefined) return;
     const forBookies = Object.keys(ledgerFaults) as FaultName[];
     this.mix.push(dice.pick(forBookies), ...forBookies.filter(() => dice.oneIn(3)));
+    this.mix.push('a torn recovery');
+    if (plan.ledgers.hasSpare) this.mix.push('kill the bookie that is ahead');
     this.moments.splice(0, 3, 'a fence', ...Array.from({ length: 4 }, () => dice.pick(LEDGER_MOMENTS)));
     observer.add(
       'nemesis',

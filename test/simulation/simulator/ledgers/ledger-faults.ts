@@ -3,7 +3,6 @@ import type { ClusterNode } from '../../cluster-node.ts';
 import { flip } from '../damage-faults.ts';
 import { cutPower } from '../disk-faults.ts';
 import { cut, type Fault, oneWay, type Scene } from '../faults.ts';
-import { tearRecovery } from './torn-recovery.ts';
 
 export const ledgerFaults = {
   'power cut on all bookies': (_node, scene) => cutPower(scene.cluster.bookies, scene),
@@ -18,12 +17,24 @@ export const ledgerFaults = {
     });
   },
   "flip a bit in a bookie's file"(target, scene) {
-    const { dice, budget } = scene;
+    const { dice, budget, observer } = scene;
     const node = bookieNear(target, scene);
     const paths = ['bookie-journal', 'bookie-ledgers']
       .flatMap((directory) => node.files(directory, ''))
       .filter((path) => /\.(?:journal|entries|index)$/.test(path) && node.file(path)!.size > 0);
     if (!node.isReady || paths.length === 0 || !budget.spend('bookie data', [node])) return undefined;
+    // Most bytes are padding or dead, and the newest entries are the ones that recovery asks about.
+    const held = observer.ledgers.durableOn(node);
+    const live = observer.ledgers.live.flatMap(({ entries }) => entries.filter((entry) => held.has(entry)));
+    const aim = dice.pick([undefined, dice.pick(live), live.at(-1)])?.bytes;
+    const holder = aim && paths.find((path) => node.file(path)!.bytes.includes(aim));
+    if (holder)
+      return flip(
+        node,
+        holder,
+        node.file(holder)!.bytes.indexOf(aim) + dice.between(0, aim.length - 1),
+        scene,
+      );
     const path = dice.pick(paths);
     const { size } = node.file(path)!;
     return flip(node, path, dice.between(dice.oneIn(3) ? Math.max(0, size - 300) : 0, size - 1), scene);
@@ -41,7 +52,6 @@ export const ledgerFaults = {
     const node = bookieNear(target, scene);
     return controller && controller !== node ? cut(scene.cluster, oneWay([controller], [node])) : undefined;
   },
-  'a torn recovery': tearRecovery,
 } satisfies Record<string, Fault>;
 
 function bookieNear(node: ClusterNode, { cluster, dice }: Scene): ClusterNode {
