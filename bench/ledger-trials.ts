@@ -17,6 +17,7 @@ export type Kind = keyof typeof KINDS;
 
 export const LATENCY = { recordsPerSecond: 2000, seconds: 4, freezeAfterSeconds: 0.5 } as const;
 
+const THAW_SECONDS = 0.5;
 const MOVE_TIMEOUT_MS = 30_000;
 const MOVE_RETRY_MS = 2;
 
@@ -72,6 +73,8 @@ export class LedgerTrials {
       const [{ brokers }, bookies] = [await this.admin.describeCluster(), await this.admin.describeBookies()];
       return brokers.length === cluster.nodes.length && bookies.every(({ isLive }) => isLive);
     });
+    // Writes go on for a while, since only they show an owner that a bookie is back.
+    if (isFrozen) await load.latency(topic, LATENCY.recordsPerSecond, THAW_SECONDS);
     await this.discard(topic);
     return { p50Ms, p99Ms };
   }
@@ -83,8 +86,9 @@ export class LedgerTrials {
     const topic = await this.create({ assignment: [[1]], configs });
     const { ends } = await this.load.produce(topic, Math.ceil(bytes / topic.recordBytes));
     await this.quiet();
-    const ledger = only(await admin.describeLedgers({ topic: topic.name }));
-    if (ledger.state !== 'OPEN') throw new Error(`Ledger ${ledger.id} was sealed before the move.`);
+    const [ledger] = await admin.describeLedgers({ topic: topic.name });
+    if (ledger?.state !== 'OPEN')
+      throw new Error(`The ledger was sealed before the move: ${JSON.stringify(ledger)}`);
     const addedBefore = await this.addedBytes();
 
     const startMs = performance.now();

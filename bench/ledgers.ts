@@ -25,8 +25,8 @@ export async function measureLedgers(load: Load, plan: LedgersPlan): Promise<Led
     const trials = new LedgerTrials(cluster, admin, load);
     return {
       throughput: await measureThroughput(trials, plan),
-      latency: await measureLatency(trials, plan),
       moves: await measureMoves(trials, plan),
+      latency: await measureLatency(trials, plan),
     };
   } catch (cause) {
     throw new Error(`Lograft failed.\n${cluster.logTails(15)}`, { cause });
