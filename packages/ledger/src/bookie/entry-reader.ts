@@ -4,7 +4,7 @@ import type { Entry } from '../entry.ts';
 import type { EntryLog, Span } from './entry-log.ts';
 import type { EntryTable } from './entry-table.ts';
 import type { Holdings } from './holdings.ts';
-import { type Copy, entryIn } from './record.ts';
+import { type Copy, entryIn, RECORD_HEADER_BYTES } from './record.ts';
 import type { WriteCache } from './write-cache.ts';
 
 /** How far back from a ledger's last entry to look for an intact one. */
@@ -122,7 +122,7 @@ export class EntryReader {
         for (const copy of table.copies(entryId, entryId + 1)) untried.push({ ...copy, log });
       }
       const known = cached[0] ?? untried[0];
-      totalBytes += known?.sizeBytes ?? 0;
+      if (known !== undefined) totalBytes += known.sizeBytes - RECORD_HEADER_BYTES;
       if (totalBytes > maxBytes && searches.length > 0) break;
       let entry: Entry | undefined;
       for (const { position, sizeBytes } of cached)
