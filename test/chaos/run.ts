@@ -22,9 +22,11 @@ const TOPIC = { partitions: 6, replicas: 3, recordBytes: 512 };
 const TOPIC_SETTINGS: Record<StorageMode, Settings> = {
   isr: { 'min.insync.replicas': 2, 'segment.bytes': 1_048_576 },
   // A roll every few seconds, so that faults meet some.
-  ledger: { 'storage.mode': 'ledger', 'ledger.max.entries': 300 },
+  ledger: { 'storage.mode': 'ledger', 'ledger.max.entries': 150 },
 };
-const STREAM = { producers: 2, consumers: 2, recordsPerSecond: 300 };
+const STREAM = { producers: 2, consumers: 2 };
+/** Of each producer, shared among the modes. */
+const RECORDS_PER_SECOND = 300;
 
 /** What a run counts in the nodes' logs, to show that its faults bit. */
 const LOGGED = {
@@ -79,7 +81,7 @@ async function harmAndJudge(
     await createTopic(cluster, mode, { ...shape, configs: TOPIC_SETTINGS[mode] });
     await load.stream(
       { ...TOPIC, name: mode, brokers: network.bootstrapServers },
-      { ...STREAM, acks: options.acks },
+      { ...STREAM, recordsPerSecond: RECORDS_PER_SECOND / streams.length, acks: options.acks },
     );
   }
   const transactor = streams[0]!.load;

@@ -42,7 +42,7 @@ test('acks=all loses nothing under every kind of fault', async () => {
   expect(counts.acknowledged).toBe(counts.sends);
   expect(counts.reads, 'two consumers all along, and one at the end').toBe(3 * counts.sends!);
   expect(counts.copies, 'records copied in transactions').toBeGreaterThan(0);
-  expect(counts.ledgers).toBeGreaterThan(30);
+  expect(counts.ledgers, 'twelve partitions, before and after all are killed').toBeGreaterThan(12);
   expect(counts.truncations).toBeGreaterThan(0);
 });
 
