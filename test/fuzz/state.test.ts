@@ -65,7 +65,7 @@ test('a damaged snapshot of producers is refused, or gives a state that works', 
     }
     outcomes.add('read');
     const header = pick(random, headers);
-    state.check(header, false);
+    state.check({ header }, false);
     state.apply(header);
     state.expire(1000);
     state.restore(state.snapshot());

@@ -4,7 +4,6 @@ export * from './ledgers/index.ts';
 export { defaultMinInsync, effectiveMinInsync } from './min-insync.ts';
 export {
   ALL_BROKERS,
-  type BrokerState,
   Election,
   encodeRecords,
   type MetadataRecord,

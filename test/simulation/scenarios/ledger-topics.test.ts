@@ -14,7 +14,7 @@ function verbs(cluster: Cluster) {
       cluster.run(cluster.admin.createTopic({ name, configs, ...rest })),
     alter: (resource, changes) => cluster.run(cluster.admin.alterConfigs(resource, changes)),
     isLedger: (name: string) => cluster.image!.topicNamed(name)!.isLedger,
-    async described(topic: string) {
+    described: async (topic: string) => {
       await cluster.settle();
       const entries = await cluster.run(cluster.admin.describeConfigs({ topic }));
       return Object.fromEntries(entries.map(({ name, value }) => [name, value]));

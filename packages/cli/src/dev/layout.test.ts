@@ -38,3 +38,18 @@ test('only the listener for clients leaves loopback, and the greeting warns of i
   expect(greeting(layout, 'data')).toMatch(/broker:1\n.*whoever can reach/s);
   expect(greeting({ ...layout, host: 'localhost' }, 'data')).not.toContain('whoever');
 });
+
+test('every node is a bookie, and --storage gives the default mode', () => {
+  const layout = {
+    host: 'localhost',
+    advertisedHost: '127.0.0.1',
+    ports: [1, 2],
+    internalPorts: [3, 4],
+    voterPorts: [5],
+  };
+  const nodes = [configure(layout, 0, 'data'), configure(layout, 1, 'data', 'ledger')];
+  expect(nodes.map(({ isBookie, settings }) => [isBookie, settings.get('log.storage.mode')])).toEqual([
+    [true, undefined],
+    [true, 'ledger'],
+  ]);
+});

@@ -9,7 +9,7 @@ import { type CopierParts, LedgerCopier, sharesOf, type Tally } from './ledger-c
 
 const MAX_READ_BYTES = 1024 * 1024;
 /** A ledger that could not be completed is tried again after twice as many ticks each time, up to this many. */
-const MAX_RETRY_TICKS = 256;
+const MAX_RETRY_TICKS = 64;
 
 interface RepairConfig extends BookiesConfig {
   readonly bookieAuditIntervalMs: number;
@@ -100,7 +100,7 @@ export class SelfRepair {
     // A lost index does not say which ledgers it was of.
     if (store.damageCount !== this.seenDamageCount) this.findings.clear();
     const bookies = [...ledgers.bookies.values()]
-      .map(({ isLive, isReadOnly }) => `${isLive}${isReadOnly}`)
+      .map(({ epoch, isLive, isReadOnly }) => `${epoch} ${isLive} ${isReadOnly}`)
       .join();
     const isWorthRetry = bookies !== this.seenBookies;
     this.seenBookies = bookies;

@@ -25,7 +25,7 @@ function draw(
   );
 }
 
-const kinds = (ensembles) => [...new Set(ensembles.map((ids) => ids?.toSorted().join('')))].sort();
+const kinds = (ensembles) => [...new Set(ensembles.map((ids) => ids?.toSorted().join('')))];
 const shareOf = (ensembles, id) => ensembles.filter((ids) => ids.includes(id)).length / ensembles.length;
 
 test('only healthy bookies are chosen while there are enough, each once', () => {
@@ -36,7 +36,7 @@ test('only healthy bookies are chosen while there are enough, each once', () => 
 test('an ensemble takes as many racks as it can, and neighbours are on different ones', () => {
   const onRacks = (racks: string, quorums) =>
     draw(
-      [...racks].map((rack) => ({ rack })),
+      racks.split('').map((rack) => ({ rack })),
       quorums,
     ).map((ids) => ids.map((id) => racks[id]));
   expect(kinds(onRacks('aaaabc', [3, 3, 2]))).toEqual(['abc']);
