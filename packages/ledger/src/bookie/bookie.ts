@@ -4,6 +4,7 @@ import type { Service } from '@lograft/protocol';
 import type { Entry } from '../entry.ts';
 import type { BookieConfig } from './config.ts';
 import { Directories } from './directories.ts';
+import { namesBookie } from './standing.ts';
 import { bookieServices, type Serving } from './services.ts';
 import { Store, type StoreHost } from './store.ts';
 import { Upkeep } from './upkeep.ts';
@@ -40,9 +41,14 @@ export class Bookie {
     return { isReadOnly: space?.isReadOnly ?? true, freeBytes: space?.freeBytes ?? 0 };
   }
 
-  /** Those with an entry of which no copy here is intact, until it is stored again or collected. */
+  /** Those with an entry of which no copy here is intact, and the open ones here of which it may have lost some. */
   get damagedLedgerIds(): number[] {
-    return [...(this.store?.holdings.damaged.keys() ?? [])];
+    const ids = new Set(this.store?.holdings.damaged.keys());
+    for (const ledger of this.ledgers.byId.values()) {
+      if (ledger.id >= (this.store?.holdings.doubtedBelow ?? 0)) break;
+      if (ledger.sealed === null && namesBookie(ledger, this.config.nodeId)) ids.add(ledger.id);
+    }
+    return [...ids];
   }
 
   /** Rises whenever the bookie finds that it holds less than it thought. */

@@ -37,7 +37,8 @@ export async function readCheckpoint(
 ): Promise<Checkpoint | undefined> {
   try {
     const body = await readSealedFile(disk, checkpointPath(directory), FORMAT);
-    return body && schema.decode(body);
+    const checkpoint = body && schema.decode(body);
+    return checkpoint && isPlausible(checkpoint) ? checkpoint : undefined;
   } catch (error) {
     if (error instanceof DamagedFileError) return undefined;
     throw error;
@@ -53,4 +54,9 @@ export function salvagingCheckpoint(names: readonly string[], mark: number): Che
   }
   const logs = [...sizes].map(([id, sizeBytes]) => ({ id, sizeBytes }));
   return { mark, logs, fenced: [], doubtedBelow: 0, reclaimedBytes: 0 };
+}
+
+function isPlausible({ mark, logs, reclaimedBytes }: Checkpoint): boolean {
+  const counts = [mark, reclaimedBytes, ...logs.flatMap(({ id, sizeBytes }) => [id, sizeBytes])];
+  return counts.every((count) => count >= 0 && count < Number.MAX_SAFE_INTEGER / 2);
 }

@@ -53,7 +53,8 @@ export class Checkpointer {
       const install = await this.writeJournaled(mark);
       install?.();
       holdings.forgetJournaledBefore(mark);
-      holdings.markedJournalBytes -= markedJournalBytes;
+      // What was collected during the write is in the log now, and is marked there.
+      holdings.markedJournalBytes = 0;
       this.reclaimedBytes += markedJournalBytes;
       this.mark = mark;
       cache.release(mark, journal.end);

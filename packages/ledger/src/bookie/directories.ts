@@ -1,10 +1,11 @@
 // Every directory of a bookie says which store it is part of. Unless all the parts of one store are there, entries and
 // fences may be missing, so the bookie becomes another store, of which nobody expects any.
-import { type DirectoryLock, DiskError, type Host, OperatorError, randomUuid } from '@lograft/host';
+import { type DirectoryLock, type Host, randomUuid } from '@lograft/host';
 import { int32, type ReadStruct, Schema, string, uuid } from '@lograft/protocol';
 import { readSealedFile, writeSealedFile } from '@lograft/storage';
 import { salvagingCheckpoint, writeCheckpoint } from './checkpoint-file.ts';
 import type { BookieConfig } from './config.ts';
+import { explained, refusal } from './failures.ts';
 import { identityPath, journalPath, journalsAmong, parseLogName } from './file-names.ts';
 
 const FORMAT = { magic: 'LGBK', version: 1, isDoubled: true };
@@ -135,18 +136,4 @@ async function resetJournal({ disk }: DirectoryHost, journal: Directory, logName
 
 function holdsEntries({ names }: Directory): boolean {
   return names.some((name) => parseLogName(name) !== undefined);
-}
-
-function refusal(path: string, fault: string): OperatorError {
-  return new OperatorError(`The bookie's directory ${path} ${fault}.`);
-}
-
-function explained<Result>(path: string, task: Promise<Result>): Promise<Result> {
-  return task.catch((error: unknown) => {
-    if (!(error instanceof DiskError)) throw error;
-    throw refusal(
-      path,
-      error.code === 'ELOCKED' ? 'is in use by another process' : `cannot be used: ${error.message}`,
-    );
-  });
 }

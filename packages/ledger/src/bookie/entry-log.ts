@@ -1,8 +1,9 @@
 // An entry log holds records of many ledgers, in runs of one ledger each. Its index says where they are.
-import { DiskError, type Logger } from '@lograft/host';
+import type { Logger } from '@lograft/host';
 import { type LogDisk, seal, SharedFile } from '@lograft/storage';
 import type { LRUCache } from 'lru-cache';
 import { EntryTable, tableFor } from './entry-table.ts';
+import { ignoreDiskError } from './failures.ts';
 import { entryLogPath, indexPath } from './file-names.ts';
 import { encodeIndex, readSummaries, readTable, type TableSummary } from './index-file.ts';
 import { type Copy, RECORD_HEADER_BYTES, recordsIn } from './record.ts';
@@ -23,8 +24,8 @@ export interface LogParts {
   readonly disk: LogDisk;
   readonly logger: Logger;
   readonly tables: LRUCache<Span, EntryTable>;
-  /** Entries of ledgers with lower ids were here, and which they were is no longer known. */
-  readonly onLoss: (belowLedgerId: number) => void;
+  /** Entries were here, and which is no longer known: some of that span, or with none given, of any ledger. */
+  readonly onLoss: (span?: Span) => void;
 }
 
 export class EntryLog {
@@ -33,6 +34,9 @@ export class EntryLog {
   readonly spans = new Map<number, Span>();
   /** As far as its index goes. */
   sizeBytes = 0;
+  /** This and `rowCount` are summed over the spans. */
+  liveBytes = 0;
+  rowCount = 0;
   scrubbedAtMs = -Infinity;
   /** Compaction gives it a new one. */
   isIndexDamaged = false;
@@ -52,16 +56,11 @@ export class EntryLog {
     return indexPath(this.directory, this.id, this.sizeBytes);
   }
 
-  get liveBytes(): number {
-    let sum = 0;
-    for (const { recordBytes } of this.spans.values()) sum += recordBytes;
-    return sum;
-  }
-
-  get rowCount(): number {
-    let sum = 0;
-    for (const { rowCount } of this.spans.values()) sum += rowCount;
-    return sum;
+  /** Its records stay in the file until the log is compacted or removed. */
+  dropSpan({ ledgerId, recordBytes, rowCount }: Span): void {
+    this.spans.delete(ledgerId);
+    this.liveBytes -= recordBytes;
+    this.rowCount -= rowCount;
   }
 
   /** Takes the index of that size for its own. The last one must be unused, as it is while its tables are kept. */
@@ -74,6 +73,8 @@ export class EntryLog {
       this.sizeBytes = sizeBytes;
       this.index = new SharedFile(this.parts.disk, this.indexPath);
     }
+    this.liveBytes = summaries.reduce((sum, { recordBytes }) => sum + recordBytes, 0);
+    this.rowCount = summaries.reduce((sum, { rowCount }) => sum + rowCount, 0);
     this.spans.clear();
     for (const summary of summaries)
       this.spans.set(summary.ledgerId, { ...summary, log: this, table: tables?.get(summary.ledgerId) });
@@ -82,11 +83,11 @@ export class EntryLog {
   /** Learns what the log holds from its index, or failing that from its records. */
   async load(sizeBytes: number): Promise<void> {
     this.describe(sizeBytes, []);
-    const summaries = await readSummaries(this.index, this.id);
+    const summaries = await readSummaries(this.index, this.id).catch(ignoreDiskError);
     if (summaries !== undefined) return this.describe(sizeBytes, summaries);
     const { tables, isWhole } = await this.scan();
     this.describe(sizeBytes, encodeIndex(this.id, tables).summaries, tables);
-    if (!isWhole) this.parts.onLoss(Infinity);
+    if (!isWhole) this.parts.onLoss();
   }
 
   /** For a log that is appended to no more. */
@@ -98,9 +99,7 @@ export class EntryLog {
   async tableOf(span: Span): Promise<EntryTable> {
     const known = span.table ?? this.parts.tables.get(span);
     if (known !== undefined) return known;
-    const table = await readTable(this.index, span).catch((error: unknown) => {
-      if (!(error instanceof DiskError)) throw error;
-    });
+    const table = await readTable(this.index, span).catch(ignoreDiskError);
     if (table) {
       this.parts.tables.set(span, table);
       return table;
@@ -160,7 +159,7 @@ export class EntryLog {
     const { tables } = await this.scan();
     for (const span of this.spans.values()) {
       span.table = tables.get(span.ledgerId) ?? new EntryTable();
-      if (span.table.rowCount < span.rowCount) this.parts.onLoss(span.ledgerId + 1);
+      if (span.table.rowCount < span.rowCount) this.parts.onLoss(span);
     }
   }
 

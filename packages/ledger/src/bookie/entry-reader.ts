@@ -1,8 +1,7 @@
-import { DiskError } from '@lograft/host';
-import { LogClosedError } from '@lograft/storage';
 import type { Entry } from '../entry.ts';
 import type { EntryLog, Span } from './entry-log.ts';
 import type { EntryTable } from './entry-table.ts';
+import { ignoreUnreadable } from './failures.ts';
 import type { Holdings } from './holdings.ts';
 import { type Copy, entryIn, RECORD_HEADER_BYTES } from './record.ts';
 import type { WriteCache } from './write-cache.ts';
@@ -154,9 +153,4 @@ export class EntryReader {
       }
     }
   }
-}
-
-export function ignoreUnreadable(error: unknown): undefined {
-  if (error instanceof DiskError || error instanceof LogClosedError) return undefined;
-  throw error;
 }

@@ -1,6 +1,6 @@
 import type { Host } from '@lograft/host';
 import type { BookieConfig } from './config.ts';
-import { ignoreUnreadable } from './entry-reader.ts';
+import { ignoreDiskError } from './failures.ts';
 
 /** So that a disk at the threshold does not flap. */
 const RESUME_RATIO = 1.25;
@@ -43,7 +43,7 @@ export class FreeSpace {
 
   async capacityBytes(): Promise<number> {
     const sizes = await Promise.all(
-      this.config.ledgerDirectories.map((each) => this.host.disk.capacityBytes(each).catch(ignoreUnreadable)),
+      this.config.ledgerDirectories.map((each) => this.host.disk.capacityBytes(each).catch(ignoreDiskError)),
     );
     return sizes.reduce((sum: number, size) => sum + (size ?? 0), 0);
   }
@@ -66,7 +66,7 @@ export class FreeSpace {
     const { journalDirectory, ledgerDirectories, diskReserveBytes } = this.config;
     await Promise.all(
       [journalDirectory, ...ledgerDirectories].map(async (directory) => {
-        const freeBytes = await this.host.disk.freeBytes(directory).catch(ignoreUnreadable);
+        const freeBytes = await this.host.disk.freeBytes(directory).catch(ignoreDiskError);
         if (freeBytes !== undefined) this.freeByDirectory.set(directory, freeBytes);
       }),
     );

@@ -81,7 +81,7 @@ export class Holdings {
 
   /** Forgets a ledger's entries, which leaves their space to be reclaimed. */
   collect(ledgerId: number): void {
-    for (const { log } of this.spansOf(ledgerId)) log.spans.delete(ledgerId);
+    for (const span of this.spansOf(ledgerId)) span.log.dropSpan(span);
     this.markedJournalBytes += this.journaled.get(ledgerId)?.recordBytes ?? 0;
     this.spansByLedger.delete(ledgerId);
     this.journaled.delete(ledgerId);
@@ -102,8 +102,10 @@ export class Holdings {
     if (entryIds?.delete(entryId) && entryIds.size === 0) this.damaged.delete(ledgerId);
   }
 
-  noteLoss(belowLedgerId: number): void {
-    this.damageCount += 1;
+  /** Of a span's later entries, or else of anything. */
+  noteLoss(span?: Span): void {
+    if (span !== undefined) this.noteDamaged(span.ledgerId, span.lastEntry);
+    const belowLedgerId = (span?.ledgerId ?? Infinity) + 1;
     if (belowLedgerId <= this.doubtedBelow) return;
     this.doubtedBelow = belowLedgerId;
     this.logger.error(

@@ -48,7 +48,10 @@ export function readSummaries(index: SharedFile, logId: number): Promise<TableSu
     await file.read(bytes, LENGTH_BYTES);
     try {
       const directory = directorySchema.decode(unseal(index.path, FORMAT, bytes));
-      return directory.logId === logId ? placed(directory.tables, bytes.length) : undefined;
+      const summaries = placed(directory.tables, bytes.length);
+      const fits = ({ tablePosition, rowCount }: TableSummary): boolean =>
+        rowCount > 0 && tablePosition + rowCount * ROW_BYTES <= fileBytes;
+      return directory.logId === logId && summaries.every(fits) ? summaries : undefined;
     } catch (error) {
       if (error instanceof DamagedFileError) return undefined;
       throw error;

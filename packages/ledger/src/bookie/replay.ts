@@ -45,7 +45,7 @@ export async function replay(parts: StoreParts): Promise<Replayed> {
       journals[0] ?? 0,
     );
   holdings.doubtedBelow = checkpoint.doubtedBelow;
-  if (stored === undefined) holdings.noteLoss(Infinity);
+  if (stored === undefined) holdings.noteLoss();
   for (const ledgerId of checkpoint.fenced) holdings.fenced.add(ledgerId);
 
   const files = listings.flatMap(({ path: directory, names }) =>
@@ -87,7 +87,7 @@ async function loadLogs(
 ): Promise<void> {
   const load = async ({ id, sizeBytes }: Checkpoint['logs'][number]): Promise<void> => {
     const directory = directoryById.get(id);
-    if (directory === undefined) return parts.holdings.noteLoss(Infinity);
+    if (directory === undefined) return parts.holdings.noteLoss();
     const log = new EntryLog(parts, directory, id);
     const [fileBytes = 0] = await Promise.all([parts.disk.size(log.file.path), log.load(sizeBytes)]);
     parts.holdings.addLog(log);
@@ -112,7 +112,7 @@ async function replayJournal(
   const needed = journals.filter((basePosition) => basePosition >= mark);
   let last: LastJournal = { basePosition: mark, end: mark, lastFrame: undefined };
   let recordCount = 0;
-  if (needed.length === 0) holdings.noteLoss(Infinity);
+  if (needed.length === 0) holdings.noteLoss();
   for (const basePosition of needed) {
     const path = journalPath(config.journalDirectory, basePosition);
     const bytes = (await readWholeFile(disk, path)) ?? Buffer.alloc(0);
@@ -123,7 +123,7 @@ async function replayJournal(
       salt,
       isLast,
     });
-    if (hasLoss || basePosition !== last.end) holdings.noteLoss(Infinity);
+    if (hasLoss || basePosition !== last.end) holdings.noteLoss();
     cache.write(bytes.subarray(0, sizeBytes), basePosition);
     for (const record of records)
       replayRecord(holdings, record, bytes.subarray(record.position - basePosition));

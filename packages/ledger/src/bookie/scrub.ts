@@ -1,6 +1,7 @@
 import type { Pacer } from '@lograft/storage';
 import type { EntryLog } from './entry-log.ts';
-import { type EntryReader, ignoreUnreadable } from './entry-reader.ts';
+import type { EntryReader } from './entry-reader.ts';
+import { ignoreDiskError } from './failures.ts';
 import { entryIn } from './record.ts';
 
 /** Checks every entry of a log. The reader looks for other copies of a bad one, and notes the damage if there is none. */
@@ -9,7 +10,7 @@ export async function scrub(log: EntryLog, reader: EntryReader, pacer: Pacer): P
     const { ledgerId } = span;
     for await (const copies of log.chunksOf(span)) {
       if (!log.spans.has(ledgerId)) break;
-      const records = await log.read(copies).catch(ignoreUnreadable);
+      const records = await log.read(copies).catch(ignoreDiskError);
       for (const [at, { entryId, sizeBytes }] of copies.entries()) {
         const record = records?.[at];
         if (record !== undefined && entryIn(record, ledgerId, entryId) !== undefined) continue;

@@ -15,8 +15,9 @@ import {
   Status,
 } from '../bookie-apis.ts';
 import { parseEntry } from '../entry.ts';
+import { hasEnded } from './standing.ts';
 import type { Store } from './store.ts';
-import { hasEnded, type Upkeep } from './upkeep.ts';
+import type { Upkeep } from './upkeep.ts';
 
 /** The most that one read returns, whatever it asks for. A larger first entry still comes whole. */
 const MAX_READ_BYTES = 16 * 1024 * 1024;

@@ -6,6 +6,7 @@ import { Checkpointer } from './checkpointer.ts';
 import type { BookieConfig } from './config.ts';
 import { EntryReader } from './entry-reader.ts';
 import { ROW_BYTES } from './entry-table.ts';
+import { explained } from './failures.ts';
 import { FreeSpace } from './free-space.ts';
 import { Holdings } from './holdings.ts';
 import { saltOf } from './journal-frame.ts';
@@ -52,9 +53,14 @@ export class Store {
         maxSize: config.indexCacheBytes,
         sizeCalculation: ({ rowCount }) => TABLE_OVERHEAD_BYTES + rowCount * ROW_BYTES,
       }),
-      onLoss: (belowLedgerId) => holdings.noteLoss(belowLedgerId),
+      onLoss: (span) => holdings.noteLoss(span),
     };
-    const store = new Store(host, id, parts, await replay(parts));
+    const store = new Store(
+      host,
+      id,
+      parts,
+      await explained([config.journalDirectory, ...config.ledgerDirectories].join(' or '), replay(parts)),
+    );
     await store.space.measure();
     return store;
   }

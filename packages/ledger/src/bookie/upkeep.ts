@@ -1,11 +1,12 @@
 // A store's background work: collecting ledgers, reclaiming their space, flushing when writes are few, and scrubbing.
 import type { Timer } from '@lograft/host';
-import type { LedgerImage, LedgerState } from '@lograft/metadata';
+import type { LedgerImage } from '@lograft/metadata';
 import { Interruption, LogClosedError, Pacer } from '@lograft/storage';
 import { chooseSources, compact } from './compaction.ts';
 import type { BookieConfig } from './config.ts';
 import type { EntryLog } from './entry-log.ts';
 import { scrub } from './scrub.ts';
+import { hasEnded, isCollectable } from './standing.ts';
 import type { Store, StoreHost } from './store.ts';
 
 const READ_ONLY_LIVE_RATIO = 0.9;
@@ -41,11 +42,8 @@ export class Upkeep {
     const { revision, arrivalCount } = this.collectedAt;
     if (revision === ledgers.revision && arrivalCount === holdings.arrivalCount) return;
     this.collectedAt = { revision: ledgers.revision, arrivalCount: holdings.arrivalCount };
-    for (const ledgerId of holdings.ledgerIds) {
-      const ledger = ledgers.byId.get(ledgerId);
-      if (ledger ? ledger.sealed !== null && !names(ledger, config.nodeId) : ledgers.wasDeleted(ledgerId))
-        holdings.collect(ledgerId);
-    }
+    for (const ledgerId of holdings.ledgerIds)
+      if (isCollectable(ledgers, ledgerId, config.nodeId)) holdings.collect(ledgerId);
     for (const ledgerId of holdings.fenced) if (hasEnded(ledgers, ledgerId)) holdings.fenced.delete(ledgerId);
   }
 
@@ -137,18 +135,4 @@ export class Upkeep {
       if (!(error instanceof Interruption || error instanceof LogClosedError)) this.store.report(error, task);
     }
   }
-}
-
-/** Sealed or deleted. */
-export function hasEnded(ledgers: LedgerImage, ledgerId: number): boolean {
-  const ledger = ledgers.byId.get(ledgerId);
-  return ledger === undefined ? ledgers.wasDeleted(ledgerId) : ledger.sealed !== null;
-}
-
-/** Under any store: what is left of a former one is kept for as long as that one's place is not filled. */
-function names({ fragments, successions }: LedgerState, nodeId: number): boolean {
-  return (
-    fragments.some(({ ensemble }) => ensemble.some(({ bookieId }) => bookieId === nodeId)) ||
-    successions.some(({ successor }) => successor.bookieId === nodeId)
-  );
 }
