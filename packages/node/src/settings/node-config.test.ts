@@ -52,6 +52,7 @@ test('settings like those that Kafka ships found a one-node cluster, and name wh
       'listeners=PLAINTEXT://:9092,CONTROLLER://:9093 inter.broker.listener.name=PLAINTEXT ' +
       'advertised.listeners=PLAINTEXT://localhost:9092,CONTROLLER://localhost:9093 ' +
       'listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL ' +
+      'transaction.state.log.replication.factor=1 transaction.state.log.min.isr=1 ' +
       'num.io.threads=8 share.coordinator.state.topic.min.isr=1 log.retention.hours=168 log.segment.bytes=1073741824',
   );
   expect(config.voters).toEqual([{ nodeId: 1, endpoint: { host: 'localhost', port: 9093 } }]);
