@@ -13,7 +13,7 @@ export function delayTransactionPeers(workload: Workload): void {
   const { cluster, observer, plan } = workload;
   const dice = new Dice(cluster.world.random, 'late peers');
   const answerDelayMs = (apiKey: number) =>
-    apiKey === EnlistPartitions.key && !workload.isOver && dice.oneIn(3) ? dice.between(1, 50) : 0;
+    apiKey === EnlistPartitions.key && !workload.isOver && dice.oneIn(2) ? dice.between(1, 50) : 0;
   const requestDelayMs = (apiKey: number) => {
     if (apiKey !== AppendMarkers.key || workload.isOver || !dice.oneIn(12)) return 0;
     observer.tell('onMarkersHeld');

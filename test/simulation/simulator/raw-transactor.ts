@@ -46,6 +46,7 @@ export class RawTransactor {
   private readonly stragglers: Promise<void>[] = [];
   /** A request of this epoch may yet arrive. In the older protocol it would join the next transaction. */
   private isEpochSpent = false;
+  private idCount = 0;
 
   constructor(
     private readonly actor: Actor,
@@ -74,7 +75,7 @@ export class RawTransactor {
   private async takeOver(): Promise<TransactionalEpoch | undefined> {
     const { actor, protocol, transactionTimeoutMs } = this;
     while (!actor.workload.isOver) {
-      const options = { protocol, transactionalId: actor.name, transactionTimeoutMs };
+      const options = { protocol, transactionalId: `${actor.name}.${this.idCount}`, transactionTimeoutMs };
       const epoch = await TransactionalEpoch.take(actor.raw, this.coordinator, options);
       this.isEpochSpent = false;
       if (epoch !== undefined) return epoch;
@@ -89,6 +90,9 @@ export class RawTransactor {
     transaction: Transaction,
   ): Promise<TransactionalEpoch | undefined> {
     const { dice, raw, host, workload } = this.actor;
+    const ending = dice.pick(ENDINGS);
+    // Only the first write to a partition is checked with the coordinator.
+    if (ending === 'abort early' && dice.oneIn(2)) return this.abortEarly(epoch, transaction);
     for (let count = dice.between(1, 3); count > 0; count--) {
       const write = await this.prepareWrite(epoch, transaction);
       if (write === undefined || (await this.retry(() => write(raw))) !== 'NONE') return undefined;
@@ -102,18 +106,25 @@ export class RawTransactor {
       return undefined;
     }
 
-    const ending = dice.pick(ENDINGS);
     if (ending === 'be replaced') return this.beReplaced(epoch, transaction);
-    const late = ending === 'abort early' ? await this.prepareWrite(epoch, transaction) : undefined;
-    if (late !== undefined) {
-      this.straggle('Produce', () => late(this.straggler));
-      await this.actor.pause(10);
-    }
-    const outcome = ending === 'commit' ? 'commit' : 'abort';
-    const { next } = await this.end(epoch, transaction, outcome);
+    if (ending === 'abort early') return this.abortEarly(epoch, transaction);
+    const { next } = await this.end(epoch, transaction, ending);
     if (dice.oneIn(8))
-      this.straggle('EndTxn', async () => (await epoch.end(this.straggler, this.coordinator, outcome)).error);
+      this.straggle('EndTxn', async () => (await epoch.end(this.straggler, this.coordinator, ending)).error);
     return next;
+  }
+
+  /** With a write still on its way. */
+  private async abortEarly(epoch: TransactionalEpoch, transaction: Transaction) {
+    const late = await this.prepareWrite(epoch, transaction);
+    if (late === undefined) return undefined;
+    this.straggle('Produce', () => late(this.straggler));
+    await this.actor.pause(10);
+    const { next } = await this.end(epoch, transaction, 'abort');
+    if (this.actor.dice.oneIn(3)) return next;
+    // The id's next marker would end a transaction that the late write has left hanging, and so hide it.
+    this.idCount += 1;
+    return undefined;
   }
 
   /** The old epoch writes once more, and asks to commit, while the new one is at work. */
