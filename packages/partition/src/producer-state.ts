@@ -77,7 +77,7 @@ export class ProducerState implements DerivedState {
     if (this.producers.size > MAX_PRODUCERS) this.forgetWhile(() => this.producers.size > MAX_PRODUCERS);
   }
 
-  /** Whether a producer's sequence or epoch rests on the batch. Compaction keeps such headers, for replicas yet to copy them. */
+  /** Whether a sequence or an epoch rests on the batch. Compaction keeps such headers, for replicas yet to copy them. */
   remembers({ producerId, baseOffset }: BatchHeader): boolean {
     const producer = this.producers.get(producerId);
     if (producer === undefined) return false;

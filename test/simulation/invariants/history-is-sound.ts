@@ -7,7 +7,10 @@ export const historyIsSound: Invariant = {
   watch: ({ partitions }) => ({ atEnd: (history) => anomalyIn(history, partitions) }),
 };
 
-/** The first, of these kinds or of any. A record that may have been removed need not have been read, and a reader may pass over it. */
+/**
+ * The first, of these kinds or of any. A record that may have been removed need not have been read, and a reader
+ * may pass over it.
+ */
 export function anomalyIn(
   history: History,
   partitions: readonly PartitionRecord[],

@@ -91,7 +91,7 @@ export class PartitionRecord {
     }
   }
 
-  /** Whether compaction may take the committed record here: a later one has its key, or it is a tombstone, a marker, or aborted. */
+  /** Whether compaction may take the committed record here: it is replaced, aborted, a tombstone or a marker. */
   isObsolete(offset: number): boolean {
     const { key, isTombstone = false, transaction } = this.committed[offset] ?? {};
     const outcome = this.transactions.outcomeAt(offset);

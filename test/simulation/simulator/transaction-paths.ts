@@ -6,6 +6,7 @@ export const TRANSACTION_PATHS = [
   'transaction committed in a partition',
   'transaction aborted in a partition',
   'offsets committed in a transaction',
+  'transaction committed across both storage modes',
   'marker with nothing to end',
   'late transactional write refused',
   'late EndTxn refused',
@@ -30,6 +31,14 @@ export function watchTransactionPaths(
         if (!transactions.at.has(offset)) note('marker with nothing to end');
         else if (marker === 'abort') note('transaction aborted in a partition');
         else note(isInternal ? 'offsets committed in a transaction' : 'transaction committed in a partition');
+      }
+    },
+    atEnd({ sends, transactions = [] }) {
+      const ledgers = new Set(partitions.filter(({ isLedger }) => isLedger).map(({ name }) => name));
+      for (const { name, outcome } of ledgers.size > 0 ? transactions : []) {
+        const own = sends.filter(({ transaction }) => transaction === name);
+        if (outcome === 'committed' && new Set(own.map(({ partition }) => ledgers.has(partition))).size > 1)
+          note('transaction committed across both storage modes');
       }
     },
     onLateRequest(api, error) {

@@ -73,7 +73,7 @@ export function recordLine(header: BatchHeader, record: BatchRecord, withContent
 }
 
 /** The key and the value each start with a version of two bytes. */
-function markerFields({ key, value }: BatchRecord): Record<string, string | number> {
+export function markerFields({ key, value }: BatchRecord): Record<string, string | number> {
   if (key === null || value === null || key.length < 4 || value.length < 6) return {};
   const endTxnMarker = TRANSACTION_MARKERS[key.readInt16BE(2)];
   return endTxnMarker === undefined ? {} : { endTxnMarker, coordinatorEpoch: value.readInt32BE(2) };

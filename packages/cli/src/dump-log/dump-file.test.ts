@@ -2,7 +2,7 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createNodeHost } from '@lograft/host/node';
-import { buildBatch, stampPosition } from '@lograft/protocol';
+import { buildBatch, buildMarker, stampPosition } from '@lograft/protocol';
 import { afterAll, expect, test } from 'vitest';
 import { dumpFile } from './dump-file.ts';
 import { jsonLine, textLine } from './findings.ts';
@@ -51,6 +51,23 @@ test("a segment has Kafka's lines", async () => {
     ],
     damage: [],
   });
+});
+
+test("a marker shows its outcome and its coordinator's epoch, and no contents", async () => {
+  const marker = buildMarker(
+    { producerId: 7n, producerEpoch: 1, coordinatorEpoch: 4, isCommit: false },
+    1000,
+  );
+  stampPosition(marker, 10, 3);
+  expect((await dump('.log', marker, true)).lines.slice(1)).toEqual([
+    expect.stringContaining(
+      'producerId: 7 producerEpoch: 1 partitionLeaderEpoch: 3 isTransactional: true isControl: true',
+    ),
+    '| offset: 10 CreateTime: 1000 keySize: 4 valueSize: 6 sequence: -1 headerKeys: [] endTxnMarker: ABORT coordinatorEpoch: 4',
+  ]);
+  const record = JSON.parse((await dump('.log', marker, true, jsonLine)).lines[2]);
+  expect(record).toMatchObject({ endTxnMarker: 'ABORT', coordinatorEpoch: 4 });
+  expect(record).not.toHaveProperty('value');
 });
 
 test('as JSON, each finding is a line that names its file', async () => {

@@ -7,6 +7,7 @@ import { toJson } from '../report.ts';
 import {
   batchLine,
   deleteHorizonOf,
+  markerFields,
   type PlacedBatch,
   recordLine,
   sequenceAt,
@@ -57,8 +58,9 @@ export function jsonLine(finding: Finding, file: string, withContents: boolean):
     valueSize: record.value?.length ?? -1,
     sequence: sequenceAt(header, record.offset),
     headerKeys: record.headers.map(({ key }) => key),
+    ...(header.isControl && markerFields(record)),
   };
-  return toJson(withContents ? addContents(fields, record) : fields);
+  return toJson(withContents && !header.isControl ? addContents(fields, record) : fields);
 }
 
 function batchFields(batch: PlacedBatch): object {

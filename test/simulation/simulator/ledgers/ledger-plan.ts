@@ -48,7 +48,7 @@ export function withLedgers(plan: Plan, dice: Dice): Plan {
   const bookieCount = Math.max(...quorums.map(([ensembleSize]) => ensembleSize)) + spareCount;
   const { brokers } = plan.shape;
   const bookieBrokers = Math.min(bookieCount, dice.pick([brokers, brokers, brokers, brokers, 2, 0]));
-  const isMixed = dice.oneIn(4);
+  const isMixed = dice.oneIn(plan.transactions ? 2 : 4);
   const convert = (topic: TopicPlan): TopicPlan => {
     if (isMixed && topic !== plan.topics[0] && !dice.oneIn(3)) return topic;
     const kept = Object.entries(topic.settings).filter(([name]) => !ISR_SETTINGS.test(name));
