@@ -77,7 +77,8 @@ export function adminSuite(target: Target): void {
         code: 'INVALID_PARTITIONS',
         isOutcomeUnknown: false,
       });
-      expect(await refusal(admin.createPartitions(name, { partitions: 4, assignment: [[1]] }))).toBe(
+      const unfit = target.storage === 'isr' ? [1] : [9];
+      expect(await refusal(admin.createPartitions(name, { partitions: 4, assignment: [unfit] }))).toBe(
         'INVALID_REPLICA_ASSIGNMENT',
       );
       await admin.deleteTopic(name);
