@@ -12,6 +12,7 @@ import {
   type Stage,
   stateOf,
   TOPIC,
+  untilRepaired,
   write,
 } from './ledger.fixture.ts';
 
@@ -266,3 +267,17 @@ ledgerStory('a new owner knows where each leader epoch ended', {}, async ({ clus
   }
   expect(ends).toEqual([1, 1, 3, 4]);
 });
+
+ledgerStory(
+  'a bookie that has lost a journal file has an idle open ledger sealed, and refills itself',
+  {},
+  async (stage) => {
+    const { cluster, observer, x, ledger } = stage;
+    x.kill();
+    observer.ledgers.noteHarm(x);
+    for (const path of x.files('bookie-journal', '.journal')) x.machine.disk.remove(path);
+    await cluster.start(x);
+    await untilRepaired(stage);
+    expect(await cluster.entriesOn(x, ledger)).toEqual([0, 1]);
+  },
+);
