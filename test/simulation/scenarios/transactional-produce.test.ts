@@ -24,11 +24,11 @@ async function transactor(cluster: Cluster, protocol: TransactionProtocol) {
   return {
     first,
     add,
-    async write(epoch: TransactionalEpoch, value: string) {
+    write: async (epoch: TransactionalEpoch, value: string) => {
       await add(epoch);
       expect((await cluster.produce(TOPIC, value, epoch.nextBatch(TOPIC))).error).toBe('NONE');
     },
-    async end(epoch: TransactionalEpoch, outcome: 'commit' | 'abort') {
+    end: async (epoch: TransactionalEpoch, outcome: 'commit' | 'abort') => {
       const answer = await cluster.run(epoch.end(client, coordinator, outcome));
       await cluster.advance(100);
       return answer;

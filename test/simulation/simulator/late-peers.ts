@@ -62,7 +62,7 @@ class LateSocket implements Socket {
         this.held ??= this.beginHolding();
         if (this.held === undefined) return reader.onBytes(bytes);
         const copy = Buffer.from(bytes);
-        this.held.push(() => void (this.isClosed || reader.onBytes(copy)));
+        this.held.push(() => (this.isClosed ? undefined : reader.onBytes(copy)));
       },
     });
   }
