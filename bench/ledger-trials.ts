@@ -56,10 +56,10 @@ export class LedgerTrials {
   async latency(kind: Kind, isFrozen: boolean): Promise<Record<'p50Ms' | 'p99Ms', number>> {
     const { cluster, load } = this;
     const controllerId = await activeControllerId(cluster);
-    const victim = cluster.nodes.find(({ id }) => id !== controllerId)!;
+    const victim = cluster.node((controllerId % cluster.nodes.length) + 1);
     const others = cluster.nodes.filter((node) => node !== victim);
     const assignment = Array.from({ length: WORKLOAD.partitions }, (_, index) =>
-      [others[index % 2]!, others[(index + 1) % 2]!, victim].map(({ id }) => id),
+      [...(index % 2 === 0 ? others : others.toReversed()), victim].map(({ id }) => id),
     );
     const topic = await this.create({ assignment, configs: KINDS[kind] }, others);
     await this.quiet();

@@ -50,40 +50,35 @@ async function measureThroughput(
     return result;
   };
   await takeTurns(entrants, plan.isQuick ? 1 : 2, produce);
-  const results = await takeTurns(entrants, plan.trials, produce);
-  return entrants.map(({ kind, batchRecords }, index) => ({ kind, batchRecords, ...results[index]! }));
+  return takeTurns(entrants, plan.trials, produce);
 }
 
 async function measureLatency(trials: LedgerTrials, plan: LedgersPlan): Promise<LedgerMeasures['latency']> {
   const entrants = (['ledger', 'syncedIsr'] as const).flatMap((kind) =>
     [false, true].map((isFrozen) => ({ kind, isFrozen })),
   );
-  const results = await takeTurns(entrants, plan.trials, ({ kind, isFrozen }) =>
-    trials.latency(kind, isFrozen),
-  );
-  return entrants.map((entrant, index) => ({ ...entrant, ...results[index]! }));
+  return takeTurns(entrants, plan.trials, ({ kind, isFrozen }) => trials.latency(kind, isFrozen));
 }
 
 async function measureMoves(trials: LedgerTrials, plan: LedgersPlan): Promise<LedgerMeasures['moves']> {
-  const sizes = [plan.isQuick ? 0.1e9 : 1e9];
-  return only(await takeTurns(sizes, Math.min(plan.trials, MAX_MOVES), (bytes) => trials.move(bytes)));
+  const sizes = [{ bytes: plan.isQuick ? 0.1e9 : 1e9 }];
+  return only(await takeTurns(sizes, Math.min(plan.trials, MAX_MOVES), ({ bytes }) => trials.move(bytes)));
 }
 
 /** Each round is in the opposite order to the last, so that a drift of the machine favours none. */
-async function takeTurns<Entrant, Measure extends string>(
+async function takeTurns<Entrant extends object, Measure extends string>(
   entrants: readonly Entrant[],
   rounds: number,
   run: (entrant: Entrant) => Promise<Record<Measure, number>>,
-): Promise<Record<Measure, Summary>[]> {
+): Promise<(Entrant & Record<Measure, Summary>)[]> {
   const turns = entrants.map((entrant) => ({ entrant, results: [] as Record<Measure, number>[] }));
   for (let round = 0; round < rounds; round++) {
     for (const { entrant, results } of round % 2 === 0 ? turns : turns.toReversed()) {
-      results.push(await run(entrant));
-      const figures = Object.entries<number>(results.at(-1)!).map(
-        ([name, value]) => `${name} ${value.toFixed(1)}`,
-      );
+      const result = await run(entrant);
+      results.push(result);
+      const figures = Object.entries<number>(result).map(([name, value]) => `${name} ${value.toFixed(1)}`);
       console.error(`[${process.uptime().toFixed(0)} s] ${JSON.stringify(entrant)}: ${figures.join(', ')}`);
     }
   }
-  return turns.map(({ results }) => summariseEach(results));
+  return turns.map(({ entrant, results }) => ({ ...entrant, ...summariseEach(results) }));
 }

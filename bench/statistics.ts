@@ -20,7 +20,7 @@ export function summarise(samples: readonly number[]): Summary {
 export function summariseEach<Measure extends string>(
   trials: readonly Record<Measure, number>[],
 ): Record<Measure, Summary> {
-  const measures = Object.keys(trials[0]!) as Measure[];
+  const measures = Object.keys(trials[0] ?? {}) as Measure[];
   const entries = measures.map((measure) => [measure, summarise(trials.map((trial) => trial[measure]))]);
   return Object.fromEntries(entries) as Record<Measure, Summary>;
 }

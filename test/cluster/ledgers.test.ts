@@ -53,7 +53,7 @@ test('the commands create, move, seal and describe', async () => {
 
   const [listed, info, described, bookies] = await Promise.all([
     cli.json(`ledgers list --topic ${topic} --bookie 2`),
-    cli.text(`ledgers info ${only(sealed)}`),
+    cli.text(`ledgers info ${only<number>(sealed)}`),
     cli.json(`topics --describe --topic ${topic}`),
     cli.text('bookies list'),
   ]);

@@ -1,4 +1,4 @@
-export { AddEntries, InspectBookie, MAX_INSPECTED_RANGES, ReadEntries } from './bookie-apis.ts';
+export { AddEntries, InspectBookie, ReadEntries } from './bookie-apis.ts';
 export type { BookieConfig } from './bookie/config.ts';
 export { Bookie } from './bookie/bookie.ts';
 export { Bookies } from './client/bookies.ts';

@@ -24,12 +24,13 @@ export interface Storage {
   readonly unitBytes: string;
 }
 
+const FULL = Boolean(process.env.LOGRAFT_TEST_FULL);
 const LEDGERS = { 'storage.mode': 'ledger' };
 const IN_SEGMENTS = 'internal.segment.bytes';
 const IN_LEDGERS = 'ledger.max.bytes';
 
 export const STORAGES: readonly Storage[] = [
-  { name: 'one segment', shape: {}, topic: {}, unitBytes: IN_SEGMENTS },
+  ...(FULL ? [{ name: 'one segment', shape: {}, topic: {}, unitBytes: IN_SEGMENTS }] : []),
   { name: 'many small segments', shape: {}, topic: { [IN_SEGMENTS]: 600 }, unitBytes: IN_SEGMENTS },
   { name: 'one ledger at 3/3/2', shape: { bookieBrokers: 3 }, topic: LEDGERS, unitBytes: IN_LEDGERS },
   {

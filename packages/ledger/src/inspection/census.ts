@@ -6,13 +6,13 @@ import type { BookieReport, EntryRange, Inspection } from './inspection.ts';
 /** An entry that one bookie has may still be on its way to the others, so a shortfall is counted again after this. */
 const RECOUNT_AFTER_MS = 250;
 
-export interface Extent {
+interface Extent {
   readonly entryCount: number;
   readonly endOffset: number;
   readonly sizeBytes: number;
 }
 
-export interface Copy {
+interface Copy {
   readonly bookieId: number;
   readonly expectedEntries: number;
   /** Undefined if the bookie did not answer. */
