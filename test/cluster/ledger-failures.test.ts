@@ -127,6 +127,8 @@ test('a partition moves with no entry copied, and gives its space back after ret
   const cluster = await startThreeOfFour({
     'bookie.entry.log.bytes': 4_000_000,
     'bookie.write.cache.bytes': 2_000_000,
+    // How long recovery waits to hear of a second copy before it makes one.
+    'ledger.read.speculative.ms': 10_000,
     'log.retention.check.interval.ms': 500,
   });
   const admin = adminOf(cluster);
@@ -137,9 +139,9 @@ test('a partition moves with no entry copied, and gives its space back after ret
   await admin.movePartition({ topic: TOPIC, partition: 0 }, 2);
   expect(await producerOf(cluster).send({ topic: TOPIC, value: 'moved' })).toMatchObject({ offset: 1000 });
   await waitForEveryCopy(cluster);
-  // Recovery writes back the few entries that no later one shows to be acknowledged.
+  // The new ledger has a snapshot and one small batch, and nothing was copied.
   for (const [index, after] of (await spaceOf(cluster, 'addedBytes')).entries())
-    expect(after - before[index]!).toBeLessThan(1_100_000);
+    expect(after - before[index]!).toBeLessThan(2000);
 
   expect(Math.min(...cluster.brokers.map(diskBytes))).toBeGreaterThan(100e6);
   await admin.alterConfigs({ topic: TOPIC }, { 'retention.ms': 1 });

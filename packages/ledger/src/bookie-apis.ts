@@ -14,7 +14,7 @@ import {
 } from '@lograft/protocol';
 
 export const Status = {
-  /** Of an add or a fence: it is synced. */
+  /** The entry or the fence is synced. A read gives no entry that is not. */
   OK: 0,
   /** The store has never acknowledged the entry. Recovery may end a ledger on this word, so a doubt is never that. */
   ABSENT: 1,

@@ -2,7 +2,7 @@
 //
 // An entry is absent once so many bookies of its write set deny it that the rest cannot make an ack quorum. Each of
 // them was fenced by the very request that it answered, so it cannot take the entry afterwards. Silence, an error
-// and a bad checksum deny nothing. Whatever is found is written back, since it may have had a single copy.
+// and a bad checksum deny nothing. Whatever is found without an ack quorum of copies is written back.
 import { Condition } from '@lograft/host';
 import {
   countByWriteSet,
@@ -31,12 +31,19 @@ export type Recovered =
     }
   | { readonly ok: false; readonly obstacle: string };
 
+/** An entry, and the bookies that are known to have synced it. */
+interface Found {
+  readonly entry: Entry;
+  readonly holders: Member[];
+}
+
 /** One attempt. It publishes nothing, so any number may run or fail: only the seal that follows counts. */
 export class LedgerRecovery {
   private readonly progress: Condition;
   /** Reads go to these alone. A spare that an earlier attempt wrote to would deny what it was never sent. */
   private readonly lastFragment: Fragment;
   private fragments: Fragment[];
+  private writtenBack = 0;
 
   constructor(
     private readonly bookies: Bookies,
@@ -92,7 +99,7 @@ export class LedgerRecovery {
         return this.stuck(`too few of its bookies can say whether entry ${next} exists`);
       if (!(await this.writeBack(writer, window.entries)))
         return this.stuck('too few bookies take the entries at its end');
-      last = window.entries.at(-1) ?? last;
+      last = window.entries.at(-1)?.entry ?? last;
       next += window.entries.length;
     }
     if (last === undefined && firstEntry > 0) {
@@ -100,21 +107,27 @@ export class LedgerRecovery {
       if (last === undefined) return this.stuck(`no bookie gives its last entry, ${firstEntry - 1}`);
     }
     const summary = last?.summary ?? emptySummary(this.ledger.baseOffset);
-    return { ok: true, summary, fragments: this.fragments, writtenBack: summary.entryCount - firstEntry };
+    return { ok: true, summary, fragments: this.fragments, writtenBack: this.writtenBack };
   }
 
   /** The entries from `firstEntry` on that are known to exist, and whether the next is known not to. */
-  private async readWindow(firstEntry: number): Promise<{ entries: Entry[]; isEnd: boolean }> {
+  private async readWindow(firstEntry: number): Promise<{ entries: Found[]; isEnd: boolean }> {
     const { ledger } = this;
     const entryIds = Array.from({ length: WINDOW_ENTRIES }, (_, place) => firstEntry + place);
-    const found = new Map<number, Entry>();
+    const found = new Map<number, Found>();
     const denials = new Map<number, number>();
     const isAbsent = (entryId: number): boolean =>
       (denials.get(entryId) ?? 0) > ledger.writeQuorum - ledger.ackQuorum;
     await this.askAll(
       (position) => entryIds.filter((entryId) => writeSet(ledger, entryId).includes(position)),
-      (reply, _position, asked) => {
-        for (const entry of intactEntries(reply, ledger.id, asked)) found.set(entry.entryId, entry);
+      (reply, position, asked) => {
+        for (const entry of intactEntries(reply, ledger.id, asked)) {
+          const holders = found.get(entry.entryId)?.holders ?? [];
+          found.set(entry.entryId, {
+            entry,
+            holders: [...holders, this.lastFragment.ensemble[position] as Member],
+          });
+        }
         for (const [place, entryId] of asked.entries()) {
           if (reply.entries[place]?.status === Status.ABSENT)
             denials.set(entryId, (denials.get(entryId) ?? 0) + 1);
@@ -122,14 +135,21 @@ export class LedgerRecovery {
       },
       () => found.has(firstEntry) || isAbsent(firstEntry),
     );
-    const entries: Entry[] = [];
-    for (let entry = found.get(firstEntry); entry !== undefined; entry = found.get(entry.entryId + 1))
-      entries.push(entry);
+    // The other replies are worth a moment, since they usually show that nothing needs copying.
+    const isSafe = (entryId: number): boolean =>
+      (found.get(entryId)?.holders.length ?? 0) >= ledger.ackQuorum;
+    const isKnown = (): boolean => !found.has(firstEntry) || isSafe(firstEntry) || denials.has(firstEntry);
+    await this.progress.until(isKnown, this.bookies.config.ledgerSpeculativeReadMs);
+    const entries: Found[] = [];
+    for (let each = found.get(firstEntry); each !== undefined; each = found.get(each.entry.entryId + 1)) {
+      if (isSafe(firstEntry) && !isSafe(each.entry.entryId)) break;
+      entries.push(each);
+    }
     return { entries, isEnd: isAbsent(firstEntry + entries.length) };
   }
 
-  private async writeBack(writer: LedgerWriter, entries: readonly Entry[]): Promise<boolean> {
-    for (const entry of entries) writer.add(entry);
+  private async writeBack(writer: LedgerWriter, entries: readonly Found[]): Promise<boolean> {
+    for (const { entry, holders } of entries) if (writer.restore(entry, holders)) this.writtenBack += 1;
     // Each turn spends a spare, or ends.
     for (let changeCount = 0; changeCount <= this.ledger.ensembleSize; changeCount += 1) {
       const isOver = (): boolean => writer.isDrained || writer.isStuck;

@@ -57,7 +57,7 @@ export class LedgerWriter {
     private readonly options: WriterOptions,
   ) {
     this.firstUnconfirmed = options.firstEntry;
-    // A bookie that takes no new entries still acknowledges those that it has, which may be all that recovery needs.
+    // A read-only bookie still takes what recovery writes back.
     this.seats = options.ensemble.map((member) => ({
       member,
       isNamed: true,
@@ -94,10 +94,17 @@ export class LedgerWriter {
   }
 
   add(entry: Entry): void {
-    const pending = { entry, asked: [], holders: [] };
-    this.pending.push(pending);
-    this.count(entry.bytes.length);
-    this.send(pending);
+    this.send(this.enqueue(entry, []));
+  }
+
+  /** For an entry that some bookies have already. Says whether they were too few, so that it was sent to the others. */
+  restore(entry: Entry, members: readonly Member[]): boolean {
+    const holders = this.seats.filter((seat) => members.some((member) => isSameMember(member, seat.member)));
+    const pending = this.enqueue(entry, holders);
+    const isShort = holders.length < this.options.quorums.ackQuorum;
+    if (isShort) this.send(pending);
+    else this.confirm();
+    return isShort;
   }
 
   /** Gives the failed bookies that have come back another try. */
@@ -146,6 +153,13 @@ export class LedgerWriter {
   close(): void {
     this.isClosed = true;
     this.count(-this.unconfirmedBytes);
+  }
+
+  private enqueue(entry: Entry, holders: Seat[]): Pending {
+    const pending = { entry, asked: [...holders], holders };
+    this.pending.push(pending);
+    this.count(entry.bytes.length);
+    return pending;
   }
 
   private count(sizeBytes: number): void {
