@@ -46,7 +46,7 @@ export const ledgerBreaks = [
   ),
   breaking(
     "a ledger's recovery writes nothing back",
-    edit(RECOVERY, 'for (const entry of entries) writer.add(entry);', ''),
+    edit(RECOVERY, 'writer.restore(entry, holders)', 'false'),
   ),
   breaking(
     "a ledger's spare inherits the acknowledgements of the bookie that it replaces",
