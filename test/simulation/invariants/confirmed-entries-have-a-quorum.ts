@@ -1,6 +1,7 @@
-import { type EntryRecord, type LedgerRecord, membersFor } from '../simulator/ledgers/ledger-record.ts';
-import type { Invariant } from '../simulator/watcher.ts';
 import type { Member } from '@lograft/metadata';
+import { type EntryRecord, type LedgerRecord, membersFor } from '../simulator/ledgers/ledger-record.ts';
+import { holdsFlipped } from '../simulator/ledgers/stored-entries.ts';
+import type { Invariant } from '../simulator/watcher.ts';
 
 /** A store that has since been lost still counts: whether that was survivable is for the faults' budget to say. */
 export const confirmedEntriesHaveAQuorum: Invariant = {
@@ -27,7 +28,9 @@ export const confirmedEntriesHaveAQuorum: Invariant = {
           for (const { bookieId, storeId } of membersFor(ledger.state, entry.entryId)) {
             if (before.sealed === null || former.includes(storeId)) continue;
             if (!surveys.has(bookieId)) surveys.set(bookieId, ledgers.durableOn(cluster.node(bookieId)));
-            if (!surveys.get(bookieId)!.has(entry) && !ledgers.harmedStores.has(storeId))
+            // A new store keeps the entry logs of the old, and finds their damage only when it scrubs them.
+            const isHeld = surveys.get(bookieId)!.has(entry) || holdsFlipped(cluster.node(bookieId), entry);
+            if (!isHeld && !ledgers.harmedStores.has(storeId))
               return `bookie ${bookieId} has taken a place in ${ledger.name} without entry ${entry.entryId}`;
             copiedBy.set(entry, [...(copiedBy.get(entry) ?? []), storeId]);
           }

@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import {
+  corrupt,
   hold,
   ledgerStory,
   move,
@@ -178,5 +179,19 @@ ledgerStory(
     await cluster.advance(1000);
     expect(z.image!.ledgers.byId.has(next.id)).toBe(false);
     expect(await cluster.entriesOn(z, next)).toEqual([0, 1]);
+  },
+);
+
+ledgerStory(
+  "a new store mends a damaged entry that it has kept from the old one's entry logs",
+  {},
+  async (stage) => {
+    const { cluster, x, ledger } = stage;
+    await cluster.stop(x);
+    corrupt(stage, x, 'first');
+    x.machine.disk.remove(x.config.bookie.journalDirectory);
+    await cluster.start(x);
+    await untilRepaired(stage);
+    expect(await cluster.entriesOn(x, ledger)).toEqual([0, 1]);
   },
 );

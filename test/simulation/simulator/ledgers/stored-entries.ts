@@ -18,6 +18,13 @@ export function durablyHolds({ machine }: ClusterNode, { bytes }: EntryRecord): 
   );
 }
 
+/** Whether it would hold the entry, but for a flipped bit. */
+export function holdsFlipped({ machine }: ClusterNode, { bytes }: EntryRecord): boolean {
+  return machine.disk.tree
+    .durableFiles()
+    .some((file) => file.isDamaged && file.undamagedBytes.includes(bytes));
+}
+
 export function durableEntries({ machine }: ClusterNode, ledgers: ReadonlyMap<number, LedgerRecord>) {
   return new Set(machine.disk.tree.durableFiles().flatMap((file) => entriesIn(file.durableBytes, ledgers)));
 }
