@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -28,8 +27,8 @@ type pipeline struct {
 	stopWriting, stopCopying context.CancelFunc
 	writing, copying         sync.WaitGroup
 
-	// These are under the journal's mutex too. By writer, how many transactions it has committed.
-	commits map[string]int
+	// These are under the journal's mutex too. By writer, when its last committed transaction began.
+	lastCommits map[string]time.Time
 	// The inputs whose copies the follower has read.
 	copied map[string]bool
 }
@@ -41,7 +40,7 @@ type pipelineEnd struct {
 }
 
 func startPipeline(plan pipelinePlan) (p *pipeline, err error) {
-	p = &pipeline{pipelinePlan: plan, journal: newJournal(), commits: map[string]int{}, copied: map[string]bool{}}
+	p = &pipeline{pipelinePlan: plan, journal: newJournal(), lastCommits: map[string]time.Time{}, copied: map[string]bool{}}
 	for _, t := range plan.Inputs {
 		for partition := range t.Partitions {
 			p.history.InputPartitions = append(p.history.InputPartitions, t.partitionName(partition))
@@ -57,7 +56,7 @@ func startPipeline(plan pipelinePlan) (p *pipeline, err error) {
 	writing, p.stopWriting = context.WithCancel(context.Background())
 	copying, p.stopCopying = context.WithCancel(context.Background())
 	for name, isOld := range map[string]bool{"w1": false, "w2": false, "old": true} {
-		p.locked(func() { p.commits[name] = 0 })
+		p.locked(func() { p.lastCommits[name] = time.Time{} })
 		p.writing.Go(func() { p.write(writing, name, isOld) })
 	}
 	for _, name := range []string{"k1", "k2"} {
@@ -90,11 +89,10 @@ func (p *pipeline) follow() {
 
 // Waits until every writer has committed a transaction that it began after this call.
 func (p *pipeline) progress(ctx context.Context) error {
-	var before map[string]int
-	p.locked(func() { before = maps.Clone(p.commits) })
+	now := time.Now()
 	return p.await(ctx, func() error {
-		for name, count := range p.commits {
-			if count < before[name]+2 {
+		for name, began := range p.lastCommits {
+			if began.Before(now) {
 				return fmt.Errorf("%s commits no transaction", name)
 			}
 		}

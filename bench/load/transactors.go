@@ -40,7 +40,7 @@ func (p *pipeline) write(ctx context.Context, name string, isOld bool) {
 			}
 			client = must(p.Inputs[0].impatientClient(options...))
 		}
-		txn := p.begin(name, number)
+		txn, began := p.begin(name, number), time.Now()
 		inputs := make([]string, 1+rand.IntN(maxWrites))
 		draw := rand.Float64()
 		isLeftToTimeOut, isLeftToSuccessor, isAborted := draw < 0.002, draw < 0.03, draw < 0.2
@@ -54,7 +54,7 @@ func (p *pipeline) write(ctx context.Context, name string, isOld bool) {
 			return p.commit(txn, func() (bool, error) {
 				err := client.EndTransaction(ctx, kgo.TryCommit)
 				if err == nil {
-					p.locked(func() { p.commits[name]++ })
+					p.locked(func() { p.lastCommits[name] = began })
 				}
 				return err == nil, err
 			})
