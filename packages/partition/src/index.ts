@@ -1,6 +1,6 @@
 export { admitBatch } from './admission.ts';
 export { findOffset, type SearchableLog } from './find-offset.ts';
-export { appendMarker, markerBatch } from './markers.ts';
+export { appendMarker } from './markers.ts';
 export * from './partition.ts';
 export { appendedAs } from './producer.ts';
 export { ProducerState } from './producer-state.ts';

@@ -95,17 +95,24 @@ story(
 
 story(
   'a recovery from old snapshots does not bring back a transaction whose marker has gone',
-  { ...SETTING, topic: { ...SETTING.topic, 'cleanup.policy': 'compact,delete' } },
+  {
+    // A producer that is remembered would keep its marker's header, and so would the end of a segment.
+    settings: {
+      ...SETTING.settings,
+      'producer.id.expiration.ms': 1,
+      'replica.high.watermark.checkpoint.interval.ms': 500,
+    },
+    topic: { ...SETTING.topic, 'cleanup.policy': 'compact,delete', 'internal.segment.bytes': 200 },
+  },
   async (cluster, a, b, c) => {
     const writer = new Writer(cluster);
     await writer.write('k=1', 'k=2');
     await compact(cluster, a, b, c);
     expect((await cluster.run(cluster.client.deleteRecords(a, TOPIC, 1))).error).toBe('NONE');
-    await writer.write('abort', 'k=3', 'commit');
+    await writer.write('abort');
     await write(cluster, 'other=1');
     await compact(cluster, a, b, c);
-    await writer.write('k=4', 'commit');
-    expect(a.values(TOPIC)).toEqual(['k=3', 'other=1', 'k=4', 'commit']);
+    expect(a.batches(TOPIC).some(({ header }) => header.isControl)).toBe(false);
 
     // Each start goes by an older checkpoint, and the last by the snapshot at the log's start.
     for (const count of [1, Infinity]) {
@@ -115,7 +122,7 @@ story(
           node.machine.disk.remove(path);
       }
       await recoverAll(cluster);
-      expect(await stable(cluster, 1)).toEqual({ values: ['k=3', 'other=1', 'k=4'], lastStableOffset: 8 });
+      expect(await stable(cluster, 1)).toEqual({ values: ['other=1'], lastStableOffset: 4 });
     }
   },
 );

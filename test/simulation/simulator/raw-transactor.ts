@@ -34,7 +34,7 @@ const ENDINGS = [
 
 type Write = (client: RawClient) => Promise<ErrorName>;
 
-export function transactionCoordinatorOf(actor: Actor): ClusterNode {
+function transactionCoordinatorOf(actor: Actor): ClusterNode {
   return actor.leaderOf(
     actor.workload.observer.partitions.find(({ topic }) => topic === TRANSACTIONS_TOPIC)!,
   );
