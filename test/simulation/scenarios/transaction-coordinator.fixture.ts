@@ -110,12 +110,10 @@ export class Transactor {
   }
 
   /** Moves no time: the request stays in flight until the caller runs it. */
-  async sendEnd(committed: boolean) {
+  async sendEnd(committed: boolean, to = this.coordinator, timeoutMs?: number) {
     const version = this.protocol === 'older' ? 3 : 5;
-    const reply = await this.cluster.client.ask(this.coordinator, EndTxn, version, {
-      ...this.identity,
-      committed,
-    });
+    const request = { ...this.identity, committed };
+    const reply = await this.cluster.client.ask(to, EndTxn, version, request, timeoutMs);
     if (reply?.errorCode === 0 && this.protocol === 'newer') this.adopt(reply);
     return reply === undefined ? 'NETWORK_EXCEPTION' : errorName(reply.errorCode);
   }

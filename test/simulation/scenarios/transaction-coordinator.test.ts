@@ -76,6 +76,25 @@ for (const protocol of ['older', 'newer'] as const) {
       }
     },
   );
+
+  story(
+    `a deposed coordinator neither confirms nor denies a commit (${protocol})`,
+    { settings },
+    async (cluster) => {
+      const transactor = await Transactor.start(cluster, protocol);
+      await remoteTopic(cluster, transactor);
+      await transactor.write(OTHER, 'first');
+      await transactor.end(true);
+      const deposed = transactor.coordinator;
+      cluster.isolate(deposed);
+      await cluster.leaderChange(TRANSACTIONS_TOPIC);
+      await transactor.write(OTHER, 'second');
+      // All that it knows of is the first transaction.
+      expect(await cluster.run(transactor.sendEnd(true, deposed, 10_000))).toBe('COORDINATOR_NOT_AVAILABLE');
+      await transactor.end(true);
+      expect(await transactor.read(OTHER)).toEqual({ values: ['first', 'second'], isOpen: false });
+    },
+  );
 }
 
 story(

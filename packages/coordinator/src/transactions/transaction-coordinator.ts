@@ -167,8 +167,17 @@ export class TransactionCoordinator {
     bumpsEpoch: boolean,
   ): Promise<Producer | Refusal> {
     const end = bumpsEpoch ? transitions.endBumpingEpoch : transitions.endKeepingEpoch;
-    const outcome = await this.apply(producer.transactionalId, (current, moment) =>
-      end(current, producer, isCommit, moment),
+    const id = producer.transactionalId;
+    const outcome = await this.request(id, (transactions, reply) =>
+      transactions.apply(
+        id,
+        (current, moment) => end(current, producer, isCommit, moment),
+        (verdict) => {
+          // A repeat or a refusal changes nothing, but from a stale memory it would be about an earlier transaction.
+          transactions.restate(id);
+          reply(verdict);
+        },
+      ),
     );
     return 'ok' in outcome ? outcome : transitions.successorOf(outcome);
   }

@@ -96,6 +96,12 @@ export class Transactions implements StateMachine {
     then(outcome);
   }
 
+  /** Writes what is known of the id once more, which a coordinator that has been deposed can never commit. */
+  restate(id: string): void {
+    const current = this.byId.get(id);
+    if (current !== undefined && !isEnding(current)) this.shard.emit(recordOf(id, current));
+  }
+
   /** Tells of each transaction that has run out of time: with a refusal if it could not be aborted yet. */
   abortOverdue(report: (id: string, overdue: Transaction, failure: Refusal | undefined) => void): void {
     const moment = this.moment();

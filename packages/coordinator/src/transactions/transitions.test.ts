@@ -78,7 +78,7 @@ describe('every call in every state', () => {
 
   test.for(
     Object.entries({
-      init: ['Empty 0', 'Empty 5', FENCED, ...times(5, 'Empty 5')],
+      init: ['Empty 0', 'Empty 5', ...times(3, FENCED), ...times(3, 'Empty 5')],
       add: [MAPPING, ...times(7, FENCED)],
       'older commit': [MAPPING, ...times(7, FENCED)],
       'older abort': [MAPPING, ...times(7, FENCED)],
@@ -100,6 +100,10 @@ test("a successor's epoch leaves its predecessor no retry", () => {
   const taken = accepted(initProducer(empty(5), undefined, 500, moment));
   expect(taken).toMatchObject(at(6));
   for (const call of Object.values(CALLS)) expect(call(taken, at(5))).toMatchObject({ error: FENCED });
+});
+
+test('a late copy of InitProducerId does not erase a commit that may yet be repeated', () => {
+  expect(CALLS.init(STATES['committed, older'], at(4))).toMatchObject({ error: FENCED });
 });
 
 test('a producer whose id had expired may retry its return', () => {

@@ -49,10 +49,8 @@ export function initProducer(
     startMs: -1,
     updateMs: moment.nowMs,
   });
-  if (current !== undefined && claimed !== undefined && !isSame(claimed, current)) {
-    // Whoever has begun a transaction did hear of the current epoch, and so is not retrying.
-    return isSame(claimed, current.previous) && current.state !== 'Ongoing' ? empty(current) : FENCED;
-  }
+  if (current !== undefined && claimed !== undefined && !isSame(claimed, current))
+    return isSame(claimed, current.previous) ? empty(current) : FENCED;
   if (current?.state === 'Ongoing') return fence(current, moment);
   if (current !== undefined && !isExhausted(current))
     return empty({ producerId: current.producerId, producerEpoch: current.producerEpoch + 1 });
@@ -82,7 +80,9 @@ export function addPartitions(
   for (const { topic, index } of added)
     partitions.set(topic, (partitions.get(topic) ?? new Set()).add(index));
   const startMs = isOngoing ? own.startMs : nowMs;
-  return { ...own, state: 'Ongoing', bumpsEpoch, partitions, startMs, updateMs: nowMs };
+  // Whoever begins a transaction has heard of this epoch, so a request under the last one is late, and no retry.
+  const previous = NO_PRODUCER;
+  return { ...own, state: 'Ongoing', previous, bumpsEpoch, partitions, startMs, updateMs: nowMs };
 }
 
 export function includes({ partitions }: Transaction, { topic, index }: TopicPartition): boolean {
