@@ -8,6 +8,7 @@ import {
 } from '@lograft/protocol';
 import {
   asClientError,
+  type ClientError,
   type ClientErrorCode,
   ignoreClientError,
   type Outcome,
@@ -36,6 +37,7 @@ const FENCING: readonly ClientErrorCode[] = [
 const COMMIT_REFUSALS: readonly ClientErrorCode[] = [
   ...FENCING,
   'CONCURRENT_TRANSACTIONS',
+  'INVALID_TXN_STATE',
   'TRANSACTION_ABORTABLE',
   'TRANSACTIONAL_ID_AUTHORIZATION_FAILED',
 ];
@@ -141,11 +143,9 @@ export class TransactionalId {
       const refusal = refusalIn(response, this.label);
       if (refusal !== undefined && COMMIT_REFUSALS.includes(refusal.code)) unrefusedCount -= 1;
       return this.accepted(response);
-    }).catch((error: unknown) => {
+    }).catch(async (error: unknown) => {
       const failure = asClientError(error);
-      // A commit that has happened is confirmed when it is repeated, so this one answer speaks for every attempt.
-      const isAborted = failure.code === 'INVALID_TXN_STATE';
-      throw isAborted || unrefusedCount === 0 ? failure : inDoubt(failure);
+      throw unrefusedCount === 0 || (await this.isAbortedAfter(failure)) ? failure : inDoubt(failure);
     });
     if (this.isNewerProtocol) return this.adoptFrom(answer);
     this.state = unrefusedCount === 1 && !this.hasStrayRequest ? 'clean' : 'spent';
@@ -155,6 +155,19 @@ export class TransactionalId {
   private get producer(): TransactionalProducer {
     const { transactionalId, identity } = this;
     return { transactionalId, producerId: -1n, producerEpoch: -1, ...identity };
+  }
+
+  /**
+   * The refusal may be that of a deposed coordinator, which has missed the commit. Only an abort that succeeds is
+   * proof, and only where the epoch tells which transaction is meant.
+   */
+  private async isAbortedAfter(refusal: ClientError): Promise<boolean> {
+    if (refusal.code !== 'INVALID_TXN_STATE' || !this.isNewerProtocol) return false;
+    const answer = await this.retry(`abort the transaction of ${this.label}`, async () =>
+      this.coordinator.accepted(await this.end(false)),
+    ).catch(ignoreClientError);
+    if (answer !== undefined) this.adoptFrom(answer);
+    return answer !== undefined;
   }
 
   private async abortAndRenew(): Promise<void> {

@@ -160,6 +160,24 @@ describe.each(PROTOCOLS)('in the %s protocol', (protocol) => {
     await expect(commit('b')).rejects.toMatchObject(FENCED);
   });
 
+  test("a deposed coordinator's denial after a lost answer leaves the commit in doubt", async () => {
+    const { cluster, log, commit } = await setUp(protocol);
+    cluster.once('EndTxn', (...call) => {
+      loseAnswer(...call);
+      cluster.scripts.EndTxn = ({ committed }, serve) =>
+        committed ? { errorCode: ErrorCode.INVALID_TXN_STATE } : serve();
+    });
+    await expect(commit('a')).rejects.toMatchObject(IN_DOUBT);
+    expect(log()).toBe('a COMMIT');
+  });
+
+  test('a timeout after a lost commit is known for an abort only if the coordinator confirms it', async () => {
+    const { cluster, coordinator, log, commit } = await setUp(protocol);
+    cluster.once('EndTxn', (...call) => (loseRequest(...call), coordinator.expire()));
+    await expect(commit('a')).rejects.toMatchObject(isNewer ? ABORTED : IN_DOUBT);
+    expect(log()).toBe('a ABORT');
+  });
+
   test.each(['PRODUCER_FENCED', 'INVALID_PRODUCER_EPOCH', 'INVALID_PRODUCER_ID_MAPPING'])(
     'a commit that has to wait, and then meets %s, is known to have failed',
     async (code) => {
