@@ -289,6 +289,8 @@ const APIS: kafka.Api[] = [
   kafka.TxnOffsetCommit,
   kafka.EndTxn,
   kafka.OffsetFetch,
+  kafka.JoinGroup,
+  kafka.SyncGroup,
   kafka.DescribeProducers,
   kafka.ListTransactions,
   kafka.DescribeTransactions,

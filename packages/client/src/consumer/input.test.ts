@@ -8,6 +8,7 @@ import {
   setUp as setUpProducer,
 } from '../producer/transaction/fake-coordinator.fixture.ts';
 import { batchOf } from './consumer.fixture.ts';
+import { encodeAssignment } from './group/subscriber.ts';
 
 async function setUp(protocol, options = {}) {
   const made = await setUpProducer(protocol, { timeoutMs: 2000 });
@@ -120,4 +121,28 @@ test('a doubt ends the loop even if it is caught, and the next consumer waits fo
   coordinator.expire();
   await world.runUntil(() => first !== undefined);
   expect(first).toMatchObject({ offset: 0 });
+});
+
+test('a member starts from the offset of the coordinator that gave it the partition', async () => {
+  const { cluster, world, batches } = await setUp('newer', { partitions: undefined, topics: ['in'] });
+  // Broker 2 has been deposed without knowing, and has missed the last owner's commit.
+  const found = [3, 2];
+  Object.assign(cluster.scripts, {
+    FindCoordinator: () => ({ errorCode: 0, nodeId: found[0], host: `b${found.shift()}`, port: 9092 }),
+    JoinGroup: () => ({
+      errorCode: 0,
+      generationId: 1,
+      protocolName: '',
+      leader: 'x',
+      memberId: 'm',
+      members: [],
+    }),
+    SyncGroup: () => ({ errorCode: 0, assignment: encodeAssignment([{ topic: 'in', partition: 0 }]) }),
+    OffsetFetch: (_request, serve, { brokerId }) => {
+      const answer = serve();
+      answer.topics[0].partitions[0].committedOffset = brokerId === 3 ? 2 : 0;
+      return answer;
+    },
+  });
+  expect((await world.run(batches().next())).value.records[0].offset).toBe(2);
 });

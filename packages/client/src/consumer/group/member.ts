@@ -34,7 +34,7 @@ export interface Handover {
  */
 export class Member implements Committer {
   identity: Identity;
-  private readonly joinCoordinator: Coordinator;
+  readonly joinCoordinator: Coordinator;
   private readonly joining: Joining;
   private readonly changed = new Signal();
   private rejoinReason: string | undefined = 'the consumer has started';

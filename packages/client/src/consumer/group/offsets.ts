@@ -27,6 +27,8 @@ export interface TransactionalProducer {
 
 export interface Committer {
   readonly identity: Identity;
+  /** The one that made the assignment, and so has every commit of the partitions' last owners. */
+  readonly joinCoordinator: Coordinator;
   /** The coordinator has refused this identity with one of `MEMBERSHIP_REFUSALS`. */
   onRefused(errorCode: number, identity: Identity): void;
 }
@@ -57,7 +59,9 @@ export class Offsets {
   }
 
   private fetchWithinTimeout(partitions: readonly TopicPartition[]): Promise<Answers<Position>> {
-    const { coordinator, groupId } = this;
+    const { groupId } = this;
+    // Ours may be a deposed one, which answers reads until it hears of that.
+    const coordinator = this.member?.joinCoordinator ?? this.coordinator;
     const topics = byTopic(partitions).map(([name, group]) => ({
       name,
       partitionIndexes: group.map(({ partition }) => partition),
