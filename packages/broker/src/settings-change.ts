@@ -4,7 +4,7 @@ import {
   checkTopicName,
   describeNodeSetting,
   faultInGroupBounds,
-  isLedgerSetting,
+  isIdleInMode,
   quote,
   ReplaceSettings,
   type Setting,
@@ -198,8 +198,7 @@ function announce(context: Altering, { resourceType, resourceName, configs }: Re
   }
   const idle = topicSettings
     .filter(
-      (setting) =>
-        topic && (setting.kind === 'without-effect' || (!topic.isLedger && isLedgerSetting(setting.name))),
+      (setting) => topic && (setting.kind === 'without-effect' || isIdleInMode(setting.name, topic.isLedger)),
     )
     .filter(({ name }) =>
       configs.some((edit) => edit.name === name && edit.configOperation !== ConfigOperation.DELETE),

@@ -8,7 +8,7 @@ import {
   expectedBookieCount,
   type Image,
   isLedgerAtCreation,
-  isLedgerSetting,
+  isIdleInMode,
   isReservedTopic,
   type Settings,
   settingsList,
@@ -142,7 +142,7 @@ function plan(context: Creating, topic: WantedTopic, isInternal: boolean): Plann
   if (!placed.ok) return placed;
   const withoutEffect = [
     ...checked.withoutEffect,
-    ...(isLedger ? [] : [...settings.keys()].filter(isLedgerSetting)),
+    ...[...settings.keys()].filter((setting) => isIdleInMode(setting, isLedger)),
   ];
   return { ...placed, id: randomUuid(host.random), name, settings, isLedger, withoutEffect };
 }

@@ -25,7 +25,7 @@ export {
   type TopicConfig,
   withoutCompaction,
 } from './topic-config.ts';
-export { isLedgerSetting, minInsyncReplicas, MISSING, topicSettings } from './topic-settings.ts';
+export { isIdleInMode, minInsyncReplicas, MISSING, topicSettings } from './topic-settings.ts';
 export {
   boolean,
   className,

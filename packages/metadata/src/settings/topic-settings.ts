@@ -303,6 +303,11 @@ export function isLedgerSetting(name: string): boolean {
   return name.startsWith('ledger.');
 }
 
+/** Whether a topic's setting belongs to the other storage mode. */
+export function isIdleInMode(name: string, isLedger: boolean): boolean {
+  return isLedger ? /^(segment|index|flush|min\.insync|unclean)\./.test(name) : isLedgerSetting(name);
+}
+
 /** A node and a topic use the same name for it. */
 export const minInsyncReplicas: Setting<number> = used.minInsyncReplicas;
 
