@@ -3,6 +3,8 @@ import type { BookieLink, LinkHost } from './bookie-link.ts';
 
 const MAX_REQUEST_BYTES = 1024 * 1024;
 const MAX_REQUEST_ENTRIES = 4096;
+/** More than a request with one entry adds to it. */
+export const ADD_OVERHEAD_BYTES = 100;
 /** Entries that were confirmed without a slow bookie are held for it only up to this. */
 const MAX_LAG_BYTES = 32 * 1024 * 1024;
 const PROBE_INTERVAL_MS = 200;
@@ -25,7 +27,10 @@ export class AddQueue {
     private readonly host: LinkHost,
     private readonly link: BookieLink,
     private readonly storeId: string,
-    private readonly writers: { readonly unconfirmedBytes: number },
+    private readonly writers: {
+      readonly unconfirmedBytes: number;
+      readonly config: { readonly maxRequestBytes: number };
+    },
   ) {}
 
   /** False from a failure until the bookie says that it takes entries. Asking is what has it probed. */
@@ -41,13 +46,15 @@ export class AddQueue {
 
   private flush(): void {
     if (this.backlogBytes - this.writers.unconfirmedBytes > MAX_LAG_BYTES) this.link.reset();
+    // A bookie closes the connection at a request over its limit, and would again at every retry.
+    const maxBytes = Math.min(MAX_REQUEST_BYTES, this.writers.config.maxRequestBytes / 2);
     let adds: Add[] = [];
     let sizeBytes = 0;
     for (const [place, add] of this.waiting.entries()) {
       adds.push(add);
       sizeBytes += add.bytes.length;
-      const isFull = sizeBytes >= MAX_REQUEST_BYTES || adds.length === MAX_REQUEST_ENTRIES;
-      if (!isFull && place < this.waiting.length - 1) continue;
+      const nextBytes = this.waiting[place + 1]?.bytes.length ?? Infinity;
+      if (sizeBytes + nextBytes <= maxBytes && adds.length < MAX_REQUEST_ENTRIES) continue;
       this.send(adds, sizeBytes).catch(this.host.fail);
       [adds, sizeBytes] = [[], 0];
     }

@@ -12,6 +12,8 @@ const READ_FAILURE_MEMORY_MS = 1000;
 
 export interface BookiesConfig {
   readonly nodeId: number;
+  /** This node's, which the bookies are taken to share. */
+  readonly maxRequestBytes: number;
   readonly ledgerRequestTimeoutMs: number;
   readonly ledgerSpeculativeReadMs: number;
 }
@@ -27,6 +29,7 @@ interface Peer {
   readonly readLink: BookieLink;
   /** When each read in flight was sent, oldest first. */
   readonly readsSentMs: number[];
+  /** Forgotten as soon as a read is answered. */
   readFailedMs: number;
 }
 
@@ -54,6 +57,12 @@ export class Bookies {
     return this.peer(member)?.adds.isReachable() ?? false;
   }
 
+  /** Down by the controller's word and by this node's last read. Either alone may be a link that is cut. */
+  isSilent(member: Member): boolean {
+    const hasFailed = this.peer(member)?.readFailedMs !== -Infinity;
+    return hasFailed && this.ledgers.bookieOf(member)?.isLive !== true;
+  }
+
   add(member: Member, add: Add): void {
     const peer = this.peer(member);
     if (peer === undefined) this.host.clock.endOfTurn(() => add.onAnswer(Status.UNKNOWN));
@@ -63,13 +72,15 @@ export class Bookies {
   /** Undefined unless the very store that is named has answered. */
   async read(member: Member, request: ReadRequest): Promise<ReadReply | undefined> {
     const peer = this.peer(member);
-    if (peer === undefined || peer.readsSentMs.length >= MAX_READS_IN_FLIGHT) return undefined;
+    // One read is enough to learn that a bookie is back, and the rest need not wait out a timeout each.
+    const maxInFlight = this.isSilent(member) ? 1 : MAX_READS_IN_FLIGHT;
+    if (peer === undefined || peer.readsSentMs.length >= maxInFlight) return undefined;
     peer.readsSentMs.push(this.host.clock.monotonicMs());
     const reply = await peer.readLink.request(ReadEntries, { ...request, storeId: member.storeId });
     peer.readsSentMs.shift();
-    if (reply?.status === Status.OK) return reply;
-    peer.readFailedMs = this.host.clock.monotonicMs();
-    return undefined;
+    const isAnswered = reply?.status === Status.OK;
+    peer.readFailedMs = isAnswered ? -Infinity : this.host.clock.monotonicMs();
+    return isAnswered ? reply : undefined;
   }
 
   /** Lower for a better choice: this node, then any that answers promptly, then the slow, then the missing. */

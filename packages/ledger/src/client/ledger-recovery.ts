@@ -118,7 +118,7 @@ export class LedgerRecovery {
     const denials = new Map<number, number>();
     const isAbsent = (entryId: number): boolean =>
       (denials.get(entryId) ?? 0) > ledger.writeQuorum - ledger.ackQuorum;
-    await this.askAll(
+    const hasEveryReply = await this.askAll(
       (position) => entryIds.filter((entryId) => writeSet(ledger, entryId).includes(position)),
       (reply, position, asked) => {
         for (const entry of intactEntries(reply, ledger.id, asked)) {
@@ -138,7 +138,8 @@ export class LedgerRecovery {
     // The other replies are worth a moment, since they usually show that nothing needs copying.
     const isSafe = (entryId: number): boolean =>
       (found.get(entryId)?.holders.length ?? 0) >= ledger.ackQuorum;
-    const isKnown = (): boolean => !found.has(firstEntry) || isSafe(firstEntry) || denials.has(firstEntry);
+    const isKnown = (): boolean =>
+      hasEveryReply() || !found.has(firstEntry) || isSafe(firstEntry) || denials.has(firstEntry);
     await this.progress.until(isKnown, this.bookies.config.ledgerSpeculativeReadMs);
     const entries: Found[] = [];
     for (let each = found.get(firstEntry); each !== undefined; each = found.get(each.entry.entryId + 1)) {
@@ -163,12 +164,12 @@ export class LedgerRecovery {
     return false;
   }
 
-  /** Sends a fencing read to the whole ensemble, and waits until the replies are enough or have all come. */
+  /** Sends a fencing read to the whole ensemble, and waits for enough replies or all. Gives a test for all. */
   private async askAll(
     entryIdsOf: (position: number) => number[],
     onReply: (reply: ReadReply, position: number, entryIds: number[]) => void,
     isEnough: () => boolean,
-  ): Promise<void> {
+  ): Promise<() => boolean> {
     const { ensemble } = this.lastFragment;
     let waitingCount = ensemble.length;
     const ask = async (member: Member, position: number): Promise<void> => {
@@ -181,6 +182,7 @@ export class LedgerRecovery {
     };
     for (const [position, member] of ensemble.entries()) ask(member, position).catch(this.bookies.host.fail);
     await this.progress.until(() => waitingCount === 0 || isEnough(), Infinity);
+    return () => waitingCount === 0;
   }
 
   private stuck(reason: string): Recovered {

@@ -61,7 +61,7 @@ export class LedgerWriter {
     this.seats = options.ensemble.map((member) => ({
       member,
       isNamed: true,
-      hasFailed: !options.isRecovery && !bookies.isReachable(member),
+      hasFailed: options.isRecovery ? bookies.isSilent(member) : !bookies.isReachable(member),
     }));
   }
 
@@ -112,6 +112,15 @@ export class LedgerWriter {
     const returned = this.seats.filter((seat) => seat.hasFailed && this.bookies.isReachable(seat.member));
     for (const seat of returned) seat.hasFailed = false;
     if (returned.length > 0) this.resend();
+  }
+
+  /**
+   * Sends entry 0, if it is unconfirmed, as recovery would, so that full bookies take it from their reserve. That also
+   * passes a fence, which is harmless only because it is a snapshot: no producer is answered for it.
+   */
+  insistOnFirst(): void {
+    const [first] = this.pending;
+    if (first?.entry.entryId === 0) this.send(first, true);
   }
 
   /**
@@ -171,10 +180,10 @@ export class LedgerWriter {
     for (const pending of this.pending) this.send(pending);
   }
 
-  private send(pending: Pending): void {
-    const { isRecovery } = this.options;
+  private send(pending: Pending, isInsistent = false): void {
+    const isRecovery = this.options.isRecovery || isInsistent;
     for (const seat of this.seatsOf(pending)) {
-      if (seat.hasFailed || pending.asked.includes(seat)) continue;
+      if ((seat.hasFailed && !isInsistent) || pending.asked.includes(seat)) continue;
       pending.asked.push(seat);
       const onAnswer = (status: number): void => this.onAnswer(pending, seat, status);
       this.bookies.add(seat.member, { bytes: pending.entry.bytes, isRecovery, onAnswer });

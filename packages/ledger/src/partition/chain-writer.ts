@@ -5,6 +5,8 @@ import {
   faultInQuorums,
   type Fragment,
   type LedgerState,
+  type LedgerSummary,
+  type Member,
   resolveQuorums,
 } from '@lograft/metadata';
 import { emptySummary } from '../entry.ts';
@@ -65,14 +67,14 @@ export class ChainWriter {
   onTick(): void {
     this.isHeldBack = false;
     this.open?.writer.retry();
+    if (this.open?.writer.canConfirm === false && this.holdsDeletedRecords) this.open.writer.insistOnFirst();
     this.onChange();
   }
 
   onChange(): void {
     const { open } = this;
-    const { startOffset, ledgers } = this.ownership.chain;
-    const isAllDeleted =
-      open !== undefined && open.written.sizeBytes > 0 && open.written.endOffset <= startOffset;
+    const { ledgers } = this.ownership.chain;
+    const isAllDeleted = open !== undefined && this.isDeleted(open.written);
     this.isRollWanted = isAllDeleted || open?.needsBackfill === true || ledgers.at(-1)?.isSealWanted === true;
     this.review();
   }
@@ -95,6 +97,17 @@ export class ChainWriter {
     return (this.isRollWanted || open.isFull) && this.ownership.context.hasController();
   }
 
+  /** Whether there are records, and all of them are before the start. */
+  private isDeleted({ sizeBytes, endOffset }: LedgerSummary): boolean {
+    return sizeBytes > 0 && endOffset <= this.ownership.chain.startOffset;
+  }
+
+  /** The last sealed ledger is kept only for its snapshot, and a newer one would free its space. */
+  private get holdsDeletedRecords(): boolean {
+    const last = this.ownership.chain.ledgers.findLast(({ sealed }) => sealed !== null)?.sealed;
+    return last ? this.isDeleted(last) : false;
+  }
+
   private opening(): ChainChange | undefined {
     const { config, context } = this.ownership;
     const quorums = resolveQuorums(
@@ -102,7 +115,12 @@ export class ChainWriter {
       expectedBookieCount(context.image, context.config.voters),
     );
     const fault = faultInQuorums(quorums);
-    const ensemble = fault === undefined ? chooseEnsemble(context.bookies.placing(), quorums) : undefined;
+    const choose = (usesReserve: boolean): Member[] | undefined =>
+      chooseEnsemble({ ...context.bookies.placing(), usesReserve }, quorums);
+    const ensemble =
+      fault === undefined
+        ? (choose(false) ?? (this.holdsDeletedRecords ? choose(true) : undefined))
+        : undefined;
     const { ensembleSize, writeQuorum, ackQuorum } = quorums;
     this.shortage = ensemble
       ? undefined
@@ -117,7 +135,17 @@ export class ChainWriter {
     if (this.mustRoll(open) && writer.isDrained)
       return { seal: { summary: confirmed, fragments: this.tail.fragments }, ...this.opening() };
     const fragment = writer.beginChange();
-    return fragment && { fragment };
+    if (fragment !== undefined) return { fragment };
+    // Its last entries wait for the space that its own deletion would free. Recovery ends it without them.
+    return this.isDeleted(confirmed) && !writer.canConfirm && this.hasFullBookie
+      ? { renew: true }
+      : undefined;
+  }
+
+  private get hasFullBookie(): boolean {
+    const { ledgers } = this.ownership.context.image;
+    const { ensemble } = this.tail.fragments.at(-1) as Fragment;
+    return ensemble.some((member) => ledgers.bookieOf(member)?.isReadOnly);
   }
 
   /** The last ledger with a confirmed entry stays, whatever the start: it has the newest snapshot of the producers. */
@@ -130,9 +158,7 @@ export class ChainWriter {
       (ledger) => ledger === lastWritten || this.spanOf(ledger).summary.endOffset > startOffset,
     );
     if (kept === undefined) return undefined;
-    const isKeptForSnapshot =
-      kept.sealed !== null && kept.sealed.sizeBytes > 0 && kept.sealed.endOffset <= startOffset;
-    if (isKeptForSnapshot && open?.written.entryCount === 0) open.addSnapshot();
+    if (open?.written.entryCount === 0 && this.holdsDeletedRecords) open.addSnapshot();
     const isNews = startOffset > presentOffset || kept !== ledgers[0];
     return isNews ? { trim: { startOffset, firstKeptId: kept.id } } : undefined;
   }

@@ -21,7 +21,8 @@ import {
   type WriteGuard,
 } from '@lograft/partition';
 import { RecordError, type Refusal, refusal, stampPosition } from '@lograft/protocol';
-import { type Entry, isSnapshot } from '../entry.ts';
+import { ADD_OVERHEAD_BYTES } from '../client/add-queue.ts';
+import { type Entry, ENTRY_HEADER_BYTES, isSnapshot } from '../entry.ts';
 import { ChainReader } from './chain-reader.ts';
 import { ChainWriter } from './chain-writer.ts';
 import { UnreadableEntryError } from './ledger-scan.ts';
@@ -31,6 +32,10 @@ import { retainedOffset } from './retention.ts';
 import { takeOver } from './takeover.ts';
 
 const TAIL_READER_TICKS = 20;
+const TOO_LARGE_FOR_BOOKIES = refusal(
+  'MESSAGE_TOO_LARGE',
+  'With the headers of a ledger entry, the batch is over socket.request.max.bytes.',
+);
 
 /** A ledger partition that this broker owns, for one leader epoch. It serves nothing until it has taken over. */
 export class LedgerPartition implements Partition {
@@ -82,7 +87,9 @@ export class LedgerPartition implements Partition {
 
   async append(batch: AdmittedBatch): Promise<Appended | Refusal> {
     const { writer, ownership } = this;
-    const { host, config, progress } = ownership.context;
+    const { host, config, bookies, progress } = ownership.context;
+    if (batch.bytes.length + ENTRY_HEADER_BYTES + ADD_OVERHEAD_BYTES > bookies.config.maxRequestBytes)
+      return TOO_LARGE_FOR_BOOKIES;
     const isDecided = (): boolean =>
       !this.isServing || writer.obstacle !== undefined || writer.writable !== undefined;
     let deadlineMs: number | undefined;

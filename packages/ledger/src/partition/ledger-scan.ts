@@ -7,6 +7,8 @@ import { readEntries } from '../client/read-entries.ts';
 import { type Entry, ENTRY_HEADER_BYTES } from '../entry.ts';
 
 const SCAN_WINDOW_BYTES = 1024 * 1024;
+/** A client may ask for more than a request to a bookie can say. */
+const MAX_RUN_BYTES = 1024 * 1024 * 1024;
 
 /** A ledger as far as it is confirmed. Whatever the bookies hold beyond that may yet vanish. */
 export interface Span {
@@ -33,7 +35,8 @@ export async function readRun(
   const count = Math.min(Math.ceil(maxBytes / meanBytes), summary.entryCount - firstEntry, MAX_READ_ENTRIES);
   const entryIds = Array.from({ length: Math.max(1, count) }, (_, place) => firstEntry + place);
   const run: Entry[] = [];
-  for (const entry of await readEntries(bookies, ledger, entryIds, maxBytes + count * ENTRY_HEADER_BYTES)) {
+  const runBytes = Math.min(maxBytes + count * ENTRY_HEADER_BYTES, MAX_RUN_BYTES);
+  for (const entry of await readEntries(bookies, ledger, entryIds, runBytes)) {
     if (entry === undefined) break;
     run.push(entry);
   }

@@ -13,6 +13,8 @@ export interface Placing {
   readonly random: Random;
   /** What the caller knows beyond the metadata. */
   readonly isReachable: (member: Member) => boolean;
+  /** Whether a read-only bookie will do, reachable or not, because what is to be written may use its reserve. */
+  readonly usesReserve?: boolean;
 }
 
 export function isWritable({ isLive, isReadOnly, isDecommissioned }: BookieState): boolean {
@@ -50,14 +52,15 @@ export function chooseEnsemble(placing: Placing, quorums: Quorums): Member[] | u
 
 /** A healthy bookie to join `others`, from the racks that they use least, and if it can be, not the last one's. */
 export function chooseSpare(
-  { ledgers, random, isReachable }: Placing,
+  { ledgers, random, isReachable, usesReserve }: Placing,
   others: readonly Member[],
 ): Member | undefined {
+  const willDo = (bookie: BookieState): boolean =>
+    usesReserve && bookie.isReadOnly
+      ? isWritable({ ...bookie, isReadOnly: false })
+      : isWritable(bookie) && isReachable(memberOf(bookie));
   const candidates = [...ledgers.bookies.values()].filter(
-    (bookie) =>
-      isWritable(bookie) &&
-      isReachable(memberOf(bookie)) &&
-      !others.some(({ bookieId }) => bookieId === bookie.id),
+    (bookie) => willDo(bookie) && !others.some(({ bookieId }) => bookieId === bookie.id),
   );
   const racks = others.map(({ bookieId }) => ledgers.bookies.get(bookieId)?.rack);
   const crowding = ({ rack }: BookieState): number =>
