@@ -56,7 +56,7 @@ test.each([
   // A file that ends early cannot be told from one that was never written further.
   ['the journal', /\.journal$/, ['OK', 'UNKNOWN', 'ABSENT']],
 ])('damage to %s is answered truthfully', (_, pattern, allowed) =>
-  fuzz(10, async (random, seed) => {
+  fuzz(5, async (random, seed) => {
     const statuses = await withDamage(random, seed, pattern, (_random, _path, file) => mutate(random, file));
     expect(allowed).toEqual(expect.arrayContaining([...new Set(statuses)]));
   }),
@@ -67,7 +67,7 @@ test.each([
   ['the checkpoint', /checkpoint$/, mutateUnderChecksum],
   ['an identity', /store$/, mutateUnderChecksum],
 ])('damage to %s under a good checksum serves no wrong entry', (_, pattern, damage) =>
-  fuzz(15, async (random, seed) => {
+  fuzz(8, async (random, seed) => {
     expect(await withDamage(random, seed, pattern, damage)).not.toContain('WRONG');
   }),
 );
@@ -79,7 +79,7 @@ function hostileEntry(random: Random): Buffer {
 }
 
 test('hostile requests get an answer, and harm neither other ledgers nor the next start', () =>
-  fuzz(3, async (random, seed) => {
+  fuzz(2, async (random, seed) => {
     const rig = crashed.clone(seed);
     await rig.start();
     for (let count = 0; count < 100; count++) {

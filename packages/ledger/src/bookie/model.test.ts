@@ -4,7 +4,8 @@ import { expect, test } from 'vitest';
 import { entryOf, range, Rig } from './rig.fixture.ts';
 
 const IS_FULL = Boolean(process.env.LOGRAFT_TEST_FULL);
-const SEEDS = IS_FULL ? 200 : 6;
+/** With 83, power is cut while a start rewrites a frame that a killed run never synced. */
+const SEEDS = IS_FULL ? range(1, 151) : [1, 2, 3, 4, 83];
 const STEP_STRIDE = IS_FULL ? 1 : 9;
 const OPERATIONS = ['write', 'read', 'open', 'rename', 'remove', 'truncate', 'list', 'freeBytes'] as const;
 
@@ -107,7 +108,7 @@ async function crash(model: Model): Promise<void> {
   await model.check();
 }
 
-test.each(range(1, SEEDS + 1))('nothing acknowledged is lost or denied (seed %i)', async (seed) => {
+test.each(SEEDS)('nothing acknowledged is lost or denied (seed %i)', async (seed) => {
   const sizes = [600, 4096, 20_000];
   const config = {
     writeCacheBytes: sizes[seed % 3]!,

@@ -150,6 +150,8 @@ async function settleJournal(disk: LogDisk, directory: string, last: LastJournal
   if (lastFrame === undefined) return;
   await disk.withFile(journalPath(directory, basePosition), async (file) => {
     await file.truncate(end - basePosition);
+    // First, so that half a rewrite cannot leave a sector that is neither whole nor blank.
+    await file.sync();
     await file.write([lastFrame], end - basePosition - lastFrame.length);
     await file.sync();
   });

@@ -6,7 +6,9 @@ import { entryIn } from './record.ts';
 
 /** Checks every entry of a log. The reader looks for other copies of a bad one, and notes the damage if there is none. */
 export async function scrub(log: EntryLog, reader: EntryReader, pacer: Pacer): Promise<void> {
-  for (const span of [...log.spans.values()]) {
+  // As they are now, since each flush to the log replaces them.
+  const spans = [...log.spans.values()];
+  for (const span of spans) {
     const { ledgerId } = span;
     for await (const copies of log.chunksOf(span)) {
       if (!log.spans.has(ledgerId)) break;

@@ -116,9 +116,9 @@ export class Upkeep {
     const { clock } = this.host;
     const { holdings, reader } = this.store;
     const pacer = this.pacer(this.config.scrubBytesPerSecond);
-    for (const log of [...holdings.logs]) {
-      if (!holdings.logs.has(log) || clock.monotonicMs() - log.scrubbedAtMs < this.config.scrubIntervalMs)
-        continue;
+    const dueAtMs = clock.monotonicMs() - this.config.scrubIntervalMs;
+    for (const log of [...holdings.logs].filter(({ scrubbedAtMs }) => scrubbedAtMs <= dueAtMs)) {
+      if (!holdings.logs.has(log)) continue;
       log.scrubbedAtMs = clock.monotonicMs();
       await scrub(log, reader, pacer);
     }
