@@ -63,7 +63,8 @@ describe('entries', () => {
     await rig.add(0, range(0, 10));
     const count = async (maxBytes) =>
       (await rig.world.run(rig.ask(0, range(4, 10), { maxBytes }))).statuses.length;
-    expect([await count(0), await count(1600), await count(1e6)]).toEqual([1, 2, 6]);
+    const two = entryOf(0, 4).bytes.length + entryOf(0, 5).bytes.length;
+    expect([await count(0), await count(two - 1), await count(two), await count(1e6)]).toEqual([1, 1, 2, 6]);
   });
 
   test('wait while flushes are behind, and are refused once one has stalled', async () => {
@@ -253,6 +254,15 @@ describe('space', () => {
     await rig.world.advance(1000);
     expect(rig.files(/entries$|index$/)).toEqual([]);
     expect(await rig.add(9, [0])).toEqual(['OK']);
+  });
+
+  test('is not needed to start, replay the journal and serve reads', async () => {
+    const rig = await filled({ writeCacheBytes: 20_000 });
+    rig.machine.powerCut();
+    rig.disk.limitSpace(0);
+    await rig.start();
+    expect(rig.bookie.space.isReadOnly).toBe(true);
+    expect(await rig.read(0, range(0, 31))).toEqual([...all('OK', 30), 'ABSENT']);
   });
 
   test('and timers are not spent by a bookie with no ledger', async () => {
