@@ -4,7 +4,7 @@ export { LogCleaner } from './compaction/log-cleaner.ts';
 export { Interruption, Pacer } from './compaction/pacer.ts';
 export { CorruptLogError, isDiskFull, LogClosedError } from './errors.ts';
 export { baseOffsetOf, inspectOffsetIndex, inspectSegment, inspectTimeIndex } from './inspect.ts';
-export { grouped, Limiter } from './limiter.ts';
+export { Limiter } from './limiter.ts';
 export type { LogHistory } from './log-bounds.ts';
 export { greatestTimestampIn } from './time-search.ts';
 export { LogDisk, SharedFile } from './log-disk.ts';
