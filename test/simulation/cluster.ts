@@ -4,7 +4,7 @@
 import { Admin } from '@lograft/client';
 import { World } from '@lograft/faults';
 import type { Chain, LedgerState, PartitionState } from '@lograft/metadata';
-import { ReadEntries, Status } from '../../packages/ledger/src/bookie-apis.ts';
+import { ReadEntries, Status } from '../../packages/ledger/src/internals.fixture.ts';
 import { ClusterNode } from './cluster-node.ts';
 import { asText, type ClusterShape, configsOf, type Settings } from './cluster-shape.ts';
 import { CLIENT_PORT, type FetchOptions, type ProduceOptions, RawClient } from './raw-client.ts';

@@ -65,6 +65,6 @@ export const ledgerBreaks = [
   ),
   breaking(
     'a bookie collects a ledger that it has not heard of',
-    edit('ledger/bookie/upkeep', ': ledgers.wasDeleted(ledgerId))', ': true)'),
+    edit('ledger/bookie/standing', '? ledgers.wasDeleted(ledgerId)\n', '? true\n'),
   ),
 ];

@@ -22,7 +22,7 @@ import {
   type RequestInput,
   type ResponseOf,
 } from '@lograft/protocol';
-import type { AddEntries, ReadEntries } from '../../packages/ledger/src/bookie-apis.ts';
+import type { AddEntries, ReadEntries } from '../../packages/ledger/src/internals.fixture.ts';
 import type { ClusterNode } from './cluster-node.ts';
 import { batchesIn, recordOf, recordsIn, visibleAmong } from './stored-log.ts';
 

@@ -6,7 +6,7 @@ const RESEND_DELAY_MS = 100;
 export type SendProposals<Proposal> = (proposals: readonly Proposal[]) => Promise<void>;
 
 /** A partition's leader. Its proposal stands until the metadata shows that it was decided. */
-export interface Proposer<Proposal> {
+interface Proposer<Proposal> {
   readonly proposal: Proposal | undefined;
 }
 

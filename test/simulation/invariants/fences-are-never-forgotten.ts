@@ -1,4 +1,4 @@
-import { Status } from '../../../packages/ledger/src/bookie-apis.ts';
+import { Status } from '../../../packages/ledger/src/internals.fixture.ts';
 import type { Invariant } from '../simulator/watcher.ts';
 
 /** A fence outlives its ledger too: a bookie that has collected one goes on refusing its writer. */

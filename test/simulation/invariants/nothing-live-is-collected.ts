@@ -1,4 +1,4 @@
-import { Status } from '../../../packages/ledger/src/bookie-apis.ts';
+import { Status } from '../../../packages/ledger/src/internals.fixture.ts';
 import type { Invariant } from '../simulator/watcher.ts';
 
 export const nothingLiveIsCollected: Invariant = {

@@ -1,6 +1,6 @@
 import { OffsetForLeaderEpoch } from '@lograft/protocol';
 import { expect } from 'vitest';
-import { ReadEntries } from '../../../packages/ledger/src/bookie-apis.ts';
+import { ReadEntries } from '../../../packages/ledger/src/internals.fixture.ts';
 import {
   beginMove,
   corrupt,

@@ -2,7 +2,7 @@
 import { OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from '@lograft/coordinator';
 import { Connection, errorName, WriteTxnMarkers } from '@lograft/protocol';
 import { expect } from 'vitest';
-import { AppendMarkers } from '../../../packages/broker/src/transactions/peer-apis.ts';
+import { AppendMarkers } from '../../../packages/broker/src/internals.fixture.ts';
 import type { ClusterNode } from '../cluster-node.ts';
 import type { Cluster } from '../cluster.ts';
 import { recoverAll, story, TOPIC } from './replication.fixture.ts';

@@ -2,7 +2,7 @@
 // overtake the coordinator's answer about a write, and a coordinator can be replaced while its markers are on their way.
 import type { Host, Socket, SocketReader } from '@lograft/host';
 import { FRAME_PREFIX_BYTES } from '@lograft/protocol';
-import { AppendMarkers, EnlistPartitions } from '../../../packages/broker/src/transactions/peer-apis.ts';
+import { AppendMarkers, EnlistPartitions } from '../../../packages/broker/src/internals.fixture.ts';
 import { Dice } from './dice.ts';
 import type { Workload } from './workload.ts';
 

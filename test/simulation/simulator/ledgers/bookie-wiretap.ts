@@ -10,7 +10,7 @@ import {
   type RequestOf,
   type ResponseOf,
 } from '@lograft/protocol';
-import { AddEntries, ReadEntries } from '../../../../packages/ledger/src/bookie-apis.ts';
+import { AddEntries, ReadEntries } from '../../../../packages/ledger/src/internals.fixture.ts';
 
 const MAX_FRAME_BYTES = 2 ** 30;
 const API_KEY_END = FRAME_PREFIX_BYTES + 2;

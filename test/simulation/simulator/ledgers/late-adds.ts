@@ -1,4 +1,4 @@
-import { AddEntries } from '../../../../packages/ledger/src/bookie-apis.ts';
+import { AddEntries } from '../../../../packages/ledger/src/internals.fixture.ts';
 import type { ClusterNode } from '../../cluster-node.ts';
 import type { Actor } from '../workload.ts';
 import type { LedgerRecord } from './ledger-record.ts';

@@ -1,5 +1,5 @@
 import type { LedgerState } from '@lograft/metadata';
-import { Status } from '../../../../packages/ledger/src/bookie-apis.ts';
+import { Status } from '../../../../packages/ledger/src/internals.fixture.ts';
 import type { ClusterNode } from '../../cluster-node.ts';
 import type { Watched, Watcher } from '../watcher.ts';
 import type { LedgerRecord } from './ledger-record.ts';

@@ -1,8 +1,12 @@
 // Follows ledgers through the newest metadata, the bookies' sockets and the owners' high watermarks.
 import type { Image, LedgerState } from '@lograft/metadata';
 import { readBatchHeader } from '@lograft/protocol';
-import { Status } from '../../../../packages/ledger/src/bookie-apis.ts';
-import { isSnapshot, parseEntry, payloadOf } from '../../../../packages/ledger/src/entry.ts';
+import {
+  isSnapshot,
+  parseEntry,
+  payloadOf,
+  Status,
+} from '../../../../packages/ledger/src/internals.fixture.ts';
 import type { ClusterNode } from '../../cluster-node.ts';
 import type { Observer } from '../observer.ts';
 import type { PartitionRecord } from '../partition-record.ts';

@@ -1,4 +1,4 @@
-import { Status } from '../../../../packages/ledger/src/bookie-apis.ts';
+import { Status } from '../../../../packages/ledger/src/internals.fixture.ts';
 import type { Watcher } from '../watcher.ts';
 import { namedBy } from './ledger-record.ts';
 

@@ -1,6 +1,6 @@
 // The simulator's own account of a ledger: what was sent to its bookies, and what each of them has promised.
 import { type LedgerState, type Member, writeSet } from '@lograft/metadata';
-import type { Entry } from '../../../../packages/ledger/src/entry.ts';
+import type { Entry } from '../../../../packages/ledger/src/internals.fixture.ts';
 import type { LoggedRecord, PartitionRecord } from '../partition-record.ts';
 
 export interface EntryRecord extends Entry {

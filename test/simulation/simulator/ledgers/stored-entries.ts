@@ -1,6 +1,6 @@
 // What a bookie would still have after a power cut. Entries are found by their bytes, whatever file they lie in.
 import { readInt64 } from '@lograft/protocol';
-import { ENTRY_HEADER_BYTES } from '../../../../packages/ledger/src/entry.ts';
+import { ENTRY_HEADER_BYTES } from '../../../../packages/ledger/src/internals.fixture.ts';
 import type { ClusterNode } from '../../cluster-node.ts';
 import type { EntryRecord, LedgerRecord } from './ledger-record.ts';
 
