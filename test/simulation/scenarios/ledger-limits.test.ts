@@ -1,7 +1,7 @@
 // Ledger partitions on full disks, in great numbers, and under settings at the ends of their ranges.
 import { expect, test } from 'vitest';
 import { scenario } from '../cluster.ts';
-import { ledgerStory, move, readAll, stateOf, TOPIC, write } from './ledger.fixture.ts';
+import { hold, ledgerStory, move, readAll, stateOf, TOPIC, write } from './ledger.fixture.ts';
 
 const RESERVE_BYTES = 200_000;
 const LARGE = 'x'.repeat(20_000);
@@ -92,5 +92,22 @@ ledgerStory(
     expect(cluster.logged(/have no effect/)).toEqual([
       `These settings of topic ${TOPIC} are kept but have no effect: segment.ms, min.insync.replicas`,
     ]);
+  },
+);
+
+ledgerStory(
+  'a partition whose roll is undecided holds up a connection once, and not at every retry',
+  { topic: { 'ledger.max.entries': 3 }, settings: { 'ledger.request.timeout.ms': 500 } },
+  async ({ cluster, owner, send }) => {
+    hold(cluster, owner, cluster.controller!);
+    await write(cluster, 'last');
+    const startMs = cluster.world.nowMs;
+    const answers = await cluster.run(Promise.all(['a', 'b', 'c'].map((value) => send(value))));
+    expect(answers.map(({ error }) => error)).toEqual(Array(3).fill('NOT_ENOUGH_REPLICAS'));
+    expect(cluster.world.nowMs - startMs).toBeLessThan(1000);
+
+    cluster.heal();
+    await cluster.advance(500);
+    await write(cluster, 'again');
   },
 );

@@ -50,6 +50,8 @@ export class LedgerPartition implements Partition {
   private readonly writer: ChainWriter;
   private readonly reader: ChainReader;
   private ticksSinceRead = Infinity;
+  /** After a batch has waited in vain none waits, since each holds up its connection's other partitions. */
+  private isStalled = false;
 
   constructor(private readonly ownership: Ownership) {
     this.leaderEpoch = ownership.state.leaderEpoch;
@@ -94,13 +96,14 @@ export class LedgerPartition implements Partition {
       !this.isServing || writer.obstacle !== undefined || writer.writable !== undefined;
     let deadlineMs: number | undefined;
     // Another batch may take the room between the wake-up and the next line.
-    while (!isDecided()) {
+    while (!isDecided() && !this.isStalled) {
       writer.review();
       deadlineMs ??= host.clock.monotonicMs() + config.ledgerRequestTimeoutMs;
       if (!(await progress.until(isDecided, deadlineMs - host.clock.monotonicMs()))) break;
     }
     if (!this.isServing) return NOT_LEADER;
     const { obstacle, writable } = writer;
+    this.isStalled = !isDecided();
     if (obstacle === undefined && writable !== undefined) return this.appendNow(writable, batch);
     const reason = obstacle ?? 'its bookies or the controller do not answer in time';
     return refusal('NOT_ENOUGH_REPLICAS', `${ownership.name} cannot be written to: ${reason}.`);
