@@ -1,8 +1,11 @@
 // Faults of bookies, and of the ways between them and owners.
+import { sleep } from '@lograft/host';
+import { ReadEntries } from '../../../../packages/ledger/src/bookie-apis.ts';
 import type { ClusterNode } from '../../cluster-node.ts';
 import { flip } from '../damage-faults.ts';
 import { cutPower } from '../disk-faults.ts';
 import { cut, type Fault, oneWay, type Scene } from '../faults.ts';
+import type { EntryRecord } from './ledger-record.ts';
 
 export const ledgerFaults = {
   'power cut on all bookies': (_node, scene) => cutPower(scene.cluster.bookies, scene),
@@ -26,15 +29,13 @@ export const ledgerFaults = {
     // Most bytes are padding or dead, and the newest entries are the ones that recovery asks about.
     const held = observer.ledgers.durableOn(node);
     const live = observer.ledgers.live.flatMap(({ entries }) => entries.filter((entry) => held.has(entry)));
-    const aim = dice.pick([undefined, dice.pick(live), live.at(-1)])?.bytes;
-    const holder = aim && paths.find((path) => node.file(path)!.bytes.includes(aim));
-    if (holder)
-      return flip(
-        node,
-        holder,
-        node.file(holder)!.bytes.indexOf(aim) + dice.between(0, aim.length - 1),
-        scene,
-      );
+    const aim = dice.pick([undefined, dice.pick(live), live.at(-1)]);
+    const holder = aim && paths.find((path) => node.file(path)!.bytes.includes(aim.bytes));
+    if (holder) {
+      askWhileOpen(node, aim, scene).catch(scene.cluster.client.host.fail);
+      const start = node.file(holder)!.bytes.indexOf(aim.bytes);
+      return flip(node, holder, start + dice.between(0, aim.bytes.length - 1), scene);
+    }
     const path = dice.pick(paths);
     const { size } = node.file(path)!;
     return flip(node, path, dice.between(dice.oneIn(3) ? Math.max(0, size - 300) : 0, size - 1), scene);
@@ -56,4 +57,19 @@ export const ledgerFaults = {
 
 function bookieNear(node: ClusterNode, { cluster, dice }: Scene): ClusterNode {
   return node.isBookie ? node : dice.pick(cluster.bookies);
+}
+
+/** A bookie that finds damage has the ledger sealed, so a recovery would seldom come in time to hear its answer. */
+async function askWhileOpen(
+  { id }: ClusterNode,
+  { ledgerId, entryId }: EntryRecord,
+  { cluster, observer }: Scene,
+) {
+  const bookie = cluster.image?.ledgers.bookies.get(id);
+  const ledger = observer.ledgers.byId.get(ledgerId)!;
+  const request = { ledgerId, fence: false, entryIds: [entryId], maxBytes: 0 };
+  for (let count = 0; bookie && count < 60 && ledger.state.sealed === null && !ledger.isDeleted; count++) {
+    await sleep(cluster.client.host.clock, 40);
+    await cluster.client.askBookie(bookie, ReadEntries, request);
+  }
 }

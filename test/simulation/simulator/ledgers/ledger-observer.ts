@@ -160,8 +160,12 @@ export class LedgerObserver {
           if (isNewFence) observer.tell('onFence', node, ledger);
           for (const [place, answer] of entries.entries()) {
             const entry = ledger.entries[entryIds[place]!];
-            if (entry !== undefined && answer.status === Status.ABSENT)
+            if (entry === undefined) continue;
+            if (answer.status === Status.ABSENT)
               observer.tell('onDenial', { node, storeId, ledger, entry, wasAcknowledged: owed[place]! });
+            if (answer.status !== Status.OK || !fence) continue;
+            entry.acknowledgedBy.add(storeId);
+            observer.tell('onCopyShown', { node, storeId, ledger, entry });
           }
         };
       },

@@ -6,7 +6,7 @@ import type { LoggedRecord, PartitionRecord } from '../partition-record.ts';
 export interface EntryRecord extends Entry {
   /** None in a snapshot. */
   readonly records: readonly LoggedRecord[];
-  /** The ids of the stores that have acknowledged it, to anyone. */
+  /** The ids of the stores that have acknowledged it to anyone, or shown it to a recovery. */
   readonly acknowledgedBy: Set<string>;
   /** Those of them that told its writer so. */
   readonly acknowledgedToWriterBy: Set<string>;

@@ -5,7 +5,7 @@ import type { Verdict } from '../watcher.ts';
 import type { EntryRecord, LedgerRecord } from './ledger-record.ts';
 
 /** A bookie's word on one entry. What "was" is as things stood when the request arrived. */
-interface Answer {
+export interface Answer {
   readonly node: ClusterNode;
   readonly storeId: string;
   readonly ledger: LedgerRecord;
@@ -22,6 +22,8 @@ export interface LedgerWatcher {
   /** That of an owner, perhaps a deposed one. */
   onHighWatermark?(partition: PartitionRecord, offset: number): Verdict;
   onAdd?(answer: Answer & { status: number; isRecovery: boolean; wasFenced: boolean }): Verdict;
+  /** To a recovery, which counts that copy towards the ack quorum. */
+  onCopyShown?(answer: Answer): Verdict;
   onDenial?(answer: Answer & { wasAcknowledged: boolean }): Verdict;
   /** The bookie has answered its first fencing read of the ledger. */
   onFence?(node: ClusterNode, ledger: LedgerRecord): Verdict;
