@@ -1,9 +1,5 @@
-<<<<<<< HEAD
-import { Status } from '../../../packages/ledger/src/internals.fixture.ts';
-=======
 import { Status } from '../../../packages/ledger/src/bookie-apis.ts';
 import type { Answer } from '../simulator/ledgers/ledger-watcher.ts';
->>>>>>> 1d1be63 (Count a copy that a bookie shows to recovery, and ask about flipped entries)
 import { durablyHolds } from '../simulator/ledgers/stored-entries.ts';
 import type { Invariant } from '../simulator/watcher.ts';
 
