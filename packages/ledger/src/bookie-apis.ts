@@ -31,7 +31,15 @@ export const AddEntries = defineApi({
   name: 'AddEntries',
   key: 1060,
   ...privateApi,
-  request: { storeId: uuid, entries: structs({ isRecovery: bool, bytes }) },
+  request: {
+    storeId: uuid,
+    entries: structs({
+      isRecovery: bool,
+      /** A read-only bookie takes it too, as it does recovery's. It passes no fence. */
+      usesReserve: bool.default(false),
+      bytes,
+    }),
+  },
   response: {
     /** Whether this store takes entries now. A request with none asks only that. */
     isWritable: bool,

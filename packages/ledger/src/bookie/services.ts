@@ -60,14 +60,14 @@ async function addEntries(
   const hasMemory = !store.isStuck;
   const isWritable = hasMemory && !store.space.isReadOnly;
   let syncing: Promise<boolean> | undefined;
-  const statuses = entries.map(({ isRecovery, bytes }) => {
+  const statuses = entries.map(({ isRecovery, usesReserve, bytes }) => {
     const entry = parseEntry(bytes);
     if (entry === undefined) return Status.UNKNOWN;
     const { ledgerId } = entry;
     if (isRecovery ? ledgers.wasDeleted(ledgerId) : store.isFenced(ledgerId) || hasEnded(ledgers, ledgerId))
       return Status.FENCED;
     // Recovery may use the reserve: until it ends, its partition can be neither read nor trimmed.
-    if (!(isRecovery ? hasMemory : isWritable)) return Status.UNKNOWN;
+    if (!(isRecovery || usesReserve ? hasMemory : isWritable)) return Status.UNKNOWN;
     // They all join one frame.
     syncing = store.add(entry);
     return Status.OK;

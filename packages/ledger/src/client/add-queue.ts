@@ -12,6 +12,7 @@ const PROBE_INTERVAL_MS = 200;
 export interface Add {
   readonly bytes: Buffer;
   readonly isRecovery: boolean;
+  readonly usesReserve: boolean;
   /** Called once, and never synchronously. */
   onAnswer(status: number): void;
 }

@@ -114,10 +114,7 @@ export class LedgerWriter {
     if (returned.length > 0) this.resend();
   }
 
-  /**
-   * Sends entry 0, if it is unconfirmed, as recovery would, so that full bookies take it from their reserve. That also
-   * passes a fence, which is harmless only because it is a snapshot: no producer is answered for it.
-   */
+  /** Sends entry 0, if it is unconfirmed, to the failed bookies too. Those that are full take it from their reserve. */
   insistOnFirst(): void {
     const [first] = this.pending;
     if (first?.entry.entryId === 0) this.send(first, true);
@@ -180,13 +177,13 @@ export class LedgerWriter {
     for (const pending of this.pending) this.send(pending);
   }
 
-  private send(pending: Pending, isInsistent = false): void {
-    const isRecovery = this.options.isRecovery || isInsistent;
+  private send(pending: Pending, usesReserve = false): void {
+    const { isRecovery } = this.options;
     for (const seat of this.seatsOf(pending)) {
-      if ((seat.hasFailed && !isInsistent) || pending.asked.includes(seat)) continue;
+      if ((seat.hasFailed && !usesReserve) || pending.asked.includes(seat)) continue;
       pending.asked.push(seat);
       const onAnswer = (status: number): void => this.onAnswer(pending, seat, status);
-      this.bookies.add(seat.member, { bytes: pending.entry.bytes, isRecovery, onAnswer });
+      this.bookies.add(seat.member, { bytes: pending.entry.bytes, isRecovery, usesReserve, onAnswer });
     }
   }
 
