@@ -1,4 +1,4 @@
-import { Status } from '../../../packages/ledger/src/bookie-apis.ts';
+import { Status } from '../../../packages/ledger/src/internals.fixture.ts';
 import type { Answer } from '../simulator/ledgers/ledger-watcher.ts';
 import { durablyHolds } from '../simulator/ledgers/stored-entries.ts';
 import type { Invariant } from '../simulator/watcher.ts';

@@ -1,6 +1,6 @@
 // Faults of bookies, and of the ways between them and owners.
 import { sleep } from '@lograft/host';
-import { ReadEntries } from '../../../../packages/ledger/src/bookie-apis.ts';
+import { ReadEntries } from '../../../../packages/ledger/src/internals.fixture.ts';
 import type { ClusterNode } from '../../cluster-node.ts';
 import { flip } from '../damage-faults.ts';
 import { cutPower } from '../disk-faults.ts';
