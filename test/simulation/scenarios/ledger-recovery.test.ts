@@ -281,3 +281,27 @@ ledgerStory(
     expect(await cluster.entriesOn(x, ledger)).toEqual([0, 1]);
   },
 );
+
+ledgerStory(
+  'a snapshot that the owner insists on passes no fence, and so confirms no batch behind it',
+  { quorums: [3, 2, 2], settings: { 'ledger.request.timeout.ms': 300, 'broker.session.timeout.ms': 9000 } },
+  async ({ cluster, owner, heir, ledger, send }) => {
+    // With every record deleted, the owner rolls, and needs the next ledger's snapshot to drop this one.
+    const deleting = cluster.client.deleteRecords(owner, TOPIC, 1);
+    await cluster.until(() => cluster.tail(TOPIC).id !== ledger.id);
+    const next = cluster.tail(TOPIC);
+    const x = cluster.ensemble(next)[0]!;
+    hold(cluster, owner, x);
+    await cluster.run(deleting);
+    await cluster.advance(20);
+    const answer = send('behind', { timeoutMs: 5000 });
+    await cluster.advance(1000);
+
+    cluster.separate(owner, cluster.controller!);
+    cluster.separate(x, cluster.controller!);
+    await move(cluster, heir);
+    expect(stateOf(cluster, next)).toBeUndefined();
+    release(cluster, owner, x);
+    expect((await cluster.run(answer)).error).not.toBe('NONE');
+  },
+);
