@@ -3,6 +3,8 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig(({ mode }) => {
   // `--mode full` widens the seeded tests and the interop matrix.
   const env = { LOGRAFT_TEST_FULL: mode === 'full' ? '1' : '' };
+  // Projects that run side by side must agree on their number of workers.
+  const inMemory = { env, maxWorkers: '100%', testTimeout: 120_000 };
   const realProcesses = { env, fileParallelism: false, testTimeout: 300_000, hookTimeout: 600_000 };
   return {
     test: {
@@ -11,15 +13,13 @@ export default defineConfig(({ mode }) => {
           test: {
             name: 'unit',
             include: ['packages/**/*.test.ts', 'bench/*.test.ts', 'test/{simulation,fuzz}/**/*.test.ts'],
-            env,
-            testTimeout: 120_000,
+            ...inMemory,
             // No module keeps state, and loading them all again for each file would take as long as the tests.
             isolate: false,
-            maxWorkers: '100%',
             unstubEnvs: true,
           },
         },
-        { test: { name: 'architecture', include: ['test/architecture/**/*.test.ts'], testTimeout: 120_000 } },
+        { test: { name: 'architecture', include: ['test/architecture/**/*.test.ts'], ...inMemory } },
         {
           test: {
             name: 'cluster',
