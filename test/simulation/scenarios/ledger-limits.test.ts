@@ -111,3 +111,16 @@ ledgerStory(
     await write(cluster, 'again');
   },
 );
+
+ledgerStory(
+  'a snapshot that no bookie would take is named as the reason why writes stop',
+  { settings: { 'socket.request.max.bytes': 2000 }, topic: { 'ledger.max.entries': 20 } },
+  async ({ cluster }) => {
+    const produce = (producerId: bigint) =>
+      cluster.produce(TOPIC, 'a', { producerId, producerEpoch: 0, baseSequence: 0 });
+    let producerId = 0n;
+    while (producerId < 100n && (await produce(producerId)).error === 'NONE') producerId += 1n;
+    expect(producerId).toBeLessThan(100n);
+    expect(cluster.logged(/until socket.request.max.bytes is raised/)).toHaveLength(1);
+  },
+);

@@ -2,7 +2,8 @@ import type { Host } from '@lograft/host';
 import type { BookieState, LedgerImage, Member, Placing } from '@lograft/metadata';
 import type { RequestInput, ResponseOf } from '@lograft/protocol';
 import { ReadEntries, Status } from '../bookie-apis.ts';
-import { type Add, AddQueue } from './add-queue.ts';
+import { ENTRY_HEADER_BYTES } from '../entry.ts';
+import { type Add, ADD_OVERHEAD_BYTES, AddQueue } from './add-queue.ts';
 import { BookieLink, type LinkHost } from './bookie-link.ts';
 
 /** Past this many to one bookie, a read is left to the others. */
@@ -61,6 +62,10 @@ export class Bookies {
   isSilent(member: Member): boolean {
     const hasFailed = this.peer(member)?.readFailedMs !== -Infinity;
     return hasFailed && this.ledgers.bookieOf(member)?.isLive !== true;
+  }
+
+  fitsInRequest(payload: Buffer): boolean {
+    return payload.length + ENTRY_HEADER_BYTES + ADD_OVERHEAD_BYTES <= this.config.maxRequestBytes;
   }
 
   add(member: Member, add: Add): void {

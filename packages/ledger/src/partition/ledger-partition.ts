@@ -21,8 +21,7 @@ import {
   type WriteGuard,
 } from '@lograft/partition';
 import { RecordError, type Refusal, refusal, stampPosition } from '@lograft/protocol';
-import { ADD_OVERHEAD_BYTES } from '../client/add-queue.ts';
-import { type Entry, ENTRY_HEADER_BYTES, isSnapshot } from '../entry.ts';
+import { type Entry, isSnapshot } from '../entry.ts';
 import { ChainReader } from './chain-reader.ts';
 import { ChainWriter } from './chain-writer.ts';
 import { UnreadableEntryError } from './ledger-scan.ts';
@@ -90,8 +89,7 @@ export class LedgerPartition implements Partition {
   async append(batch: AdmittedBatch): Promise<Appended | Refusal> {
     const { writer, ownership } = this;
     const { host, config, bookies, progress } = ownership.context;
-    if (batch.bytes.length + ENTRY_HEADER_BYTES + ADD_OVERHEAD_BYTES > bookies.config.maxRequestBytes)
-      return TOO_LARGE_FOR_BOOKIES;
+    if (!bookies.fitsInRequest(batch.bytes)) return TOO_LARGE_FOR_BOOKIES;
     const isDecided = (): boolean =>
       !this.isServing || writer.obstacle !== undefined || writer.writable !== undefined;
     let deadlineMs: number | undefined;

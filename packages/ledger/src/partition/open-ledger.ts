@@ -86,6 +86,13 @@ export class OpenLedger {
   addSnapshot(): void {
     const { entryCount, endOffset, sizeBytes } = this.written;
     const snapshot = this.events.snapshot(endOffset);
+    const { ownership } = this;
+    if (!ownership.context.bookies.fitsInRequest(snapshot)) {
+      ownership.complain(
+        `${ownership.name} cannot be written to until socket.request.max.bytes is raised: ` +
+          `the snapshot of its producers and aborted transactions has ${snapshot.length} bytes`,
+      );
+    }
     this.lastSnapshot = { atBytes: sizeBytes, sizeBytes: snapshot.length };
     this.add(snapshot, { ...this.written, entryCount: entryCount + 1, snapshotEntry: entryCount });
   }
