@@ -163,7 +163,8 @@ export class LedgerObserver {
             if (entry === undefined) continue;
             if (answer.status === Status.ABSENT)
               observer.tell('onDenial', { node, storeId, ledger, entry, wasAcknowledged: owed[place]! });
-            if (answer.status !== Status.OK || !fence) continue;
+            const mayBeCounted = ledger.state.sealed === null && !entry.acknowledgedBy.has(storeId);
+            if (answer.status !== Status.OK || !mayBeCounted) continue;
             entry.acknowledgedBy.add(storeId);
             observer.tell('onCopyShown', { node, storeId, ledger, entry });
           }

@@ -22,7 +22,7 @@ export interface LedgerWatcher {
   /** That of an owner, perhaps a deposed one. */
   onHighWatermark?(partition: PartitionRecord, offset: number): Verdict;
   onAdd?(answer: Answer & { status: number; isRecovery: boolean; wasFenced: boolean }): Verdict;
-  /** To a recovery, which counts that copy towards the ack quorum. */
+  /** One of an open ledger that it has not acknowledged. A recovery counts it towards the ack quorum. */
   onCopyShown?(answer: Answer): Verdict;
   onDenial?(answer: Answer & { wasAcknowledged: boolean }): Verdict;
   /** The bookie has answered its first fencing read of the ledger. */
