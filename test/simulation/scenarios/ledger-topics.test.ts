@@ -49,7 +49,10 @@ test(
       expect(cluster.leader('factor').replica(cluster.state('factor'))).toBeUndefined();
       expect(await described('implied')).toMatchObject(asText(ledgerSettings([3, 3, 2])));
       expect(await described('compacted')).toMatchObject({ 'storage.mode': 'isr' });
-      expect(cluster.logged(/no effect/)).toEqual([expect.stringMatching(/chosen .* ledger\.ack\.quorum$/)]);
+      expect(cluster.logged(/no effect/)).toEqual([
+        expect.stringMatching(/factor .* min\.insync\.replicas$/),
+        expect.stringMatching(/chosen .* ledger\.ack\.quorum$/),
+      ]);
       await expect(create('none', {}, { replicationFactor: 0 })).rejects.toThrow(
         /replicationFactor|at least 1/,
       );
