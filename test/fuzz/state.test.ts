@@ -2,7 +2,14 @@
 import { OperatorError } from '@lograft/host';
 import { encodeRecords, Image } from '@lograft/metadata';
 import { ProducerState } from '@lograft/partition';
-import { buildBatch, ProtocolError, readBatchHeader } from '@lograft/protocol';
+import {
+  buildBatch,
+  buildMarker,
+  ProtocolError,
+  readBatchHeader,
+  readMarker,
+  stampPosition,
+} from '@lograft/protocol';
 import { World } from '@lograft/faults';
 import { expect, test } from 'vitest';
 import { scenario } from '../simulation/cluster.ts';
@@ -48,17 +55,28 @@ test(
 
 test('a damaged snapshot of producers is refused, or gives a state that works', async () => {
   const { clock } = new World(0).machine('broker').start();
-  const headers = [0, 1, 2, 3, 4, 5].map((index) => {
-    const producer = { producerId: BigInt(index % 2), producerEpoch: 0, baseSequence: index >> 1 };
-    return readBatchHeader(buildBatch([{ key: null, value: null, timestamp: 0 }], producer));
+  // Producer 0 is idempotent, 1 has aborted its transaction, and 2 has one open.
+  const batches = [0, 1, 2, 3, 4, 5].map((index) => {
+    const producer = { producerId: BigInt(index % 3), producerEpoch: 0, baseSequence: Math.floor(index / 3) };
+    return buildBatch([{ key: null, value: null, timestamp: 0 }], {
+      ...producer,
+      isTransactional: index % 3 > 0,
+    });
   });
+  batches.push(buildMarker({ producerId: 1n, producerEpoch: 0, coordinatorEpoch: 0, isCommit: false }, 0));
   const sound = new ProducerState(clock);
-  for (const header of headers) sound.apply(header);
+  const headers = batches.map((batch, offset) => {
+    stampPosition(batch, offset, 0);
+    const header = readBatchHeader(batch);
+    sound.apply(header, readMarker(batch, header));
+    return header;
+  });
+  const endOffset = batches.length;
   const outcomes = new Set<string>();
   await fuzz(1000, (random) => {
     const state = new ProducerState(clock);
     try {
-      state.restore(mutate(random, sound.snapshot()));
+      state.restore(mutate(random, sound.snapshot(endOffset)));
     } catch (error) {
       outcomes.add('refused');
       return rethrowUnless(error, ProtocolError);
@@ -68,7 +86,9 @@ test('a damaged snapshot of producers is refused, or gives a state that works', 
     state.check({ header }, false);
     state.apply(header);
     state.expire(1000);
-    state.restore(state.snapshot());
+    state.transactions.settle({ highWatermark: endOffset, startOffset: 2, cleanedOffset: 2 });
+    state.transactions.abortedBetween(0, endOffset);
+    state.restore(state.snapshot(endOffset));
   });
   expect(outcomes.size).toBe(2);
 });

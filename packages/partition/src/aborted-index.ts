@@ -1,4 +1,4 @@
-import { readInt64, writeInt64 } from '@lograft/protocol';
+import { ProtocolError, readInt64, writeInt64 } from '@lograft/protocol';
 import { type AbortedTransaction, bisect } from '@lograft/storage';
 
 const FIRST_OFFSET_AT = 8;
@@ -14,6 +14,8 @@ export class AbortedIndex {
   private count: number;
 
   constructor(entries: Buffer = Buffer.alloc(0)) {
+    if (entries.length % ENTRY_BYTES !== 0)
+      throw new ProtocolError('the index of aborted transactions is cut short');
     this.memory = Buffer.from(entries);
     this.count = entries.length / ENTRY_BYTES;
   }
