@@ -1,6 +1,14 @@
 // What a JoinGroup does to a classic group.
 import type { Random } from '@lograft/host';
-import type { ErrorName, JoinGroup, RequestOf } from '@lograft/protocol';
+import {
+  CONSUMER_PROTOCOL_TYPE,
+  ConsumerAssignment,
+  ConsumerSubscription,
+  type ErrorName,
+  type JoinGroup,
+  type RequestOf,
+} from '@lograft/protocol';
+import { decoded } from '../consumer/embedded.ts';
 import type { CauseKind, Client, GroupContext, JoinReply } from '../group.ts';
 import { clip } from '../history.ts';
 import { type Generations, refuseJoin } from './generations.ts';
@@ -91,7 +99,8 @@ export class Join {
     group.remove(old, 'FENCED_INSTANCE_ID');
     group.members.add(member);
     if (oldLeaderId === old.memberId) group.leaderId = memberId;
-    if (group.state !== 'Stable' || group.members.electProtocol() !== group.protocol)
+    const isSettled = group.state === 'Stable' && !owesRevocation(group, old);
+    if (!isSettled || group.members.electProtocol() !== group.protocol)
       return this.waitForRebalance(member, 'rejoined');
 
     group.readSubscriptions();
@@ -150,6 +159,20 @@ export class Join {
 export function fitsBeside(othersBytes: number, request: Request, { clientId }: Client): boolean {
   const joining = { clientId, instanceId: request.groupInstanceId, protocols: protocolsOf(request) };
   return othersBytes + sizeOf(joining) <= MAX_GROUP_BYTES;
+}
+
+/**
+ * Under a cooperative assignor, a partition that is to move is nobody's until its owner has given it up and joined
+ * again. An owner that restarts before then would never ask for that second rebalance.
+ */
+function owesRevocation(group: Generations, member: Member): boolean {
+  if (group.protocolType !== CONSUMER_PROTOCOL_TYPE) return false;
+  const owned = decoded(ConsumerSubscription, group.metadataOf(member))?.ownedPartitions ?? [];
+  const assigned = decoded(ConsumerAssignment, member.assignment)?.assignedPartitions ?? [];
+  const namesOf = (topics: typeof owned): string[] =>
+    topics.flatMap(({ topic, partitions }) => partitions.map((index) => `${index} ${topic}`));
+  const kept = new Set(namesOf(assigned));
+  return namesOf(owned).some((name) => !kept.has(name));
 }
 
 function protocolsOf({ protocols }: Request): Protocols {
