@@ -15,7 +15,8 @@ export const noDuplicatesOrReordering: Invariant = {
           if (delivery === 'retried' || transaction?.marker) continue;
           if (committed.has(value)) return `${value} was committed twice to ${partition.name}`;
           committed.add(value);
-          const key = `${producer} ${partition.name}`;
+          // A client that takes another transactional id is another producer, whose writes may overtake the old one's.
+          const key = `${producer} ${transaction?.producerId} ${partition.name}`;
           if (delivery === 'idempotent' && number < (lastNumbers.get(key) ?? 0))
             return `${value} was committed to ${partition.name} after number ${lastNumbers.get(key)}`;
           lastNumbers.set(key, number);

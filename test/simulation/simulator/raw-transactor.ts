@@ -165,7 +165,9 @@ export class RawTransactor {
     const { topic, state } = partition;
     if ((await this.retry(() => epoch.add(actor.raw, this.coordinator, topic, state.index))) !== 'NONE')
       return undefined;
-    const send = actor.newSend(partition, 'idempotent', { transaction: transaction.name });
+    // Each transactional id is a producer of its own, with no order against the ids that it replaces.
+    const origin = { producer: epoch.producer.transactionalId, transaction: transaction.name };
+    const send = actor.newSend(partition, 'idempotent', origin);
     const options = { ...epoch.nextBatch(topic, state.index), timeoutMs: 500 };
     return async (client) => {
       const { error, offset } = await client.produce(actor.leaderOf(partition), topic, [send.value], options);

@@ -126,8 +126,8 @@ async function play(workload: Workload, nemesis: Nemesis): Promise<void> {
     await demand(busyClient);
   }
   await demand(() => group?.unsettled(), 'onGroupStall');
-  await demand(() => unsettled() ?? unfinishedSwap(observer));
   await demand(() => unrepaired(observer), 'onRepairStall');
+  await demand(() => unsettled() ?? unrepaired(observer) ?? unfinishedSwap(observer));
   observer.tell('atEnd', workload.history);
   observer.throwIfViolated();
 }

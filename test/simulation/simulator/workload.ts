@@ -100,7 +100,10 @@ export class Actor {
   newSend(
     { name, topic }: PartitionRecord,
     delivery: Delivery,
-    { mayBeLost = false, ...origin }: Pick<Send, 'mayBeLost' | 'transaction' | 'input'> = {},
+    {
+      mayBeLost = false,
+      ...origin
+    }: Partial<Pick<Send, 'mayBeLost' | 'producer' | 'transaction' | 'input'>> = {},
   ): Send {
     // A few are large enough to be torn across sectors.
     const paddingBytes = this.dice.oneIn(30) ? this.dice.between(300, 1500) : 0;
