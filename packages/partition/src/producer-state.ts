@@ -141,6 +141,13 @@ export class ProducerState implements DerivedState {
     if (open !== undefined) {
       // Anything else would share the outcome of a transaction that it is no part of.
       if (isTransactional && open.producerEpoch === producerEpoch) return undefined;
+      // The coordinator has let a later transaction begin, so this one's marker has gone to a newer leader.
+      if (guard !== undefined && producerEpoch > open.producerEpoch) {
+        return refusal(
+          'NOT_LEADER_OR_FOLLOWER',
+          `This broker lacks the marker of producer ${producerId}'s last transaction, and may no longer lead the partition.`,
+        );
+      }
       return refusal(
         'INVALID_TXN_STATE',
         `Producer ${producerId} has a transaction open from offset ${open.firstOffset}, and the batch is not part of it.`,

@@ -158,7 +158,7 @@ describe("a transaction's first write", () => {
     log.write(0, { bumpsEpoch: true });
     const next = { epoch: 1, bumpsEpoch: true };
     const guard = log.guard(0, next);
-    expect(log.write(0, { ...next, guard })).toBe('INVALID_TXN_STATE');
+    expect(log.write(0, { ...next, guard })).toBe('NOT_LEADER_OR_FOLLOWER');
     log.end('commit', next);
     expect(log.guard(1)).toMatchObject({ error: 'INVALID_PRODUCER_EPOCH' });
     expect([log.write(1, next), log.write(0, { ...next, guard })]).toEqual([OUT_OF_ORDER, 2]);
@@ -178,7 +178,7 @@ describe('while a transaction is open', () => {
     log.write(0);
     expect([log.write(1, { isPlain: true }), log.write(0, { epoch: 1 })]).toEqual([
       'INVALID_TXN_STATE',
-      'INVALID_TXN_STATE',
+      'NOT_LEADER_OR_FOLLOWER',
     ]);
   });
 

@@ -133,3 +133,25 @@ story(
     expect(a.values(TOPIC)).toEqual([]);
   },
 );
+
+story(
+  'a deposed leader that has missed a marker sends the next transaction elsewhere, and does not fail it',
+  { ...SETTING, brokers: 4, replicas: [4, 2, 3] },
+  async (cluster) => {
+    const { first, write, end } = await transactor(cluster, 'newer');
+    const deposed = cluster.leader(TOPIC);
+    expect(cluster.leader(TRANSACTIONS_TOPIC)).not.toBe(deposed);
+    await write(first, 'one');
+    cluster.separate(deposed, cluster.controller!);
+    await cluster.leaderChange(TOPIC);
+    const second = (await end(first, 'commit')).next!;
+
+    const batch = second.nextBatch(TOPIC);
+    expect((await cluster.produce(TOPIC, 'two', { ...batch, to: deposed })).error).toBe(
+      'NOT_LEADER_OR_FOLLOWER',
+    );
+    expect((await cluster.produce(TOPIC, 'two', batch)).error).toBe('NONE');
+    await end(second, 'commit');
+    expect((await stable(cluster)).values).toEqual(['one', 'two']);
+  },
+);
