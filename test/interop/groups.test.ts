@@ -107,6 +107,8 @@ describe.each(CASES)('$name on $mode topics', ({ peer, mode }) => {
 
     const second = await application.join(peer, protocol);
     await waitForStableGroup(cluster, name, type, [3, 3]);
+    // This client hands out the answer to a fetch that was under way when it gave the partition up. A round ends those.
+    if (peer.name === 'platformatic' && protocol === 'consumer') await application.round('in-flight');
     expect(sizes(await application.round('shared'))).toEqual([3, 3]);
 
     await (await coordinatorOf(cluster, name)).kill();
