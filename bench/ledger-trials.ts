@@ -17,6 +17,8 @@ export type Kind = keyof typeof KINDS;
 
 export const LATENCY = { recordsPerSecond: 2000, seconds: 4, freezeAfterSeconds: 0.5 } as const;
 
+/** Less than an owner holds for a slow bookie. One that falls further behind has the ledger sealed, to catch up. */
+const FILL_STEP_BYTES = 25e6;
 const THAW_SECONDS = 0.5;
 const MOVE_TIMEOUT_MS = 30_000;
 const MOVE_RETRY_MS = 2;
@@ -84,7 +86,7 @@ export class LedgerTrials {
     const { admin, cluster } = this;
     const configs = { ...KINDS.ledger, 'ledger.max.bytes': 2 * bytes };
     const topic = await this.create({ assignment: [[1]], configs });
-    const { ends } = await this.load.produce(topic, Math.ceil(bytes / topic.recordBytes));
+    await this.fill(topic, bytes);
     await this.quiet();
     const [ledger] = await admin.describeLedgers({ topic: topic.name });
     if (ledger?.state !== 'OPEN')
@@ -97,13 +99,22 @@ export class LedgerTrials {
       firstWrite(cluster.node(2), topic.name),
     ]);
     const ms = performance.now() - startMs;
-    if (offset !== only(ends)) throw new Error(`The new owner went on at ${offset}, not ${only(ends)}.`);
+    const end = only(topic.ends);
+    if (offset !== end) throw new Error(`The new owner went on at ${offset}, not ${end}.`);
 
     await this.quiet();
     await this.checkCopies('ledger', topic);
     const addedBytes = (await this.addedBytes()) - addedBefore;
     await this.discard(topic);
     return { ledgerBytes: ledger.sizeBytes, ms, addedBytes };
+  }
+
+  private async fill(topic: Topic, bytes: number): Promise<void> {
+    for (let filled = 0; filled < bytes; filled += FILL_STEP_BYTES) {
+      const wanted = (await this.addedBytes()) + topic.replicas * FILL_STEP_BYTES;
+      await this.load.produce(topic, Math.ceil(FILL_STEP_BYTES / topic.recordBytes));
+      await waitFor('every bookie to catch up', async () => (await this.addedBytes()) >= wanted);
+    }
   }
 
   private async create(shape: TopicShape, brokers = this.cluster.nodes): Promise<Topic> {
