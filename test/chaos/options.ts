@@ -9,7 +9,7 @@ const MAX_SEED = 2 ** 32 - 1;
 
 export const USAGE = `Usage: npm run chaos -- [flags]
 
-  --faults N        How many faults to inflict (default 200, about five minutes)
+  --faults N        How many faults to inflict (default 200, about fifteen minutes)
   --seed N          Draws the faults and the waits between them (default: a random one)
   --load cpu|disk   Keep every core busy, or the disk saturated, meanwhile
   --storage MODE    The topics' storage: isr, ledger or both (default)
