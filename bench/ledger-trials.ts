@@ -99,7 +99,7 @@ export class LedgerTrials {
       firstWrite(cluster.node(2), topic.name),
     ]);
     const ms = performance.now() - startMs;
-    const end = only(topic.ends);
+    const end = topic.ends?.[0];
     if (offset !== end) throw new Error(`The new owner went on at ${offset}, not ${end}.`);
 
     await this.quiet();
