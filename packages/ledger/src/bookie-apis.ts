@@ -1,13 +1,13 @@
 // What is asked of a bookie. A request names the store that it means, and any other store answers UNKNOWN.
 import {
   array,
+  bookieSpace,
   bool,
   bytes,
   defineApi,
   int8,
   int32,
   int64,
-  struct,
   structs,
   uuid,
   ZERO_UUID,
@@ -85,20 +85,7 @@ export const InspectBookie = defineApi({
     /** OK, or UNKNOWN with nothing else. */
     status: int8,
     storeId: uuid.default(ZERO_UUID),
-    space: struct({
-      /** This and `freeBytes` are summed over the ledger directories. */
-      capacityBytes: int64,
-      freeBytes: int64,
-      liveBytes: int64,
-      /** No longer needed, and still on the disk. */
-      markedBytes: int64,
-      /** Since the store was made. */
-      reclaimedBytes: int64,
-      /** Of the entries that it has taken since the process started, repairs among them. */
-      addedBytes: int64,
-    })
-      .nullable()
-      .default(null),
+    space: bookieSpace.nullable().default(null),
     /** One for each range. */
     ledgers: structs({
       /** Held, and not known to be damaged. */

@@ -15,6 +15,20 @@ import {
 const firstVersion = { versions: { min: 0, max: 0 }, flexibleFrom: 0 };
 const outcome = { errorCode: int16, errorMessage: string.nullable().default(null) };
 
+/** What a bookie says of its disks, which a broker passes on as it is. */
+export const bookieSpace = struct({
+  /** This and `freeBytes` are summed over the ledger directories. */
+  capacityBytes: int64,
+  freeBytes: int64,
+  liveBytes: int64,
+  /** No longer needed, and still on the disk. */
+  markedBytes: int64,
+  /** Since the store was made. */
+  reclaimedBytes: int64,
+  /** Of the entries that it has taken since the process started, repairs among them. */
+  addedBytes: int64,
+});
+
 export const DescribeBookies = defineApi({
   name: 'DescribeBookies',
   key: FIRST_OWN_KEY + 1,
@@ -34,14 +48,7 @@ export const DescribeBookies = defineApi({
       /** How many ledgers name it. */
       ledgerCount: int32,
       /** Null if the bookie gave no prompt answer. */
-      space: struct({
-        capacityBytes: int64,
-        freeBytes: int64,
-        liveBytes: int64,
-        markedBytes: int64,
-        reclaimedBytes: int64,
-        addedBytes: int64,
-      }).nullable(),
+      space: bookieSpace.nullable(),
     }),
   },
 });
