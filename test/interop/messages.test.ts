@@ -61,6 +61,9 @@ test('the tables cover the versions that clients need', () => {
     TxnOffsetCommit: [0, 5],
     DescribeTransactions: [0, 0],
     ListTransactions: [0, 2],
+    DescribeAcls: [1, 3],
+    CreateAcls: [1, 3],
+    DeleteAcls: [1, 3],
   });
 });
 

@@ -29,7 +29,8 @@ const FEATURES = {
   finalizedFeatures: [{ name: 'transaction.version', minVersionLevel: 2, maxVersionLevel: 2 }],
 };
 
-const isPeerOnly = ({ access }: Handler): boolean => access.operation === 'ClusterAction';
+const isPeerOnly = ({ access }: Handler): boolean =>
+  'operation' in access && access.operation === 'ClusterAction';
 
 /** Decodes, authorizes and answers the requests of one listener. */
 export class Dispatcher {

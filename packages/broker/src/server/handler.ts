@@ -1,4 +1,5 @@
 import type { Api, Service } from '@lograft/protocol';
+import type { Screen } from '../access/screen.ts';
 
 /** What a request does and to what, in the terms of Kafka's ACLs. */
 export interface Access {
@@ -18,10 +19,14 @@ export interface Access {
 
 /** A handler declares its access and never checks it: that is for the dispatcher alone. */
 export interface Handler extends Service {
-  readonly access: Access;
+  readonly access: Access | Screen<Api>;
 }
 
-export function defineHandler<A extends Api>(api: A, access: Access, handle: Service<A>['handle']): Handler {
+export function defineHandler<A extends Api>(
+  api: A,
+  access: Access | Screen<A>,
+  handle: Service<A>['handle'],
+): Handler {
   return { api, access, handle } as Handler;
 }
 

@@ -1,3 +1,4 @@
+export * from './acls.ts';
 export * from './add-offsets-to-txn.ts';
 export * from './add-partitions-to-txn.ts';
 export * from './alter-configs.ts';
