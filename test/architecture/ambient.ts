@@ -36,7 +36,7 @@ const GLOBALS = new Map<string, Allows>([
 
 const MODULES = new Map<string, Allows>([
   ['node:buffer', only('Buffer', 'constants', 'isUtf8')],
-  ['node:crypto', only('createHash', 'createHmac', 'timingSafeEqual')],
+  ['node:crypto', only('createHash', 'createHmac', 'pbkdf2Sync', 'timingSafeEqual')],
   ['node:zlib', (member) => synchronous(member) || member === 'crc32' || member === 'constants'],
   ['@node-rs/crc32', all],
   ['binary-parser', all],

@@ -1,5 +1,5 @@
 // The script of the thread behind the `Work` port.
 import { serveJobs } from '@lograft/host/node';
-import { recordJobs } from '@lograft/protocol';
+import { recordJobs, saltPasswordJob } from '@lograft/protocol';
 
-serveJobs(recordJobs);
+serveJobs([...recordJobs, saltPasswordJob]);

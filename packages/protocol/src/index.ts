@@ -5,4 +5,5 @@ export * from './error-codes.ts';
 export { readInt64, writeInt64 } from './int64.ts';
 export * from './messages/index.ts';
 export * from './records/index.ts';
+export * from './sasl/index.ts';
 export * from './schema/index.ts';

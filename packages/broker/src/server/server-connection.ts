@@ -39,6 +39,7 @@ export interface ListenerContext {
 export class ServerConnection implements PipelineOwner, Spender {
   readonly listenerName: string;
   readonly principal = 'User:ANONYMOUS';
+  readonly isPeerOnly = false;
   readonly address: string;
   private readonly frames: FrameReader;
   private readonly pipeline: RequestPipeline;

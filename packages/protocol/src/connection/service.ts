@@ -3,7 +3,10 @@ import type { Api, RequestOf, ResponseInput } from '../schema/api.ts';
 /** The connection that a request came on. The same object accompanies all its requests. */
 export interface Caller {
   readonly listenerName: string;
+  /** `User:` and the name that it has proved, or `User:ANONYMOUS`. It is settled before any request is served. */
   readonly principal: string;
+  /** It logged in with this node's own credential, which the metadata does not vouch for: good for private APIs only. */
+  readonly isPeerOnly: boolean;
   /** The IP address that it comes from. */
   readonly address: string;
   /** Calls back once the connection has closed, unless the returned function is called first. */

@@ -40,6 +40,8 @@ export * from './offset-delete.ts';
 export * from './offset-fetch.ts';
 export * from './offset-for-leader-epoch.ts';
 export * from './produce.ts';
+export * from './sasl.ts';
 export * from './sync-group.ts';
 export * from './txn-offset-commit.ts';
+export * from './user-scram-credentials.ts';
 export * from './write-txn-markers.ts';
