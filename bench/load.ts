@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import { goProgram, Subprocess } from '../test/support/index.ts';
+import { type Access, goProgram, Subprocess } from '../test/support/index.ts';
 
 const SOURCE = fileURLToPath(new URL('load', import.meta.url));
 /** Longer than the program's own deadline, whose error says more. */
@@ -7,6 +7,8 @@ const ANSWER_TIMEOUT_MS = 150_000;
 
 export interface Topic {
   readonly brokers: readonly string[];
+  /** For brokers on a secured listener. */
+  readonly access?: Access;
   readonly name: string;
   readonly partitions: number;
   readonly replicas: number;

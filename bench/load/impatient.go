@@ -25,7 +25,7 @@ func (t *topic) impatientClient(options ...kgo.Opt) (*kgo.Client, error) {
 }
 
 func (t *topic) impatientOptions(options ...kgo.Opt) []kgo.Opt {
-	dialer := &backingOffDialer{}
+	dialer := &backingOffDialer{connect: t.Access.dialer(&net.Dialer{Timeout: requestTimeout})}
 	return t.options(append([]kgo.Opt{
 		kgo.Dialer(dialer.dial),
 		kgo.WithHooks(dialer),
@@ -40,6 +40,7 @@ func (t *topic) impatientOptions(options ...kgo.Opt) []kgo.Opt {
 // The reconnect backoff that franz-go lacks. A frozen broker still accepts connections, and franz-go makes two
 // for each request that it has queued, one after another, so it would wait out a dozen timeouts in place of one.
 type backingOffDialer struct {
+	connect dialFunc
 	// By address, when a new connection last went unanswered.
 	timedOut sync.Map
 }
@@ -48,11 +49,12 @@ func (d *backingOffDialer) dial(ctx context.Context, network, address string) (n
 	if when, ok := d.timedOut.Load(address); ok && time.Since(when.(time.Time)) < backoff {
 		return nil, &net.OpError{Op: "dial", Net: network, Err: errors.New("backing off from a silent broker")}
 	}
-	return (&net.Dialer{Timeout: requestTimeout}).DialContext(ctx, network, address)
+	return d.connect(ctx, network, address)
 }
 
 func (d *backingOffDialer) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
-	if errors.Is(err, os.ErrDeadlineExceeded) {
+	// The second is how a TLS handshake times out.
+	if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded) {
 		d.timedOut.Store(net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port))), time.Now())
 	}
 }

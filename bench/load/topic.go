@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -29,6 +30,7 @@ var noise = func() []byte {
 // A topic and what it holds. The caller keeps it between commands, and takes Ends from each that writes.
 type topic struct {
 	Brokers     []string
+	Access      access
 	Name        string
 	Partitions  int32
 	Replicas    int16
@@ -51,12 +53,12 @@ func (t *topic) client(options ...kgo.Opt) (*kgo.Client, error) {
 
 // Retries are quick, or the client's pauses would be counted as the broker's.
 func (t *topic) options(options ...kgo.Opt) []kgo.Opt {
-	return append([]kgo.Opt{
+	return slices.Concat([]kgo.Opt{
 		kgo.SeedBrokers(t.Brokers...),
 		kgo.RetryBackoffFn(func(int) time.Duration { return retryPause }),
 		kgo.MetadataMinAge(retryPause),
 		kgo.DisableClientMetrics(),
-	}, options...)
+	}, t.Access.options(), options)
 }
 
 // Waits for a cluster that is still starting, and returns once every partition has acknowledged a record.

@@ -1,3 +1,4 @@
+export type { Access } from './access.ts';
 export { cached, REPOSITORY_ROOT } from './cache.ts';
 export { Cluster, STORAGE_MODES, type StorageMode } from './cluster.ts';
 export type { ClusterNode, Settings } from './cluster-node.ts';
