@@ -31,6 +31,22 @@ function install() {
   writeFileSync(stamp, hash);
 }
 
+/** yargs lays out help with these, and we print our own. Their Unicode tables would cost every command 40 ms. */
+const lazyLayout = {
+  name: 'lazy-layout',
+  setup(build) {
+    build.onResolve({ filter: /^(?:cliui|string-width)$/ }, ({ path: name, importer, resolveDir }) =>
+      importer.endsWith(path.join('platform-shims', 'esm.mjs'))
+        ? { path: name, namespace: 'lazy', pluginData: resolveDir }
+        : undefined,
+    );
+    build.onLoad({ filter: /./, namespace: 'lazy' }, ({ path: name, pluginData: resolveDir }) => ({
+      contents: `export default (...args) => require('${name}').default(...args);`,
+      resolveDir,
+    }));
+  },
+};
+
 async function bundle() {
   const { build } = await import('esbuild');
   const { dependencies } = JSON.parse(readFileSync(inRoot('package.json'), 'utf8'));
@@ -50,6 +66,7 @@ async function bundle() {
     format: 'esm',
     // Each command loads only its own chunks.
     splitting: true,
+    plugins: [lazyLayout],
     // Bundled CommonJS libraries still `require` Node's own modules.
     banner: {
       js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
