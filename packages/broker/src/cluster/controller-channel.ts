@@ -78,6 +78,7 @@ export class ControllerChannel {
     const remainingMs = (): number => deadlineMs - this.host.clock.monotonicMs();
     while (!this.isClosed && remainingMs() > 0) {
       const leaderId = quorum.leader?.nodeId;
+      const { appliedIndex } = quorum;
       const isReplaced = (): boolean => quorum.leader !== undefined && quorum.leader.nodeId !== leaderId;
       let outcome: { response: ResponseOf<A> | undefined } | undefined;
       this.attempt(api, request).then((response) => {
@@ -87,7 +88,9 @@ export class ControllerChannel {
       // A controller that has been replaced may be frozen, and is not waited for.
       await changed.until(() => outcome !== undefined || isReplaced(), remainingMs());
       if (outcome?.response !== undefined) return outcome.response;
-      await changed.until(isReplaced, Math.min(RETRY_DELAY_MS, remainingMs()));
+      // A new leader refuses until its first entry is committed, which this node then applies.
+      const hasNews = (): boolean => isReplaced() || quorum.appliedIndex !== appliedIndex;
+      await changed.until(hasNews, Math.min(RETRY_DELAY_MS, remainingMs()));
     }
     return undefined;
   }
