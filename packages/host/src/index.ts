@@ -5,6 +5,7 @@ export { invariant, InvariantError, messageOf, OperatorError, unreachable } from
 export type { Host } from './host.ts';
 export { type Logger } from './logger.ts';
 export {
+  type Accept,
   type Endpoint,
   formatEndpoint,
   type Listener,
@@ -16,4 +17,15 @@ export {
   type SocketReader,
 } from './network.ts';
 export { type Random, randomUuid } from './random.ts';
+export { namesIn } from './tls/certificate-names.ts';
+export type {
+  ClientAuth,
+  DialTls,
+  Handshake,
+  ListenTls,
+  TlsIdentity,
+  TlsOptions,
+  TlsProtocol,
+} from './tls/options.ts';
+export { PemError, readPem } from './tls/pem.ts';
 export type { Job, Work } from './work.ts';

@@ -1,3 +1,5 @@
+import type { DialTls, Handshake, ListenTls } from './tls/options.ts';
+
 export interface Endpoint {
   readonly host: string;
   readonly port: number;
@@ -14,12 +16,13 @@ export function parseEndpoint(text: string): Endpoint | undefined {
   return { host: match[1] ?? match[2] ?? '', port: Number(match[3]) };
 }
 
-/** Only `refused` is evidence that no process listens at an address. */
+/** Only `refused` is evidence that no process listens at an address. `tls` is a handshake that either side failed. */
 export type NetworkFailure =
   | 'refused'
   | 'reset'
   | 'timed-out'
   | 'unreachable'
+  | 'tls'
   | 'address-in-use'
   | 'cannot-bind';
 
@@ -69,8 +72,12 @@ export interface Listener {
   close(): void;
 }
 
+/** With TLS, a socket is handed over before its handshake, so that its owner can count it and time it out. */
+export type Accept = (socket: Socket, handshake?: Handshake) => void;
+
 export interface Network {
   /** An empty host binds every interface; `localhost` binds loopback in both address families. */
-  listen(endpoint: Endpoint, accept: (socket: Socket) => void): Promise<Listener>;
-  connect(endpoint: Endpoint, timeoutMs: number): Promise<Socket>;
+  listen(endpoint: Endpoint, accept: Accept, tls?: ListenTls): Promise<Listener>;
+  /** The timeout covers the handshake too. */
+  connect(endpoint: Endpoint, timeoutMs: number, tls?: DialTls): Promise<Socket>;
 }

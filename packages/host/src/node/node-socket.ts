@@ -7,6 +7,7 @@ import {
   type SocketReader,
 } from '../network.ts';
 import type { Lifetime } from './lifetime.ts';
+import { describeTlsError, isTlsError } from './tls/tls-errors.ts';
 
 const FAILURE_BY_CODE: Readonly<Record<string, NetworkFailure>> = {
   ECONNREFUSED: 'refused',
@@ -17,6 +18,7 @@ const FAILURE_BY_CODE: Readonly<Record<string, NetworkFailure>> = {
 };
 
 export function toNetworkError(error: NodeJS.ErrnoException, otherwise: NetworkFailure): NetworkError {
+  if (isTlsError(error)) return new NetworkError('tls', describeTlsError(error), { cause: error });
   // A name with several addresses fails with one error for each.
   const errors: NodeJS.ErrnoException[] = error instanceof AggregateError ? error.errors : [error];
   const telling = errors.find(({ code }) => code !== 'EADDRNOTAVAIL' && code !== 'EAFNOSUPPORT') ?? error;
@@ -28,7 +30,21 @@ export function toNetworkError(error: NodeJS.ErrnoException, otherwise: NetworkF
 /** Node's private side of a socket. */
 type WithHandle = { _handle?: { useUserBuffer?: unknown } | null };
 
-/** A TCP socket that reads into reused memory: Node's `data` events allocate 64 KiB for every read. */
+/** Gives a stream that reads through `onread`, or else one whose `data` events go to `receive`. */
+export type OpenStream = (onread: net.OnReadOpts, receive: (bytes: Buffer) => void) => net.Socket;
+
+/** `onread` is public only for outgoing sockets, so an accepted one's handle moves to a new wrapper. */
+export function rewrap(accepted: net.Socket): OpenStream {
+  return (onread, receive) => {
+    const handle = (accepted as WithHandle)._handle;
+    if (typeof handle?.useUserBuffer !== 'function') return accepted.on('data', receive);
+    (accepted as WithHandle)._handle = null;
+    accepted.destroy();
+    return new net.Socket({ handle, onread } as net.SocketConstructorOpts);
+  };
+}
+
+/** A socket that reads into reused memory: Node's `data` events allocate 64 KiB for every read. */
 export class NodeSocket implements Socket {
   readonly stream: net.Socket;
   private reader: SocketReader | undefined;
@@ -39,12 +55,12 @@ export class NodeSocket implements Socket {
     this.stream.uncork();
   };
 
-  /** `scratch` may be shared, since received bytes are only lent. Without `accepted`, the caller connects. */
+  /** `scratch` may be shared, since received bytes are only lent. */
   constructor(
     private readonly lifetime: Lifetime,
     readonly peer: Endpoint,
     scratch: Buffer,
-    accepted?: net.Socket,
+    open: OpenStream,
   ) {
     const onread: net.OnReadOpts = {
       buffer: () => {
@@ -57,9 +73,7 @@ export class NodeSocket implements Socket {
         return true;
       },
     };
-    this.stream = accepted
-      ? this.rewrap(accepted, onread)
-      : new net.Socket({ onread } as net.SocketConstructorOpts);
+    this.stream = open(onread, (bytes) => this.receive(bytes));
     this.stream.pause().setNoDelay(true).setKeepAlive(true, 60_000);
 
     let failure: NetworkError | undefined;
@@ -106,15 +120,5 @@ export class NodeSocket implements Socket {
 
   private receive(bytes: Buffer): void {
     this.lifetime.enter(() => this.reader?.onBytes(bytes));
-  }
-
-  /** `onread` is public only for outgoing sockets, so an accepted one's handle moves to a new wrapper. */
-  private rewrap(accepted: net.Socket, onread: net.OnReadOpts): net.Socket {
-    const handle = (accepted as WithHandle)._handle;
-    if (typeof handle?.useUserBuffer !== 'function')
-      return accepted.on('data', (bytes) => this.receive(bytes));
-    (accepted as WithHandle)._handle = null;
-    accepted.destroy();
-    return new net.Socket({ handle, onread } as net.SocketConstructorOpts);
   }
 }

@@ -1,6 +1,6 @@
 import type { Quorums } from '../ledgers/records.ts';
 import { dynamicNodeSettings, groupSettings } from './dynamic.ts';
-import { canonicalText, type Setting, type Settings } from './setting.ts';
+import { canonicalText, isSecret, type Setting, type Settings } from './setting.ts';
 import { effectiveText, withoutCompaction } from './topic-config.ts';
 import { isLedgerSetting, topicSettings, used } from './topic-settings.ts';
 import { TYPE_IDS } from './value-types.ts';
@@ -40,16 +40,16 @@ function describe(
   synonyms: Synonym[],
   readOnly: boolean,
 ): SettingDescription {
+  const sensitive = isSecret(setting);
   return {
     name: setting.name,
-    value: text === null ? null : canonicalText(setting, text),
+    value: text === null || sensitive ? null : canonicalText(setting, text),
     source: synonyms[0]?.source ?? SOURCE.default,
     type: TYPE_IDS[setting.type.name],
     readOnly,
-    // No setting that holds a secret is accepted.
-    sensitive: false,
+    sensitive,
     documentation: PREFACE[setting.kind] + setting.documentation,
-    synonyms,
+    synonyms: sensitive ? synonyms.map((synonym) => ({ ...synonym, value: null })) : synonyms,
   };
 }
 

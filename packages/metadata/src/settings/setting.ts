@@ -28,6 +28,10 @@ export const honoured = declare('honoured');
 export const withoutEffect = declare('without-effect');
 export const refused = declare('refused');
 
+export function isSecret({ type }: Setting): boolean {
+  return type.name === 'password';
+}
+
 export function givenValue<Value>(setting: Setting<Value>, settings: Settings): Value | undefined {
   const text = settings.get(setting.name);
   return text === undefined ? undefined : setting.type.read(text.trim());
@@ -66,6 +70,7 @@ export function faultIn(setting: Setting, given: string): string | undefined {
   const text = given.trim();
   if (given.length > MAX_VALUE_LENGTH) return `${name} is longer than ${MAX_VALUE_LENGTH} characters.`;
   if (!type.schema().safeParse(text).success) {
+    if (isSecret(setting)) return `${name} takes ${type.expected}.`;
     const { words } = type;
     const mistyped = splitList(text).find((word) => words?.includes(word) === false);
     const ending = words === undefined || mistyped === undefined ? '.' : suggest(mistyped, words);

@@ -11,6 +11,7 @@ export const TYPE_IDS = {
   double: 6,
   list: 7,
   class: 8,
+  password: 9,
 } as const;
 
 /** What a setting may hold. Every function here is given trimmed text. */
@@ -92,6 +93,11 @@ export const string: ValueType<string> = {
 };
 
 export const className: ValueType<string> = { ...string, name: 'class', expected: 'a Java class name' };
+
+/** Makes a setting a secret: null in DescribeConfigs, and never quoted, even in an error about its own syntax. */
+export function secret<Value>(type: ValueType<Value>): ValueType<Value> {
+  return { ...type, name: 'password' };
+}
 
 export function oneOf<const Word extends string>(...words: [Word, ...Word[]]): ValueType<Word> {
   return {

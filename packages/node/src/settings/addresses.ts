@@ -12,7 +12,12 @@ export interface Voter {
 }
 
 const MAX_NODE_ID = 2 ** 31 - 1;
-const PROTOCOLS = new Set(['PLAINTEXT', 'SSL', 'SASL_PLAINTEXT', 'SASL_SSL']);
+
+export const SECURITY_PROTOCOLS = ['PLAINTEXT', 'SSL', 'SASL_PLAINTEXT', 'SASL_SSL'] as const;
+export type SecurityProtocol = (typeof SECURITY_PROTOCOLS)[number];
+
+export const usesTls = (protocol: SecurityProtocol): boolean => protocol.endsWith('SSL');
+export const usesSasl = (protocol: SecurityProtocol): boolean => protocol.startsWith('SASL');
 
 export function isWildcard(host: string): boolean {
   return host === '' || host === '0.0.0.0' || /^[0:]*:[0:]*$/.test(host);
@@ -22,8 +27,8 @@ export function isLoopback(host: string): boolean {
   return host === 'localhost' || host === '::1' || /^127(?:\.\d+){3}$/.test(host);
 }
 
-export function isSecurityProtocol(name: string): boolean {
-  return PROTOCOLS.has(name);
+export function isSecurityProtocol(name: string): name is SecurityProtocol {
+  return SECURITY_PROTOCOLS.some((protocol) => protocol === name);
 }
 
 function parseDialable(text: string): Endpoint | undefined {
@@ -55,10 +60,13 @@ export const voterList = listOf(
 export const endpointList = listOf(shaped('host:port', parseDialable));
 
 export const protocolMap = listOf(
-  shaped(`NAME:protocol, of ${[...PROTOCOLS].join(', ')}`, (text): [string, string] | undefined => {
-    const [, name, protocol] = /^([\w-]+)\s*:\s*(\w+)$/.exec(text.toUpperCase()) ?? [];
-    return name === undefined || protocol === undefined || !PROTOCOLS.has(protocol)
-      ? undefined
-      : [name, protocol];
-  }),
+  shaped(
+    `NAME:protocol, of ${SECURITY_PROTOCOLS.join(', ')}`,
+    (text): [string, SecurityProtocol] | undefined => {
+      const [, name, protocol] = /^([\w-]+)\s*:\s*(\w+)$/.exec(text.toUpperCase()) ?? [];
+      return name === undefined || protocol === undefined || !isSecurityProtocol(protocol)
+        ? undefined
+        : [name, protocol];
+    },
+  ),
 );

@@ -14,7 +14,9 @@ import { bookie } from './bookie.ts';
 import { groups } from './groups.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
 import { ledgers } from './ledgers.ts';
+import { overriddenBy, prefixesOf } from './per-listener.ts';
 import { refusedPrefixes, refusedSettings } from './refused.ts';
+import { tls } from './tls.ts';
 import { transactions } from './transactions.ts';
 import { settingsWithoutEffect } from './without-effect.ts';
 
@@ -30,6 +32,7 @@ export const nodeSettings: readonly Setting[] = [
   ...[
     identity,
     network,
+    tls,
     quorum,
     topics,
     replication,
@@ -51,41 +54,59 @@ export class GivenSettings {
   readonly withoutEffect: string[] = [];
   readonly #entries: ReadonlyMap<string, SettingEntry>;
 
-  /** Of a key given twice the last value counts, as in Kafka. */
-  constructor(entries: readonly SettingEntry[]) {
+  /** Of a key given twice the last value counts, as in Kafka. A key with one of `prefixes` counts over one without. */
+  constructor(
+    entries: readonly SettingEntry[],
+    private readonly prefixes: readonly string[] = [],
+  ) {
     this.#entries = new Map(entries.map((entry) => [entry.key, entry]));
     this.settings = new Map(entries.map(({ key, value }) => [key, value]));
     for (const { key, value, origin } of this.#entries.values()) {
-      const setting = nodeSettings.find(({ name }) => name === key);
+      const setting = settingNamed(key);
       const fault = setting === undefined ? faultInKey(key) : faultIn(setting, value);
       if (fault !== undefined) throw new OperatorError(`${origin}: ${fault}`);
       if (setting?.kind === 'without-effect') this.withoutEffect.push(key);
     }
   }
 
+  /** These settings as one listener sees them, and within it one SASL mechanism. */
+  forListener(listenerName: string, mechanism?: string): GivenSettings {
+    return new GivenSettings([...this.#entries.values()], prefixesOf(listenerName, mechanism));
+  }
+
+  /** The key that gives a setting its value here, for a message to name. */
+  keyOf({ name }: Setting): string {
+    return this.prefixes.map((prefix) => prefix + name).find((key) => this.#entries.has(key)) ?? name;
+  }
+
   value<Value>(setting: Setting<Value, string>): Value {
-    return valueOf(setting, this.settings);
+    return valueOf({ ...setting, name: this.keyOf(setting) }, this.settings);
   }
 
   optional<Value>(setting: Setting<Value>): Value | undefined {
-    return givenValue(setting, this.settings);
+    return givenValue({ ...setting, name: this.keyOf(setting) }, this.settings);
   }
 
   /** With forward slashes. The first of the settings that it may come from is the one that an error names. */
   path(from: readonly [Setting, ...Setting[]], text: string): string {
     // No shell reads a settings file, so these would become directories of that very name.
     if (/^~(?:$|[/\\])|\$\{/.test(text))
-      throw this.contradiction(from, `${from[0].name} is not expanded, so spell out its path.`);
+      throw this.contradiction(from, `${this.keyOf(from[0])} is not expanded, so spell out its path.`);
     return text.replaceAll(sep, '/');
   }
 
   /** An error that points at the first of the settings at odds that the user wrote. */
   contradiction(atOdds: readonly Setting[], sentence: string): OperatorError {
     const origin = atOdds
-      .map(({ name }) => this.#entries.get(name)?.origin)
+      .map((setting) => this.#entries.get(this.keyOf(setting))?.origin)
       .find((each) => each !== undefined);
     return new OperatorError(origin === undefined ? sentence : `${origin}: ${sentence}`);
   }
+}
+
+/** Also under a listener's prefix, which then is part of its name. */
+function settingNamed(key: string): Setting | undefined {
+  return nodeSettings.find(({ name }) => name === key) ?? overriddenBy(key, nodeSettings);
 }
 
 function faultInKey(key: string): string {

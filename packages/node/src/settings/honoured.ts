@@ -69,8 +69,8 @@ export const network = {
     'listener.security.protocol.map',
     { ...protocolMap, name: 'string' },
     '',
-    'The protocol of each listener that is neither named after one nor a controller listener. ' +
-      'A listener in use must be PLAINTEXT.',
+    'The protocol of each listener that is not named after one. ' +
+      'A controller listener is PLAINTEXT without an entry, unless another listener is secured.',
   ),
 };
 

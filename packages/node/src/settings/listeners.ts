@@ -2,10 +2,9 @@ import { isIP } from 'node:net';
 import { hostname } from 'node:os';
 import type { Endpoint } from '@lograft/host';
 import { type Setting, suggest } from '@lograft/metadata/settings';
-import { isSecurityProtocol, isWildcard, type NamedEndpoint } from './addresses.ts';
+import { isSecurityProtocol, isWildcard, type NamedEndpoint, type SecurityProtocol } from './addresses.ts';
 import type { GivenSettings } from './given-settings.ts';
 import { identity, network } from './honoured.ts';
-import { NO_TLS_OR_SASL } from './refused.ts';
 
 export interface Roles {
   readonly isBroker: boolean;
@@ -15,6 +14,7 @@ export interface Roles {
 
 export interface ListenerConfig {
   readonly name: string;
+  readonly protocol: SecurityProtocol;
   readonly bind: Endpoint;
   readonly advertised: Endpoint;
   readonly isController: boolean;
@@ -45,7 +45,6 @@ export function resolveListeners(given: GivenSettings, roles: Roles): ListenerCo
 
   const names = bound.map(({ name }) => name);
   checkRoles(given, roles, names, controllerNames, quorumName);
-  for (const name of [...names, quorumName]) checkPlaintext(given, name, controllerNames.includes(name));
   const stray = advertised.find(({ name }) => !names.includes(name));
   if (stray !== undefined) throw notAListener(given, network.advertisedListeners, stray.name, names);
 
@@ -59,7 +58,13 @@ export function resolveListeners(given: GivenSettings, roles: Roles): ListenerCo
         `nobody can dial ${host}, so give ${name} a host that they can in advertised.listeners.`,
       );
     }
-    return { name, bind, advertised: { host: isWildcard(host) ? hostname() : host, port }, isController };
+    return {
+      name,
+      protocol: protocolOf(given, name),
+      bind,
+      advertised: { host: isWildcard(host) ? hostname() : host, port },
+      isController,
+    };
   });
 }
 
@@ -140,14 +145,19 @@ function checkRoles(
   }
 }
 
-function checkPlaintext(given: GivenSettings, name: string, isController: boolean): void {
-  const mapped = new Map(given.value(network.protocolMap)).get(name);
-  const protocol = mapped ?? (isSecurityProtocol(name) || !isController ? name : 'PLAINTEXT');
-  if (protocol === 'PLAINTEXT') return;
+/** Also for a listener that only other nodes have. */
+export function protocolOf(given: GivenSettings, name: string): SecurityProtocol {
+  const map = new Map(given.value(network.protocolMap));
+  const protocol = map.get(name) ?? name;
+  if (isSecurityProtocol(protocol)) return protocol;
+  // As in Kafka, whoever secures any listener must say so if the controllers' is to stay open.
+  const named = (given.optional(network.listeners) ?? []).map((each) => map.get(each.name) ?? each.name);
+  const isAnySecured = named.some((each) => isSecurityProtocol(each) && each !== 'PLAINTEXT');
+  if (!isAnySecured && given.value(network.controllerListenerNames).includes(name)) return 'PLAINTEXT';
   throw given.contradiction(
-    mapped === undefined ? [network.listeners, network.controllerListenerNames] : [network.protocolMap],
-    isSecurityProtocol(protocol)
-      ? `the listener ${name} is refused, as ${protocol} would not be enforced: ${NO_TLS_OR_SASL}`
+    [network.listeners, network.controllerListenerNames, network.peerListenerName],
+    isAnySecured
+      ? `the listener ${name} has no protocol; add one, such as ${name}:SASL_SSL, to listener.security.protocol.map.`
       : `the listener ${name} has no protocol; call it PLAINTEXT, or add ${name}:PLAINTEXT to listener.security.protocol.map.`,
   );
 }

@@ -160,8 +160,7 @@ describe('refusals', () => {
     ['listeners=PLAINTEXT://:65536', 'each NAME://host:port'],
     ['listeners=PLAINTEXT://:0,CONTROLLER://:2', 'listeners gives PLAINTEXT port 0'],
     ['advertised.listeners=PLAINTEXT://a:0', 'advertised.listeners gives PLAINTEXT port 0'],
-    ['listeners=SSL://:1,CONTROLLER://:2', 'no TLS or SASL'],
-    ['listener.security.protocol.map=CONTROLLER:SASL_SSL', 'f:2: the listener CONTROLLER is refused'],
+    ['listeners=SSL://:1,CONTROLLER://:2', 'CONTROLLER has no protocol; add one'],
     ['listeners=INSIDE://:1,CONTROLLER://:2', 'add INSIDE:PLAINTEXT'],
     ['listeners=PLAINTEXT://:1,CONTROLLER://:1', 'port 1 to both PLAINTEXT and CONTROLLER'],
     ['listeners=PLAINTEXT://:1,plaintext://:2', 'names PLAINTEXT twice'],
@@ -197,8 +196,8 @@ describe('refusals', () => {
   });
 
   test('a refused secret is not repeated', () => {
-    expect(() => parse('ssl.key.password=hunter2')).toThrow(
-      /^f:1: "ssl.key.password" is refused(?!.*hunter2)/,
+    expect(() => parse('delegation.token.secret.key=hunter2')).toThrow(
+      /^f:1: "delegation.token.secret.key" is refused(?!.*hunter2)/,
     );
   });
 });

@@ -2,6 +2,7 @@ import { dynamicNodeSettings, groupSettings, type Setting, topicSettings } from 
 import { expect, test } from 'vitest';
 import { bookie } from './bookie.ts';
 import { groups } from './groups.ts';
+import { tls } from './tls.ts';
 import { transactions } from './transactions.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
 import { ledgers } from './ledgers.ts';
@@ -98,6 +99,10 @@ ${nodeTable(identity)}
 
 ${nodeTable(network)}
 
+### TLS
+
+${nodeTable(tls)}
+
 ### Quorum and liveness
 
 ${nodeTable(quorum)}
@@ -172,7 +177,7 @@ ${byReason(settingsWithoutEffect)}
 
 ## Refused
 
-A listener whose protocol is not PLAINTEXT is refused, and so is more than one directory in \`log.dirs\`. So are these:
+More than one directory in \`log.dirs\` is refused. So are these:
 
 ${table(
   ['Setting', 'Unless it is', 'Why'],

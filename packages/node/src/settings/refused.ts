@@ -12,7 +12,7 @@ import {
   string,
 } from '@lograft/metadata/settings';
 
-export const NO_TLS_OR_SASL = 'Lograft has no TLS or SASL yet.';
+const NO_TLS_OR_SASL = 'Lograft has no TLS or SASL yet.';
 const NO_ACLS = 'Lograft has no ACLs yet.';
 const NO_PLUGINS = 'Lograft cannot load Java classes.';
 const NO_ADDRESS_LIMITS = 'Lograft limits connections only for the whole node, by max.connections.';
@@ -56,12 +56,10 @@ export const refusedSettings: readonly Setting[] = [
   ),
 ];
 
-/** Families that are refused whatever their value. Every setting that can hold a secret is in one. */
+/** Families that are refused whatever their value. */
 export const refusedPrefixes: readonly { readonly prefix: string; readonly reason: string }[] = [
-  { prefix: 'ssl.', reason: NO_TLS_OR_SASL },
   { prefix: 'sasl.', reason: NO_TLS_OR_SASL },
   { prefix: 'delegation.token.', reason: NO_TLS_OR_SASL },
-  { prefix: 'listener.name.', reason: 'Lograft has no settings for a single listener.' },
   { prefix: 'config.providers.', reason: NO_PLUGINS },
   {
     prefix: 'zookeeper.',
