@@ -83,7 +83,7 @@ const SENSIBLE: Record<string, readonly unknown[]> = {
   topicPartitions: [[]],
 };
 
-const BITS = { int8: 8, int16: 16, uint16: 16, int32: 32, int64: 54 };
+const BITS = { int8: 8, int16: 16, uint16: 16, int32: 32, int64: 54, float64: 54 };
 const REPEATS = 60;
 
 export class HostileValues {

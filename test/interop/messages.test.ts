@@ -61,6 +61,7 @@ test('the tables cover the versions that clients need', () => {
     TxnOffsetCommit: [0, 5],
     DescribeTransactions: [0, 0],
     ListTransactions: [0, 2],
+    DescribeClientQuotas: [0, 1],
     SaslHandshake: [0, 1],
     SaslAuthenticate: [0, 2],
     DescribeUserScramCredentials: [0, 0],

@@ -22,6 +22,7 @@ import { metadata } from './apis/metadata.ts';
 import { offsetForLeaderEpoch } from './apis/offset-for-leader-epoch.ts';
 import { produce } from './apis/produce.ts';
 import { transactionApis } from './apis/transactions/index.ts';
+import { userApis } from './apis/users/index.ts';
 import type { BrokerContext } from './context.ts';
 import type { Handler } from './server/handler.ts';
 
@@ -51,6 +52,7 @@ export function clientHandlers(context: BrokerContext): Handler[] {
     electLeaders,
     describeQuorum,
     describeCluster,
+    ...userApis,
     ...ledgerApis,
   ];
   return apis.map((api) => api(context));

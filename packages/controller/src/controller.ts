@@ -1,10 +1,12 @@
 import { every, type Timer } from '@lograft/host';
 import {
+  AddFirstUser,
   AddPartitions,
   AddTopics,
   AllocateProducerIds,
   AlterChains,
   AlterIsr,
+  AlterUsers,
   BookieHeartbeat,
   BrokerHeartbeat,
   ChangeOwner,
@@ -45,6 +47,7 @@ import type { ControllerHost } from './liveness.ts';
 import { adoptDefaults, alterIsr } from './partition-decisions.ts';
 import { replaceSettings } from './settings-decisions.ts';
 import { addPartitions, addTopics, removeTopics } from './topic-decisions.ts';
+import { addFirstUser, alterUsers } from './user-decisions.ts';
 
 /** What exists only while this node leads Raft, and is dropped whole when it stops. */
 interface Office {
@@ -78,6 +81,8 @@ export class Controller {
       this.deciding(RemoveTopics, ({ topicIds }) => removeTopics(image, topicIds)),
       this.deciding(ElectPartitionLeaders, (request) => electLeaders(image, config, request)),
       this.deciding(DeclareDedicatedController, ({ nodeId }) => declareDedicatedController(image, nodeId)),
+      this.deciding(AlterUsers, (request) => alterUsers(image.users, host.random, request)),
+      this.deciding(AddFirstUser, (request) => addFirstUser(image.users, host.random, request)),
       this.deciding(RegisterBookie, (request) => registerBookie(image.ledgers, request)),
       this.deciding(SetDecommissioned, (request) => setDecommissioned(image, config, request)),
       this.deciding(AlterChains, (request) => alterChains(image, request, host.clock.wallMs())),

@@ -9,6 +9,7 @@ import {
   type PartitionState,
 } from './records.ts';
 import { minInsyncReplicas, type Settings } from './settings/index.ts';
+import { UserImage } from './users/user-image.ts';
 
 const MAX_INT32 = 2 ** 31 - 1;
 
@@ -34,6 +35,7 @@ interface StoredTopic extends TopicState {
 /** The cluster as its committed records describe it. Only replay changes it, in the same way on every node. */
 export class Image {
   readonly ledgers = new LedgerImage();
+  readonly users = new UserImage();
   private readonly brokersById = new Map<number, BrokerState>();
   private readonly topicsById = new Map<string, StoredTopic>();
   private readonly topicsByName = new Map<string, TopicState>();
@@ -137,6 +139,7 @@ export class Image {
     this.settingsByBroker.clear();
     this.settingsByGroup.clear();
     this.ledgers.reset();
+    this.users.reset();
     for (const record of records) this.replay(record);
   }
 
@@ -197,6 +200,11 @@ export class Image {
       case 'groupSettings':
         replaceSettings(this.settingsByGroup, value.groupId, value.settings);
         break;
+      case 'user':
+      case 'decoyKey':
+      case 'userChanges':
+        this.users.replay(record);
+        break;
       default: {
         const topicId = this.ledgers.replay(record);
         if (topicId !== undefined) this.changeTopic(topicId);
@@ -228,6 +236,7 @@ export class Image {
       for (const value of partitions) yield { kind: 'partition', value };
     }
     yield* this.ledgers.records();
+    yield* this.users.records();
   }
 }
 

@@ -14,3 +14,4 @@ export {
 export * from './settings/index.ts';
 export { settingsOwner } from './settings-owner.ts';
 export { checkTopicName, isReservedTopic } from './topic-name.ts';
+export * from './users/index.ts';

@@ -18,6 +18,7 @@ import {
   Writer,
 } from '@lograft/protocol';
 import { bookieFields, ledgerFields } from './ledgers/records.ts';
+import { decoyKeyFields, userChangesFields, userFields } from './users/records.ts';
 
 export const NO_LEADER = -1;
 
@@ -97,6 +98,9 @@ const schemas = {
   chainStart: new Schema({ topicId: uuid, index: int32, startOffset: int64 }),
   /** In snapshots only, which lack the ledgers that were deleted. */
   ledgerIds: new Schema({ nextId: int64 }),
+  user: new Schema(userFields),
+  decoyKey: new Schema(decoyKeyFields),
+  userChanges: new Schema(userChangesFields),
 };
 
 type Kind = keyof typeof schemas;

@@ -9,6 +9,7 @@ export type Primitive =
   | 'int32'
   | 'int64'
   | 'id64'
+  | 'float64'
   | 'uuid'
   | 'string'
   | 'bytes'
@@ -92,6 +93,7 @@ export const int32 = field<number>({ kind: 'int32' });
 export const int64 = field<number>({ kind: 'int64' });
 /** An identifier, of which all 64 bits matter. */
 export const id64 = field<bigint>({ kind: 'id64' });
+export const float64 = field<number>({ kind: 'float64' });
 /** Sixteen bytes, held as Kafka prints them: 22 characters of URL-safe base64. */
 export const uuid = field<string>({ kind: 'uuid' });
 export const string = field<string>({ kind: 'string' });

@@ -47,6 +47,10 @@ export class Reader {
     return this.source.readBigInt64BE(this.take(8));
   }
 
+  float64(): number {
+    return this.source.readDoubleBE(this.take(8));
+  }
+
   uuid(): string {
     return this.source.toString('base64url', this.take(16), this.position);
   }

@@ -57,6 +57,8 @@ function arbitraryValue(type: FieldType, options: Options): fc.Arbitrary<unknown
       return options.hasWideNumbers ? long : between(Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER);
     case 'id64':
       return long;
+    case 'float64':
+      return between(-(2 ** 31), 2 ** 31).map((eighths) => eighths / 8);
     case 'uuid':
       return fc.oneof(
         fc.constant(ZERO_UUID),

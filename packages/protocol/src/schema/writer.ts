@@ -42,6 +42,10 @@ export class Writer {
     this.position = this.withRoom(8).writeBigInt64BE(value, this.position);
   }
 
+  float64(value: number): void {
+    this.position = this.withRoom(8).writeDoubleBE(value, this.position);
+  }
+
   uuid(value: string): void {
     const count = this.withRoom(16).write(value, this.position, 16, 'base64url');
     if (count !== 16 || value.length !== 22)
