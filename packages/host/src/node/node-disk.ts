@@ -1,9 +1,11 @@
-import { writeSync } from 'node:fs';
+import { readSync, writeSync } from 'node:fs';
 import fs, { constants, type FileHandle } from 'node:fs/promises';
 import { type DirectoryLock, type Disk, DiskError, type File } from '../disk.ts';
 import { messageOf } from '../errors.ts';
 import { LOCK_PREFIX, lockDirectory } from './directory-lock.ts';
 import type { Lifetime } from './lifetime.ts';
+import { memoryBytes } from './machine-limits.ts';
+import { PageCache, RecentAppends } from './page-cache.ts';
 
 function toDiskError(error: unknown): DiskError {
   if (error instanceof DiskError) return error;
@@ -34,13 +36,15 @@ class NodeFile implements File {
   constructor(
     private readonly lifetime: Lifetime,
     private readonly handle: FileHandle,
+    private readonly appends: RecentAppends,
   ) {
     lifetime.own(this.abandon);
   }
 
   read(into: Buffer, position: number): Promise<number> {
     return perform(this.lifetime, async () => {
-      let filled = 0;
+      const isInline = this.handle.fd !== -1 && this.appends.mayReadInline(position, into.length);
+      let filled = isInline ? readSync(this.handle.fd, into, 0, into.length, position) : 0;
       while (filled < into.length) {
         const { bytesRead } = await this.handle.read(into, filled, into.length - filled, position + filled);
         if (bytesRead === 0) break;
@@ -74,6 +78,7 @@ class NodeFile implements File {
     } catch (error) {
       throw toDiskError(error);
     }
+    this.appends.add(position, bytes.length);
   }
 
   sync(): Promise<void> {
@@ -95,12 +100,17 @@ class NodeFile implements File {
 }
 
 export class NodeDisk implements Disk {
+  private readonly pageCache = new PageCache(memoryBytes() / 8);
+
   constructor(private readonly lifetime: Lifetime) {}
 
   open(path: string, mode: 'read' | 'write'): Promise<File> {
     // Not append mode, in which Linux ignores a write's position.
     const flags = mode === 'read' ? constants.O_RDONLY : constants.O_RDWR | constants.O_CREAT;
-    return perform(this.lifetime, async () => new NodeFile(this.lifetime, await fs.open(path, flags)));
+    return perform(
+      this.lifetime,
+      async () => new NodeFile(this.lifetime, await fs.open(path, flags), new RecentAppends(this.pageCache)),
+    );
   }
 
   list(directory: string): Promise<string[]> {

@@ -1,7 +1,7 @@
-import { totalmem } from 'node:os';
 import { resolve } from 'node:path';
 import type { GroupSettings, TransactionSettings } from '@lograft/coordinator';
 import type { Endpoint } from '@lograft/host';
+import { memoryBytes } from '@lograft/host/node';
 import type { BookieConfig } from '@lograft/ledger';
 import { faultInDefaultQuorums } from '@lograft/metadata';
 import { minInsyncReplicas, type Setting, type Settings } from '@lograft/metadata/settings';
@@ -246,7 +246,5 @@ function positiveOrUnlimited(limit: number): number {
 }
 
 function defaultMaxUnsyncedBytes(): number {
-  // A container's limit, where there is one. Without one, Node gives 0 or a huge number.
-  const memoryBytes = Math.min(totalmem(), process.constrainedMemory() || Infinity);
-  return Math.max(64 * 1024 * 1024, Math.floor(memoryBytes / 24));
+  return Math.max(64 * 1024 * 1024, Math.floor(memoryBytes() / 24));
 }
