@@ -1,6 +1,7 @@
 // The partition directories in one data directory, and the budgets that their logs share.
 import { DiskError, type Host, invariant, randomUuid } from '@lograft/host';
 import type { BufferPool } from '@lograft/protocol';
+import { CheckpointSchedule } from './checkpoint-schedule.ts';
 import { LogClosedError } from './errors.ts';
 import { offsetsNamed } from './file-names.ts';
 import { IndexUpkeep } from './index-upkeep.ts';
@@ -61,6 +62,7 @@ export class LogStore {
       disk,
       pool,
       writeBack,
+      checkpoints: new CheckpointSchedule(clock),
       indexes: new IndexUpkeep(host),
       tailCache: new TailCache(pool, tailCacheBytes),
       space: new SpaceReserve(host, directory, options.diskReserveBytes ?? 0),

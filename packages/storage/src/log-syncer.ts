@@ -1,6 +1,7 @@
 // How much of one log is durable, and the work of making more of it so. Appends carry on throughout.
 import { DiskError, type Timer } from '@lograft/host';
 import { type Checkpoint, writeCheckpoint } from './checkpoint.ts';
+import type { CheckpointSchedule } from './checkpoint-schedule.ts';
 import { LogClosedError } from './errors.ts';
 import { grouped, Limiter } from './limiter.ts';
 import type { LogContents } from './log-contents.ts';
@@ -12,14 +13,10 @@ import type { Syncable, WriteBack } from './write-back.ts';
 const MIN_CHECKPOINT_BYTES = 1024 * 1024;
 /** A log that its writers flush is never synced for its size, and must still not be replayed from far back. */
 const MAX_REPLAY_BYTES = 64 * 1024 * 1024;
-/**
- * Until a checkpoint says that batches were synced, recovery would take damage to them for a torn tail, and cut it.
- * By this age Linux writes them back anyway.
- */
-const CHECKPOINT_DELAY_MS = 30_000;
 
 export interface SyncerHome extends LogSource {
   readonly writeBack: WriteBack;
+  readonly checkpoints: CheckpointSchedule;
   /** Makes durable the name of the log's directory. */
   readonly syncParent: () => Promise<void>;
 }
@@ -34,7 +31,6 @@ export class LogSyncer implements Syncable {
   private isAnchored: boolean;
   private hasUnsyncedNames = true;
   private flushTimer: Timer | undefined;
-  private checkpointTimer: Timer | undefined;
   private isClosed = false;
   private readonly lane = new Limiter(1);
   private readonly nextSync = grouped(this.lane, () => this.sync());
@@ -52,7 +48,7 @@ export class LogSyncer implements Syncable {
   appended(sizeBytes: number): void {
     this.bytesPastCheckpoint += sizeBytes;
     this.account(sizeBytes);
-    this.checkpointSoon();
+    this.home.checkpoints.add(this);
     if (this.flushTimer === undefined) this.startTimer();
   }
 
@@ -64,6 +60,10 @@ export class LogSyncer implements Syncable {
 
   rolled(): void {
     this.hasUnsyncedNames = true;
+    this.onCheckpointDue();
+  }
+
+  onCheckpointDue(): void {
     this.isCheckpointWanted = true;
     this.home.writeBack.request(this);
   }
@@ -127,7 +127,7 @@ export class LogSyncer implements Syncable {
       } finally {
         this.isClosed = true;
         this.flushTimer?.cancel();
-        this.checkpointTimer?.cancel();
+        this.home.checkpoints.remove(this);
         this.account(-this.unsyncedBytes);
       }
     });
@@ -152,14 +152,6 @@ export class LogSyncer implements Syncable {
     });
   }
 
-  private checkpointSoon(): void {
-    this.checkpointTimer ??= this.home.clock.after(CHECKPOINT_DELAY_MS, () => {
-      this.checkpointTimer = undefined;
-      this.isCheckpointWanted = true;
-      this.home.writeBack.request(this);
-    });
-  }
-
   private async sync(): Promise<void> {
     const { disk, directory } = this.home;
     disk.throwIfFailed();
@@ -181,8 +173,7 @@ export class LogSyncer implements Syncable {
     const { bytesPastCheckpoint } = this;
     this.isCheckpointWanted = false;
     if (bytesPastCheckpoint === 0 && !isForced) return;
-    this.checkpointTimer?.cancel();
-    this.checkpointTimer = undefined;
+    this.home.checkpoints.remove(this);
     const checkpoint = this.contents.capture();
     await this.sync();
     try {

@@ -4,6 +4,8 @@ import { DiskError, type Host, type Timer } from '@lograft/host';
 
 /** More would fill the thread pool, and Raft's small syncs would queue behind these large ones. */
 const MAX_BACKGROUND_SYNCS = 2;
+/** How many logs are compared to choose one for a sync. */
+const MAX_CANDIDATES = 256;
 const RETRY_DELAY_MS = 1000;
 
 export interface Syncable {
@@ -103,7 +105,12 @@ export class WriteBack {
     for (const log of this.requested) if (!this.running.has(log)) return log;
     if (!this.isPressed) return undefined;
     let biggest: Syncable | undefined;
+    let remaining = Math.min(this.dirty.size, MAX_CANDIDATES);
     for (const log of this.dirty) {
+      if (remaining-- === 0) break;
+      // To the back, so that every log gets its turn to be looked at.
+      this.dirty.delete(log);
+      this.dirty.add(log);
       if (!this.running.has(log) && log.unsyncedBytes > (biggest?.unsyncedBytes ?? 0)) biggest = log;
     }
     return biggest;
