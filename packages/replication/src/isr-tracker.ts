@@ -110,6 +110,13 @@ export class IsrTracker {
     }
   }
 
+  /** Whether ticks can change nothing: every follower is in the ISR, and has been seen to hold all there is. */
+  isAtRest(leaderEndOffset: number): boolean {
+    if (this.pending !== undefined || this.state.isr.length < this.state.replicas.length) return false;
+    for (const { endOffset } of this.followers.values()) if (endOffset < leaderEndOffset) return false;
+    return true;
+  }
+
   /** The offset below which everything may be committed, or -1 if nothing more may. */
   committableOffset(leaderOffset: number): number {
     // Those that left a too-small ISR stay eligible to lead, which is sound only if nothing commits without them.

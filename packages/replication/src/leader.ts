@@ -34,7 +34,7 @@ import {
 
 /** A bad sector shows as EIO, and a leader that cannot read would only drive its followers out of the ISR. */
 const MAX_FAILED_READS = 20;
-const TAIL_READER_TICKS = 20;
+const TAIL_READER_MS = 5000;
 const STORAGE_WARNING_INTERVAL_MS = 10_000;
 
 /** A follower's place in a fetch session, which wants to hear when there is something to tell it. */
@@ -48,6 +48,8 @@ export interface Feed {
 export interface LeaderContext {
   readonly host: ReplicationHost;
   readonly isrRules: IsrRules;
+  /** The leaders that get ticks. One that is at rest leaves, so that an idle partition costs nothing. */
+  readonly awake: Set<Leader>;
   /** The leader's `proposal` needs sending to the controller. */
   onProposal(leader: Leader): void;
 }
@@ -68,7 +70,7 @@ export class Leader implements Partition {
   private hasResigned = false;
   private isSyncing = false;
   private failedReadCount = 0;
-  private ticksSinceRead = Infinity;
+  private lastReadMs = -Infinity;
   private lastStorageWarningMs = -Infinity;
 
   constructor(
@@ -144,12 +146,12 @@ export class Leader implements Partition {
   }
 
   read(range: ReadRange): Promise<Read | Refusal> {
-    this.ticksSinceRead = 0;
+    this.noteReader();
     return this.readBelow(this.highWatermark.offset, range);
   }
 
   readStable(range: ReadRange): Promise<StableRead | Refusal> {
-    this.ticksSinceRead = 0;
+    this.noteReader();
     return this.copy.producers.transactions.read(range.offset, () =>
       this.readBelow(this.lastStableOffset.offset, range),
     );
@@ -211,9 +213,13 @@ export class Leader implements Partition {
   }
 
   onTick(): void {
-    this.ticksSinceRead += 1;
     this.isr.onTick(this.endOffset);
     this.review();
+    const isAtRest =
+      this.isr.isAtRest(this.endOffset) &&
+      Math.min(this.storedMark.offset, this.highWatermark.offset) === this.endOffset &&
+      this.lowWatermark.offset === this.startOffset;
+    if (isAtRest) this.context.awake.delete(this);
   }
 
   /** Brings the ISR and the watermarks up to date with what is known. */
@@ -227,6 +233,7 @@ export class Leader implements Partition {
 
   resign(): void {
     this.hasResigned = true;
+    this.context.awake.delete(this);
     this.feeds.clear();
     this.storedMark.close(NOT_LEADER);
     this.highWatermark.close(NOT_LEADER);
@@ -248,10 +255,18 @@ export class Leader implements Partition {
     const { bytes } = batch;
     stampPosition(bytes, header.baseOffset, header.leaderEpoch);
     // A copy in memory pays only if someone is about to read it.
-    this.copy.log.append(bytes, header, this.feeds.size > 0 || this.ticksSinceRead <= TAIL_READER_TICKS);
+    this.copy.log.append(bytes, header, this.feeds.size > 0 || this.hasRecentReader());
     for (const feed of this.feeds) feed.onAppend();
     this.advance();
     return appendedAs(header);
+  }
+
+  private noteReader(): void {
+    this.lastReadMs = this.context.host.clock.monotonicMs();
+  }
+
+  private hasRecentReader(): boolean {
+    return this.context.host.clock.monotonicMs() - this.lastReadMs <= TAIL_READER_MS;
   }
 
   private async readBelow(
@@ -276,6 +291,7 @@ export class Leader implements Partition {
 
   private advance(): void {
     const { copy } = this;
+    this.context.awake.add(this);
     const mustSync = needsSync(copy);
     if (mustSync && !this.isSyncing) this.sync().catch(this.context.host.fail);
     this.storedMark.advanceTo(mustSync ? copy.log.syncedOffset : copy.log.endOffset);

@@ -64,6 +64,7 @@ export class Replica {
     if (this.copy === undefined || this.hasStopped) return;
     this.copy.config = config;
     this.copy.log.reconfigure(config);
+    this.leader?.review();
   }
 
   /** Retention or compaction has changed the log, which the other replicas need to know. */

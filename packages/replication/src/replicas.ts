@@ -92,6 +92,7 @@ export class Replicas implements Partitions {
     this.context = {
       host,
       brokerId: config.nodeId,
+      awake: new Set(),
       isrRules: {
         maxLagTicks: Math.ceil(config.replicaLagTimeMaxMs / this.tickMs),
         isLive: (id) => image.isLive(id),
@@ -147,7 +148,7 @@ export class Replicas implements Partitions {
       this.fetchers.delete(key);
     }
     // A follower that had caught up while it was fenced may join now.
-    for (const replica of this.all()) replica.leader?.review();
+    for (const leader of this.context.awake) leader.review();
   }
 
   led(topicId: string, index: number): Partition | undefined | Promise<Partition | undefined> {
@@ -223,9 +224,7 @@ export class Replicas implements Partitions {
   }
 
   private tick(): void {
-    for (const { replicas } of this.topics.values()) {
-      for (const replica of replicas.values()) replica.leader?.onTick();
-    }
+    for (const leader of this.context.awake) leader.onTick();
   }
 
   private updateTopic(topic: TopicState): void {
