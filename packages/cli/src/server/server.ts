@@ -1,11 +1,18 @@
 import { formatEndpoint } from '@lograft/host';
-import { createLogger, launchNode, parseNodeConfig, readSettingsFile } from '@lograft/node';
+import { openFileLimit } from '@lograft/host/node';
+import {
+  createLogger,
+  launchNode,
+  parseNodeConfig,
+  readSettingsFile,
+  type SettingEntry,
+} from '@lograft/node';
 import { ignoreInterrupted, type Interrupts, unless } from '../interrupts.ts';
 import type { ServerFlags } from './flags.ts';
 
 export async function server(file: string, flags: ServerFlags, interrupts: Interrupts): Promise<void> {
   const overrides = (flags.override ?? []).map(([key, value]) => ({ key, value, origin: '--override' }));
-  const config = parseNodeConfig([...(await readSettingsFile(file)), ...overrides]);
+  const config = parseNodeConfig([...shareOfOpenFiles(), ...(await readSettingsFile(file)), ...overrides]);
   const logger = createLogger('info');
 
   const run = async (): Promise<void> => {
@@ -23,4 +30,11 @@ export async function server(file: string, flags: ServerFlags, interrupts: Inter
     await node.stop({ handOver: config.controlledShutdown });
   };
   await unless(interrupts.second, run());
+}
+
+/** This node has the process to itself, so its segments may take two thirds of what the limit leaves over 1,024. */
+function shareOfOpenFiles(): SettingEntry[] {
+  const count = Math.floor((((openFileLimit() ?? 0) - 1024) * 2) / 3);
+  if (count <= 256) return [];
+  return [{ key: 'log.max.open.files', value: String(count), origin: 'the limit on open files' }];
 }

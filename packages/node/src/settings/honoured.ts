@@ -304,7 +304,7 @@ export const limits = {
     'log.max.open.files',
     int(8),
     '256',
-    'How many segment files are kept open, however many partitions there are.',
+    'How many segment files are kept open, however many partitions there are. `lograft server` raises the default to two thirds of what its limit on open files leaves over 1,024.',
   ),
   tailCacheBytes: honoured(
     'log.tail.cache.bytes',
