@@ -45,10 +45,14 @@ export function pemStore(kind: 'keystore' | 'truststore', file: string | undefin
     : { [`ssl.${kind}.type`]: 'PEM', [`ssl.${kind}.location`]: pathSetting(file) };
 }
 
-/** Writes a file for `--command-config`, in Kafka's format, and gives its path. */
-export function commandConfig({ protocol, truststoreFile, keystoreFile, login }: Access): string {
-  const path = join(temporaryDirectory(), 'client.properties');
-  const settings = {
+/** By the names of Kafka's Java client. */
+export function clientSettings({
+  protocol,
+  truststoreFile,
+  keystoreFile,
+  login,
+}: Access): Record<string, string> {
+  return {
     'security.protocol': protocol,
     ...pemStore('truststore', truststoreFile),
     ...pemStore('keystore', keystoreFile),
@@ -57,7 +61,12 @@ export function commandConfig({ protocol, truststoreFile, keystoreFile, login }:
       'sasl.jaas.config': jaasConfig(login.mechanism, { username: login.username, password: login.password }),
     }),
   };
-  writeFileSync(path, propertiesText(settings));
+}
+
+/** Writes a file for `--command-config`, and gives its path. */
+export function commandConfig(access: Access): string {
+  const path = join(temporaryDirectory(), 'client.properties');
+  writeFileSync(path, propertiesText(clientSettings(access)));
   return path;
 }
 

@@ -1,5 +1,7 @@
 import { join } from 'node:path';
+import type { Access, SecureProtocol } from './access.ts';
 import { LAUNCHERS, type Product } from './products.ts';
+import type { Security } from './security.ts';
 import { Subprocess } from './subprocess.ts';
 
 type Role = 'broker' | 'controller' | 'bookie';
@@ -20,6 +22,9 @@ interface NodePlan {
   port: number;
   /** Listened on by a controller. */
   controllerPort: number;
+  /** Listened on by a secured broker, whose `port` is that of SSL. */
+  saslPorts: Record<Exclude<SecureProtocol, 'SSL'>, number> | undefined;
+  security: Security | undefined;
 }
 
 /** One node of a `Cluster`. It keeps its ports and its data from one process to the next. */
@@ -31,11 +36,16 @@ export class ClusterNode {
   readonly controllerPort: number;
   readonly dataDirectory: string;
   readonly settingsFile: string;
+  /** In a secured cluster, a super user's certificate, for `port`. */
+  readonly access: Access | undefined;
+  readonly #plan: NodePlan;
   readonly #product: Product;
   readonly #processes: Subprocess[] = [];
 
   constructor(product: Product, plan: NodePlan) {
     this.#product = product;
+    this.#plan = plan;
+    this.access = plan.security?.admin;
     this.id = plan.id;
     this.roles = plan.roles;
     this.port = plan.port;
@@ -51,6 +61,12 @@ export class ClusterNode {
 
   get controllerAddress(): string {
     return `${this.host}:${this.controllerPort}`;
+  }
+
+  portOf(protocol: SecureProtocol): number {
+    const { saslPorts } = this.#plan;
+    if (saslPorts === undefined) throw new Error(`Node ${this.id} is not secured.`);
+    return protocol === 'SSL' ? this.port : saslPorts[protocol];
   }
 
   get running(): boolean {
@@ -76,7 +92,7 @@ export class ClusterNode {
     const launcher = LAUNCHERS[this.#product];
     const command = await launcher.serverCommand(this.settingsFile);
     if (this.running) throw new Error(`Node ${this.id} is already running.`);
-    const subprocess = new Subprocess(command);
+    const subprocess = new Subprocess(command, { env: this.#plan.security?.environment });
     this.#processes.push(subprocess);
     await subprocess.line((line) => launcher.saysReady(line));
   }

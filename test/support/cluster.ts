@@ -1,10 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { pathSetting, propertiesText, SECURE_PROTOCOLS, type SecureProtocol } from './access.ts';
 import { ClusterNode, type NodeOptions, type Settings } from './cluster-node.ts';
 import { temporaryDirectory } from './leftovers.ts';
 import { freePort } from './ports.ts';
 import { LAUNCHERS, type Product } from './products.ts';
+import { FIRST_USER, Security, type SecurityOptions } from './security.ts';
 
 export const STORAGE_MODES = ['isr', 'ledger'] as const;
 export type StorageMode = (typeof STORAGE_MODES)[number];
@@ -16,6 +18,11 @@ export interface ClusterOptions {
   nodes: number | readonly NodeOptions[];
   /** Makes every node a bookie by default, and this the mode of a topic that names none. Lograft only. */
   storage?: StorageMode;
+  /**
+   * Secures every listener. A broker then has SSL, which asks for a certificate and is the one that `address` and
+   * `bootstrapServers` give, SASL_SSL and SASL_PLAINTEXT. The helpers that take a cluster or a node act as a super user.
+   */
+  security?: SecurityOptions;
   /** For every node's `server.properties`. */
   settings?: Settings;
 }
@@ -25,8 +32,15 @@ export class Cluster {
   readonly product: Product;
   readonly nodes: readonly ClusterNode[];
   readonly #directory: string;
+  readonly #security: Security | undefined;
 
-  private constructor(product: Product, nodes: readonly ClusterNode[], directory: string) {
+  private constructor(
+    product: Product,
+    nodes: readonly ClusterNode[],
+    directory: string,
+    security?: Security,
+  ) {
+    this.#security = security;
     this.product = product;
     this.nodes = nodes;
     this.#directory = directory;
@@ -51,6 +65,7 @@ export class Cluster {
     const nodeOptions =
       typeof wanted === 'number' ? Array.from({ length: wanted }, (): NodeOptions => ({})) : wanted;
     const root = temporaryDirectory();
+    const security = options.security && new Security(product, root, options.security);
 
     const nodes: ClusterNode[] = [];
     for (const { roles = defaultRoles } of nodeOptions) {
@@ -58,24 +73,25 @@ export class Cluster {
       const directory = join(root, String(id));
       await mkdir(directory);
       const ports = { port: await freePort(), controllerPort: await freePort() };
-      nodes.push(new ClusterNode(product, { id, roles, directory, ...ports }));
+      const saslPorts = security && { SASL_SSL: await freePort(), SASL_PLAINTEXT: await freePort() };
+      nodes.push(new ClusterNode(product, { id, roles, directory, ...ports, saslPorts, security }));
     }
 
-    const cluster = new Cluster(product, nodes, root);
+    const cluster = new Cluster(product, nodes, root, security);
     const launcher = LAUNCHERS[product];
     const clusterId = randomBytes(16).toString('base64url');
     await Promise.all(
       nodes.map(async (node, index) => {
         const settings = {
           ...cluster.#wiring(node),
+          ...security?.settings,
           ...launcher.requiredSettings(cluster.brokers.length),
           ...(storage && { 'log.storage.mode': storage }),
           ...options.settings,
           ...nodeOptions[index]?.settings,
         };
-        const lines = Object.entries(settings).map(([key, value]) => `${key}=${value}\n`);
-        await writeFile(node.settingsFile, lines.join(''));
-        await launcher.format(node.settingsFile, clusterId);
+        await writeFile(node.settingsFile, propertiesText(settings));
+        await launcher.format(node.settingsFile, clusterId, security && FIRST_USER);
       }),
     );
     return cluster;
@@ -88,6 +104,16 @@ export class Cluster {
   /** Every broker's address, separated by commas. */
   get bootstrapServers(): string {
     return this.brokers.map(({ address }) => address).join(',');
+  }
+
+  get security(): Security {
+    if (this.#security === undefined) throw new Error('The cluster is not secured.');
+    return this.#security;
+  }
+
+  /** The same for one listener of a secured cluster. */
+  serversOf({ protocol }: { protocol: SecureProtocol }): string {
+    return this.brokers.map((node) => `${node.host}:${node.portOf(protocol)}`).join(',');
   }
 
   node(id: number): ClusterNode {
@@ -121,8 +147,11 @@ export class Cluster {
 
   #wiring(node: ClusterNode): Settings {
     const isController = node.roles.includes('controller');
+    const forClients = this.#security
+      ? SECURE_PROTOCOLS.map((protocol) => `${protocol}://${node.host}:${node.portOf(protocol)}`)
+      : [`PLAINTEXT://${node.address}`];
     const listeners = [
-      ...(node.roles.includes('broker') || !isController ? [`PLAINTEXT://${node.address}`] : []),
+      ...(node.roles.includes('broker') || !isController ? forClients : []),
       ...(isController ? [`CONTROLLER://${node.controllerAddress}`] : []),
     ];
     return {
@@ -134,8 +163,7 @@ export class Cluster {
         .filter(({ roles }) => roles.includes('controller'))
         .map(({ id, controllerAddress }) => `${id}@${controllerAddress}`)
         .join(','),
-      // A backslash is an escape in a settings file, and Windows takes either slash.
-      'log.dirs': node.dataDirectory.replaceAll('\\', '/'),
+      'log.dirs': pathSetting(node.dataDirectory),
     };
   }
 }

@@ -1,5 +1,6 @@
 // All that differs between running Lograft and running Apache Kafka.
 import { join } from 'node:path';
+import type { Login } from './access.ts';
 import { REPOSITORY_ROOT } from './cache.ts';
 import { ensureKafka, javaTool } from './kafka.ts';
 import { type Command, output } from './subprocess.ts';
@@ -9,8 +10,8 @@ export type Product = 'lograft' | 'kafka';
 interface Launcher {
   /** Settings without which a cluster with this many brokers does not work. */
   requiredSettings(brokerCount: number): Record<string, number>;
-  /** Prepares a new data directory. */
-  format(settingsFile: string, clusterId: string): Promise<void>;
+  /** Prepares a new data directory. Lograft takes its first user from the environment instead. */
+  format(settingsFile: string, clusterId: string, firstUser?: Login): Promise<void>;
   serverCommand(settingsFile: string): Promise<Command>;
   saysReady(logLine: string): boolean;
 }
@@ -46,8 +47,13 @@ export const LAUNCHERS: Record<Product, Launcher> = {
       'transaction.state.log.replication.factor': Math.min(brokerCount, 3),
       'transaction.state.log.min.isr': Math.min(brokerCount, 2),
     }),
-    async format(settingsFile, clusterId) {
+    async format(settingsFile, clusterId, firstUser) {
       const args = ['format', `--cluster-id=${clusterId}`, '--config', settingsFile];
+      for (const mechanism of firstUser ? ['SCRAM-SHA-256', 'SCRAM-SHA-512'] : [])
+        args.push(
+          '--add-scram',
+          `${mechanism}=[name=${firstUser?.username},password=${firstUser?.password}]`,
+        );
       await output(javaTool(await ensureKafka(), 'kafka.tools.StorageTool', args));
     },
     async serverCommand(settingsFile) {

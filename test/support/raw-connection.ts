@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
+import { connect as connectTls } from 'node:tls';
 import {
   type Api,
   decodeResponse,
@@ -7,6 +8,7 @@ import {
   type RequestInput,
   type ResponseOf,
 } from '@lograft/protocol';
+import { type Access, tlsOptions } from './access.ts';
 
 const SILENCE_LIMIT_MS = 60_000;
 
@@ -23,9 +25,12 @@ export class RawConnection {
     this.#pieces = socket[Symbol.asyncIterator]();
   }
 
-  static async open(port: number): Promise<RawConnection> {
-    const socket = connect({ host: '127.0.0.1', port, noDelay: true });
-    await once(socket, 'connect');
+  /** Uses the TLS of `access`, if any, and does not log in. */
+  static async open(port: number, access?: Access): Promise<RawConnection> {
+    const address = { host: '127.0.0.1', port };
+    const tls = access && tlsOptions(access);
+    const socket = tls === undefined ? connect(address) : connectTls({ ...address, ...tls });
+    await once(socket.setNoDelay(), tls === undefined ? 'connect' : 'secureConnect');
     // The next read reports it.
     socket.on('error', () => {});
     return new RawConnection(socket);
@@ -107,12 +112,12 @@ export function requestFrame<A extends Api>(
 
 /** One request, on a connection of its own. */
 export async function ask<A extends Api>(
-  { port }: { port: number },
+  { port, access }: { port: number; access?: Access | undefined },
   api: A,
   version: number,
   body: RequestInput<A>,
 ): Promise<ResponseOf<A>> {
-  const connection = await RawConnection.open(port);
+  const connection = await RawConnection.open(port, access);
   try {
     return await connection.call(api, version, body);
   } finally {
