@@ -16,6 +16,7 @@ import { measureRecovery } from './recovery.ts';
 import { type Report, toMarkdown } from './report.ts';
 import { summarise } from './statistics.ts';
 import { measureSteadiness } from './steady.ts';
+import { measureTestClusters, testClustersToMarkdown } from './testing/test-clusters.ts';
 import { transactionsToMarkdown } from './transactions-report.ts';
 import { measureTransactions } from './transactions.ts';
 
@@ -76,6 +77,10 @@ async function benchmark(load: Load, plan: Exclude<Plan, ClientsPlan>): Promise<
         { environment, trials: plan.trials, notComparable: caveatsOf(plan), ...measures },
         ledgersToMarkdown,
       );
+    }
+    case 'testing': {
+      const clusters = await measureTestClusters(load, plan);
+      return render({ environment, trials: plan.trials, clusters }, testClustersToMarkdown);
     }
     case 'steady':
       return render({ environment, ...(await measureSteadiness(load, plan)) }, steadinessToMarkdown);

@@ -47,6 +47,7 @@ test.each([
   ['--steady cpu --recovery', '--recovery does not go with --steady.'],
   ['--recovery --brokers 1', '--brokers does not go with --recovery.'],
   ['--ledger --only kafka', '--only does not go with --ledger.'],
+  ['--testing --quick', '--quick does not go with --testing.'],
   ['--minutes 1', '--minutes needs --steady.'],
   ['--brokers 2', '--brokers takes 1 or 3.'],
   ['--only redis', '--only takes kafka or lograft.'],

@@ -20,6 +20,7 @@ const FLAGS_OF = {
   clients: ['clients', 'trials'],
   compaction: ['compaction'],
   ledger: ['ledger', 'trials', 'quick'],
+  testing: ['testing', 'brokers', 'only', 'trials'],
   transactions: ['transactions', 'brokers', 'only', 'trials', 'quick', 'profile'],
 };
 
@@ -42,6 +43,7 @@ In place of speed:
   --compaction           Measure Lograft's memory and produce latency while it compacts 10 million records
   --transactions         Measure how many small transactions commit in a second. Takes the flags of speed
   --ledger               Measure ledger topics beside ISR topics, on three Lograft nodes. Takes --trials and --quick
+  --testing              Time the start of a lograft/testing cluster. Takes --brokers, --only and --trials
 
 Data goes into the system's temporary directory (TMPDIR), which needs 5 GB free.`;
 
@@ -84,6 +86,10 @@ export interface LedgersPlan extends Pick<SpeedPlan, 'trials' | 'isQuick'> {
   readonly products: readonly ['lograft'];
 }
 
+export interface TestingPlan extends Pick<TransactionsPlan, 'products' | 'trials' | 'brokerCounts'> {
+  readonly kind: 'testing';
+}
+
 export interface RecoveryPlan {
   readonly kind: 'recovery';
   readonly products: readonly Product[];
@@ -116,6 +122,7 @@ export type Plan = (
   | ClientsPlan
   | TransactionsPlan
   | LedgersPlan
+  | TestingPlan
 ) & {
   readonly isJson: boolean;
 };
@@ -138,12 +145,13 @@ export function parsePlan(args: string[]): Plan | undefined {
       clients: { type: 'boolean' },
       compaction: { type: 'boolean' },
       ledger: { type: 'boolean' },
+      testing: { type: 'boolean' },
       transactions: { type: 'boolean' },
     },
   });
   if (flags.help) return undefined;
   const kind =
-    (['steady', 'recovery', 'compaction', 'clients', 'transactions', 'ledger'] as const).find(
+    (['steady', 'recovery', 'compaction', 'clients', 'transactions', 'ledger', 'testing'] as const).find(
       (flag) => flag in flags,
     ) ?? 'speed';
   const stray = Object.keys(flags).find((flag) => flag !== 'json' && !FLAGS_OF[kind].includes(flag));
@@ -181,6 +189,7 @@ export function parsePlan(args: string[]): Plan | undefined {
     throw new Error('--profile is for Lograft, which --only kafka leaves out.');
   }
   const brokerCounts = choose('brokers', flags.brokers, [1, 3]);
+  if (kind === 'testing') return { kind, isJson, products, trials, brokerCounts };
   const profileDirectory = flags.profile === undefined ? undefined : resolve(flags.profile);
   const common = { isJson, products, trials, isQuick, profileDirectory };
   if (kind === 'transactions') return { kind, ...common, brokerCounts };
