@@ -15,7 +15,9 @@ export type ClientErrorCode =
   | 'LOG_TRUNCATED'
   | 'NO_OFFSET'
   | 'PARTITION_NOT_ASSIGNED'
+  | 'SECURITY_PROTOCOL_MISMATCH'
   | 'SERIALIZATION_FAILED'
+  | 'TLS_FAILED'
   | 'TRANSACTION_ABORTED'
   | 'TRANSACTION_IN_DOUBT'
   | 'UNKNOWN_PARTITION';
@@ -131,14 +133,31 @@ export function refusalIn(outcome: Outcome | undefined, subject: string): Client
   if (code === 'NONE') return undefined;
   // Kafka's own words for this do not name the topic.
   if (code === 'UNKNOWN_TOPIC_OR_PARTITION') return new ClientError(code, `The broker knows no ${subject}.`);
-  // What a broker says is not trusted to be one line, or short.
-  const said = outcome.errorMessage
-    ?.slice(0, 1000)
-    .replace(/\p{Cc}+/gu, ' ')
-    .trim();
+  // Nor do those for a denial name anything.
+  if (code === 'CLUSTER_AUTHORIZATION_FAILED')
+    return new ClientError(code, `Access to the cluster is denied, in a request about ${subject}.`);
+  if (code.endsWith('_AUTHORIZATION_FAILED')) return new ClientError(code, `Access to ${subject} is denied.`);
+  const said = oneLine(outcome.errorMessage ?? '');
   if (said) return new ClientError(code, said.endsWith('.') ? said : `${said}.`);
   const name = ErrorCode[code] === outcome.errorCode ? code : `error ${outcome.errorCode}`;
   return new ClientError(code, `The broker answered ${name} for ${subject}.`);
+}
+
+/** What a broker says is not trusted to be one line, or short. */
+export function oneLine(said: string): string {
+  return said
+    .slice(0, 1000)
+    .replace(/\p{Cc}+/gu, ' ')
+    .trim();
+}
+
+/** For a request about several kinds of resource: the one that was denied, if it is among `labels`. */
+export function deniedOne(
+  outcome: Outcome | undefined,
+  labels: Partial<Record<'TOPIC' | 'GROUP' | 'TRANSACTIONAL_ID', string | undefined>>,
+): string | undefined {
+  const code = errorName(outcome?.errorCode ?? ErrorCode.NONE);
+  return Object.entries(labels).find(([type]) => code === `${type}_AUTHORIZATION_FAILED`)?.[1];
 }
 
 /** Gives a part of a response if it is there and reports success, and throws otherwise. */

@@ -204,6 +204,7 @@ export class FakeCluster {
         }),
       ),
     }),
+    SaslHandshake: () => ({ errorCode: ErrorCode.ILLEGAL_SASL_STATE, mechanisms: [] }),
     InitProducerId: () => ({ errorCode: 0, producerId: this.producerIds++, producerEpoch: 0 }),
     Produce: (request, { brokerId, socket }) => {
       const responses = request.topicData.map(({ name, partitionData }: Message) => ({
@@ -296,6 +297,8 @@ const APIS: kafka.Api[] = [
   kafka.DescribeTransactions,
   kafka.WriteTxnMarkers,
   kafka.ApiVersions,
+  kafka.SaslHandshake,
+  kafka.SaslAuthenticate,
   kafka.Metadata,
   kafka.InitProducerId,
   kafka.Produce,

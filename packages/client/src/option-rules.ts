@@ -10,6 +10,8 @@ export interface Rule {
   readonly expected: string;
   readonly accepts: (value: unknown) => boolean;
   readonly isRequired?: boolean;
+  /** A wrong value is not quoted. */
+  readonly isSecret?: boolean;
 }
 
 /** One rule for each option, so that the compiler notices a missing one. */
@@ -21,6 +23,10 @@ export function rule(expected: string, schema: z.ZodMiniType): Rule {
 
 export function required(optional: Rule): Rule {
   return { ...optional, isRequired: true };
+}
+
+export function secret(open: Rule): Rule {
+  return { ...open, isSecret: true };
 }
 
 export function wholeNumber(min: number, max = MAX_INT32): Rule {
@@ -75,12 +81,12 @@ export function checkOptions<Options>(
   const known = Object.keys(rules);
   const unknown = Object.keys(options).find((name) => !known.includes(name));
   if (unknown !== undefined) throw unknownName(`${subject} has no option`, unknown, known);
-  for (const [name, { expected, accepts, isRequired }] of Object.entries<Rule>(rules)) {
+  for (const [name, { expected, accepts, isRequired, isSecret }] of Object.entries<Rule>(rules)) {
     const value = (options as Record<string, unknown>)[name];
     if (value === undefined) {
       if (isRequired) throw invalidArgument(`${subject} needs the option ${name}: ${expected}.`);
     } else if (!accepts(value)) {
-      throw invalidArgument(`${name} must be ${expected}, not ${show(value)}.`);
+      throw invalidArgument(`${name} must be ${expected}${isSecret ? '' : `, not ${show(value)}`}.`);
     }
   }
 }
@@ -94,6 +100,8 @@ export function unknownName(complaint: string, unknown: string, known: readonly 
 
 /** Case, dots and underscores do not count, so Kafka's own names are recognised. */
 function nearestOf(name: string, known: readonly string[]): string | undefined {
+  // KafkaJS's name, which is one letter from `sasl`.
+  if (name === 'ssl' && known.includes('tls')) return 'tls';
   const plain = (word: string): string => word.toLowerCase().replace(/[._-]/g, '');
   const wanted = plain(name.slice(0, 100));
   const words = known.map(plain);

@@ -9,6 +9,15 @@ import {
 import { invalidArgument } from './client-error.ts';
 import type { ClientEvent } from './events.ts';
 import { either, listOf, required, type Rules, show, text, wholeNumber } from './option-rules.ts';
+import {
+  type Hidden,
+  type PemReader,
+  type SaslOptions,
+  saslSettings,
+  securityRules,
+  type TlsOptions,
+  tlsSettings,
+} from './security-options.ts';
 
 const MAX_INT32 = 2 ** 31 - 1;
 
@@ -20,6 +29,8 @@ export interface ClientHost {
   readonly work: Work;
   /** For a bug: a failure that no caller is waiting to hear of. */
   readonly fail: (error: unknown) => void;
+  /** Only where the network has TLS, which a simulated one has not. */
+  readonly pem?: PemReader;
   readonly publish?: (event: ClientEvent) => void;
   /** A host that outlives `fail` passes the failure on, so that the client can end. It calls the result then. */
   readonly attach?: (onFailure: (error: unknown) => void) => () => void;
@@ -30,6 +41,10 @@ export interface ClientOptions {
   readonly bootstrapServers: string | readonly string[];
   /** Names the client to brokers, and in events. `lograft` by default. */
   readonly clientId?: string | undefined;
+  /** With true, brokers' certificates are verified against the authorities that Node trusts. Off by default. */
+  readonly tls?: boolean | TlsOptions | undefined;
+  /** The user to log in as, on every connection and again before a session ends. */
+  readonly sasl?: SaslOptions | undefined;
   /** How long to try for a first answer from any bootstrap server. 10 s by default. */
   readonly bootstrapTimeoutMs?: number | undefined;
   /** How long a broker has to answer one request. 30 s by default. */
@@ -43,6 +58,7 @@ export interface ClientOptions {
 export const clientRules: Rules<ClientOptions> = {
   bootstrapServers: required({ ...either(text, listOf(text)), expected: 'host:port, or a list of them' }),
   clientId: text,
+  ...securityRules,
   bootstrapTimeoutMs: wholeNumber(1),
   requestTimeoutMs: wholeNumber(1),
   timeoutMs: wholeNumber(1),
@@ -52,6 +68,8 @@ export const clientRules: Rules<ClientOptions> = {
 export interface ClientSettings {
   readonly bootstrapServers: readonly Endpoint[];
   readonly clientId: string;
+  readonly tls: Hidden<TlsOptions> | undefined;
+  readonly sasl: Hidden<SaslOptions> | undefined;
   readonly bootstrapTimeoutMs: number;
   readonly requestTimeoutMs: number;
   readonly timeoutMs: number;
@@ -64,6 +82,8 @@ export function clientSettings(options: ClientOptions): ClientSettings {
   return {
     bootstrapServers: servers.map((server) => endpointOf(server.trim())),
     clientId: options.clientId ?? 'lograft',
+    tls: tlsSettings(options.tls),
+    sasl: saslSettings(options.sasl),
     bootstrapTimeoutMs: options.bootstrapTimeoutMs ?? 10_000,
     requestTimeoutMs: options.requestTimeoutMs ?? 30_000,
     timeoutMs: options.timeoutMs ?? 60_000,

@@ -4,6 +4,7 @@ import { Cluster } from '../cluster/cluster.ts';
 import { type TopicDescription, topicLabel, type TopicPartition } from '../cluster/topic.ts';
 import { checkOptions, flag, text } from '../option-rules.ts';
 import { type ClientHost, type ClientOptions, clientRules, clientSettings } from '../options.ts';
+import { createAcls, deleteAcls, listAcls } from './acls.ts';
 import { checkName } from './arguments.ts';
 import { Calls } from './calls.ts';
 import { alterConfigs, describeConfigs } from './configs.ts';
@@ -25,6 +26,7 @@ import {
 import { deleteRecords, listOffsets } from './offsets.ts';
 import { abortHanging, describeOpenTransactions, describeProducers } from './open-transactions.ts';
 import { replicaPositions } from './replica-positions.ts';
+import type { Acl, AclFilter, NewAcl, PasswordOptions, UserListing, UserOptions } from './security-types.ts';
 import { createPartitions, createTopic, deleteTopic, describeTopics, listTopics } from './topics.ts';
 import type {
   ActiveProducer,
@@ -53,6 +55,7 @@ import type {
   Rebalance,
   ReplicaPositions,
 } from './types.ts';
+import { deleteUser, listUsers, setUserPassword } from './users.ts';
 
 /**
  * Each call connects if it must, and retries until `timeoutMs`. An unknown topic fails at once. A call that is given
@@ -190,6 +193,36 @@ export class Admin {
       return abortHanging(this.calls, target as Exclude<TransactionToAbort, { transactionalId: string }>);
     checkOptions('abortTransaction', target, { transactionalId: text });
     return fenceProducer(this.calls, (target as { transactionalId: string }).transactionalId);
+  }
+
+  /** One that exists already is no error. A cluster without ACLs answers this and the next two with SECURITY_DISABLED. */
+  createAcls(acls: readonly NewAcl[]): Promise<void> {
+    return createAcls(this.calls, acls);
+  }
+
+  /** Sorted by resource, and then by principal. */
+  listAcls(filter: AclFilter = {}): Promise<Acl[]> {
+    return listAcls(this.calls, filter);
+  }
+
+  /** Deletes those that match any of the filters, and gives them. An ACL is a filter for itself. */
+  deleteAcls(filters: readonly AclFilter[]): Promise<Acl[]> {
+    return deleteAcls(this.calls, filters);
+  }
+
+  /** Creates a SCRAM user, or changes its password. Connections that are logged in stay so. */
+  setUserPassword(name: string, password: string, options: PasswordOptions = {}): Promise<void> {
+    return setUserPassword(this.calls, name, password, options);
+  }
+
+  /** The SCRAM users, sorted by name. */
+  listUsers(): Promise<UserListing[]> {
+    return listUsers(this.calls);
+  }
+
+  /** Its ACLs stay. If it has no password for any of the mechanisms: RESOURCE_NOT_FOUND. */
+  deleteUser(name: string, options: UserOptions = {}): Promise<void> {
+    return deleteUser(this.calls, name, options);
   }
 
   /** Sorted by id. Like the four calls that follow, it fails on Apache Kafka with UNSUPPORTED_VERSION. */

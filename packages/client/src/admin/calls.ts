@@ -71,6 +71,17 @@ export class Calls {
       .catch(ignoreClientError);
   }
 
+  /** For a change to who may do what, which any broker may be the next to judge. */
+  untilSeenByAll(subject: string, isSeenBy: (broker: Broker) => Promise<boolean>): Promise<void> {
+    return this.untilSeen(subject, async () => {
+      const { brokers } = await this.cluster.metadata([]);
+      const answers = await Promise.all(
+        brokers.map(async ({ nodeId }) => isSeenBy(this.cluster.broker(nodeId))),
+      );
+      return answers.every(Boolean);
+    });
+  }
+
   freshTopic(name: string): Promise<TopicDescription> {
     this.cluster.doubt(name);
     return this.cluster.topic(name);

@@ -10,7 +10,7 @@ import {
 import * as z from 'zod/mini';
 import { accepted, FinalError, invalidArgument } from '../client-error.ts';
 import type { Cluster } from '../cluster/cluster.ts';
-import { topicLabel } from '../cluster/topic.ts';
+import { groupLabel, topicLabel } from '../cluster/topic.ts';
 import { checkOptions, choice, either, flag, required, rule, text, wholeNumber } from '../option-rules.ts';
 import type { Calls } from './calls.ts';
 import type { ChangeOptions, ConfigChanges, ConfigEntry, ConfigResource, ConfigSource } from './types.ts';
@@ -56,7 +56,7 @@ function targetOf(resource: ConfigResource): Target {
     return {
       resourceType: GROUP,
       resourceName: groupId,
-      label: `group ${JSON.stringify(groupId)}`,
+      label: groupLabel(groupId),
       ownSource: 'DYNAMIC_GROUP_CONFIG',
     };
   return broker === 'default'

@@ -11,7 +11,7 @@ import {
   ProtocolError,
   type ResponseOf,
 } from '@lograft/protocol';
-import { accepted, ClientError, type Outcome } from '../client-error.ts';
+import { accepted, ClientError, deniedOne, type Outcome } from '../client-error.ts';
 import type { Coordinator } from '../cluster/coordinator.ts';
 import type { TopicPartition } from '../cluster/topic.ts';
 import { checkName } from './arguments.ts';
@@ -96,7 +96,11 @@ async function describeAsConsumer(coordinator: Coordinator, groupId: string): Pr
     errorCode === ErrorCode.UNSUPPORTED_VERSION
   )
     return undefined;
-  const group = acceptedBy(coordinator, response.groups[0]);
+  const group = acceptedBy(
+    coordinator,
+    response.groups[0],
+    deniedOne(response.groups[0], { TOPIC: `a topic of ${coordinator.label}` }),
+  );
   const partitionsOf = ({ topicPartitions }: NewAssignment): TopicPartition[] =>
     flatten(topicPartitions.map(({ topicName, partitions }) => ({ topic: topicName, partitions })));
   return {

@@ -2,7 +2,7 @@ import { type Endpoint, every, formatEndpoint, NetworkError } from '@lograft/hos
 import {
   type Api,
   ApiVersions,
-  Connection,
+  type Connection,
   ErrorCode,
   isConnectionError,
   type RequestInput,
@@ -11,11 +11,17 @@ import {
 } from '@lograft/protocol';
 import { accepted, ClientError, invalidArgument } from '../client-error.ts';
 import type { ClientHost, ClientSettings } from '../options.ts';
+import type { Dialer } from './dialer.ts';
 
 /** For connecting, and for what a healthy broker answers from memory. A silent one is left this soon. */
 const PROMPT_TIMEOUT_MS = 5000;
 
 const SLOW_MS = 2000;
+
+/** How much of a session is used. The rest is for a request's way to the broker, and its wait there. */
+const SESSION_SHARE = 0.75;
+
+const ignore = (): void => {};
 
 interface Observer {
   /** Called again and again while a request waits for much longer than is usual. */
@@ -31,18 +37,30 @@ export interface RequestOptions {
 
 /** One connection, opened on first use and again after it is lost. Every failure is a `ClientError`. */
 export class Broker {
-  private connection: Connection | undefined;
-  private opening: Promise<Connection> | undefined;
+  // Out of the sight of `util.inspect`, since a connection holds the client's private key.
+  #connection: Connection | undefined;
+  #opening: Promise<Connection> | undefined;
+  private readonly host: ClientHost;
+  private readonly settings: ClientSettings;
+  private loginDueAtMs = Infinity;
+  /** Kept only while the session has an end. Answers come in order, so after this one none is owed. */
+  private lastRequest: Promise<void> | undefined;
   private served = new Map<number, VersionRange>();
   private features: ResponseOf<typeof ApiVersions>['finalizedFeatures'] = [];
   private isClosed = false;
 
   constructor(
-    private readonly host: ClientHost,
+    private readonly dialer: Dialer,
     readonly endpoint: Endpoint,
-    private readonly settings: ClientSettings,
     private readonly observer?: Observer,
-  ) {}
+  ) {
+    this.host = dialer.host;
+    this.settings = dialer.settings;
+  }
+
+  get isConnected(): boolean {
+    return this.#connection?.isOpen ?? false;
+  }
 
   get promptTimeoutMs(): number {
     return Math.min(PROMPT_TIMEOUT_MS, this.settings.requestTimeoutMs);
@@ -77,53 +95,72 @@ export class Broker {
 
   /** Fails the requests that wait. The next one connects again. */
   disconnect(): void {
-    this.connection?.close();
+    this.#connection?.close();
   }
 
   close(): void {
     this.isClosed = true;
-    this.connection?.close();
+    this.#connection?.close();
   }
 
   private async use<Result>(act: (connection: Connection) => Promise<Result>): Promise<Result> {
     let connection: Connection | undefined;
     const watch = this.observer && every(this.host.clock, SLOW_MS, this.observer.onSlow);
     try {
-      if (this.opening === undefined && this.connection?.isOpen) connection = this.connection;
-      else connection = await (this.opening ??= this.open().finally(() => (this.opening = undefined)));
-      return await act(connection);
+      const isReady = this.#opening === undefined && this.#connection?.isOpen && !this.isLoginDue();
+      connection = isReady
+        ? (this.#connection as Connection)
+        : await (this.#opening ??= this.prepare().finally(() => (this.#opening = undefined)));
+      const acting = act(connection);
+      if (this.loginDueAtMs < Infinity) this.lastRequest = acting.then(ignore, ignore);
+      return await acting;
     } catch (error) {
       if (!isConnectionError(error)) throw error;
       // Only a request that could not be encoded fails without closing the connection.
       if (connection?.isOpen) throw invalidArgument(`The request cannot be sent: ${error.message}.`);
-      const where = formatEndpoint(this.endpoint);
-      const details = { cause: error, isOutcomeUnknown: connection !== undefined };
-      throw error instanceof NetworkError
-        ? new ClientError(
-            'BROKER_UNREACHABLE',
-            `The connection to ${where} failed (${error.message}).`,
-            details,
-          )
-        : new ClientError(
-            'INVALID_RESPONSE',
-            `The answer from ${where} cannot be read (${error.message}).`,
-            details,
-          );
+      throw this.dialer.explain(this.endpoint, error, connection !== undefined);
     } finally {
       watch?.cancel();
     }
   }
 
+  private isLoginDue(): boolean {
+    return this.loginDueAtMs < Infinity && this.host.clock.monotonicMs() >= this.loginDueAtMs;
+  }
+
+  /**
+   * A broker checks a session's end only when a request arrives, so the login is renewed just before one. Nothing may
+   * come between its steps, so it waits for the answers that are owed, which a new request would be behind anyway.
+   */
+  private async prepare(): Promise<Connection> {
+    const connection = this.#connection;
+    if (!connection?.isOpen) return this.open();
+    await this.lastRequest;
+    try {
+      await this.logIn(connection, this.settings.requestTimeoutMs);
+      return connection;
+    } catch (error) {
+      if (!isConnectionError(error)) throw error;
+      // Nothing was in flight, so nothing is lost. A refusal that is about the user comes again.
+      return this.open();
+    }
+  }
+
+  private async logIn(connection: Connection, timeoutMs: number): Promise<void> {
+    // The broker counts from a later moment.
+    const startedMs = this.host.clock.monotonicMs();
+    const lifetimeMs = await this.dialer.logIn?.(connection, timeoutMs);
+    this.loginDueAtMs = lifetimeMs ? startedMs + SESSION_SHARE * lifetimeMs : Infinity;
+  }
+
   private async open(): Promise<Connection> {
     if (this.isClosed) throw new NetworkError('reset', 'the connection was closed on this side');
-    const connection = await Connection.open(this.host, this.endpoint, {
-      clientId: this.settings.clientId,
-      connectTimeoutMs: this.promptTimeoutMs,
-    });
-    this.connection = connection;
+    const connection = await this.dialer.open(this.endpoint, this.promptTimeoutMs);
+    this.#connection = connection;
     if (this.isClosed) connection.close();
     try {
       this.served = await this.negotiate(connection);
+      if (this.dialer.logIn !== undefined) await this.logIn(connection, this.promptTimeoutMs);
     } catch (error) {
       connection.close();
       throw error;

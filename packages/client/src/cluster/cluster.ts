@@ -12,6 +12,7 @@ import type { EventDetails } from '../events.ts';
 import type { ClientHost, ClientSettings } from '../options.ts';
 import { Broker } from './broker.ts';
 import { Coordinator } from './coordinator.ts';
+import { Dialer } from './dialer.ts';
 import { Retries } from './retries.ts';
 import {
   describeTopic,
@@ -24,6 +25,11 @@ import {
 
 /** A broker cut off from its controller answers, but with old leaders. While in doubt, we move on this often. */
 const DOUBTED_GUIDE_MS = 2000;
+
+interface Guide {
+  readonly broker: Broker;
+  readonly sinceMs: number;
+}
 
 interface KnownTopic {
   readonly description: TopicDescription;
@@ -38,6 +44,7 @@ export class Cluster {
   readonly retries: Retries;
   /** Resolves with the reason: CLIENT_CLOSED, PRODUCER_FENCED, or INTERNAL_ERROR after a bug. Whatever waits must end then. */
   readonly closed: Promise<ClientError>;
+  private readonly dialer: Dialer;
   private readonly brokers = new Map<number, Broker>();
   private readonly coordinators = {
     requests: new Map<number, Broker>(),
@@ -47,7 +54,7 @@ export class Cluster {
   private readonly brokerMaps = [this.brokers, ...Object.values(this.coordinators)];
   private readonly topics = new Map<string, KnownTopic>();
   private readonly refreshes = new Map<string, Promise<TopicDescription>>();
-  private guide: { readonly broker: Broker; readonly sinceMs: number } | undefined;
+  private guide: Guide | undefined;
   private guideCount = 0;
   private bootstrapping: Promise<unknown> | undefined;
   private isCheckingBrokers = false;
@@ -60,6 +67,7 @@ export class Cluster {
     readonly settings: ClientSettings,
     private readonly createsTopics = false,
   ) {
+    this.dialer = new Dialer(host, settings);
     this.retries = new Retries(host, (action, error) => this.publish({ type: 'retry', action, error }));
     this.closed = new Promise((resolve) => (this.announceClose = resolve));
     this.detach = host.attach?.((error) => this.close(asClientError(error)));
@@ -152,6 +160,7 @@ export class Cluster {
     if (this.closeReason !== undefined) return;
     this.closeReason = reason;
     this.retries.close(reason);
+    this.dialer.close();
     this.dropGuide();
     for (const brokers of this.brokerMaps) for (const broker of brokers.values()) broker.close();
     this.detach?.();
@@ -164,16 +173,14 @@ export class Cluster {
     if (known !== undefined && isAt(known, endpoint)) return known;
     known?.close();
     const observer = { onSlow: () => this.checkBrokers(), onLost: () => {} };
-    const broker = new Broker(this.host, endpoint, this.settings, observer);
+    const broker = new Broker(this.dialer, endpoint, observer);
     brokers.set(id, broker);
     return broker;
   }
 
   private async bootstrap(): Promise<void> {
     try {
-      await this.retries.run('reach the cluster', this.settings.bootstrapTimeoutMs, () =>
-        this.askGuide(Metadata, { topics: [] }, { min: 4 }),
-      );
+      await this.retries.run('reach the cluster', this.settings.bootstrapTimeoutMs, () => this.greet());
     } catch (error) {
       this.bootstrapping = undefined;
       this.dropGuide();
@@ -181,17 +188,30 @@ export class Cluster {
     }
   }
 
+  /** Only here is a hang-up looked into: once the cluster has answered, the client's protocol is known to be right. */
+  private async greet(): Promise<void> {
+    const { endpoint } = this.currentGuide().broker;
+    await this.askGuide(Metadata, { topics: [] }, { min: 4 }).catch(async (error: unknown) => {
+      throw (isRetriable(error) ? await this.dialer.diagnose(endpoint, error) : undefined) ?? error;
+    });
+  }
+
+  private currentGuide(): Guide {
+    if (this.closeReason !== undefined) throw this.closeReason;
+    return (this.guide ??= { broker: this.nextGuide(), sinceMs: this.host.clock.monotonicMs() });
+  }
+
   private async askGuide<A extends Api>(
     api: A,
     body: RequestInput<A>,
     versions?: Partial<VersionRange>,
   ): Promise<ResponseOf<A>> {
-    if (this.closeReason !== undefined) throw this.closeReason;
-    const guide = (this.guide ??= { broker: this.nextGuide(), sinceMs: this.host.clock.monotonicMs() });
+    const guide = this.currentGuide();
     try {
       return await guide.broker.request(api, body, { timeoutMs: guide.broker.promptTimeoutMs, versions });
     } catch (error) {
-      if (this.guide === guide && isRetriable(error)) this.dropGuide();
+      // One broker that refuses our certificate or login must not fail the calls that others can answer.
+      if (this.guide === guide && (isRetriable(error) || !guide.broker.isConnected)) this.dropGuide();
       throw error;
     }
   }
@@ -200,11 +220,7 @@ export class Cluster {
   private nextGuide(): Broker {
     const known = Array.from(this.brokers.values(), ({ endpoint }) => endpoint);
     const candidates = [...this.settings.bootstrapServers, ...known];
-    return new Broker(
-      this.host,
-      candidates[this.guideCount++ % candidates.length] as Endpoint,
-      this.settings,
-    );
+    return new Broker(this.dialer, candidates[this.guideCount++ % candidates.length] as Endpoint);
   }
 
   private dropGuide(): void {
@@ -259,7 +275,7 @@ export class Cluster {
     };
     for (const [id, endpoint] of endpoints) {
       if (this.brokers.has(id) || endpoint.port < 1 || endpoint.port > 65_535) continue;
-      this.brokers.set(id, new Broker(this.host, endpoint, this.settings, observer));
+      this.brokers.set(id, new Broker(this.dialer, endpoint, observer));
     }
   }
 }

@@ -1,8 +1,9 @@
 import type { Endpoint } from '@lograft/host';
 import { type Api, ErrorCode, FindCoordinator, type RequestInput, type ResponseOf } from '@lograft/protocol';
-import { accepted, ClientError, isRetriable, type Outcome } from '../client-error.ts';
+import { accepted, ClientError, deniedOne, isRetriable, type Outcome } from '../client-error.ts';
 import type { Broker, RequestOptions } from './broker.ts';
 import type { Cluster } from './cluster.ts';
+import { groupLabel, transactionalIdLabel } from './topic.ts';
 
 const KEY_TYPES = { group: 0, 'transactional id': 1 } as const;
 const MOVED: readonly number[] = [ErrorCode.NOT_COORDINATOR, ErrorCode.COORDINATOR_NOT_AVAILABLE];
@@ -25,7 +26,7 @@ export class Coordinator {
     private readonly key: string,
     private readonly brokerAt: (id: number, endpoint: Endpoint) => Broker,
   ) {
-    this.label = `${kind} ${JSON.stringify(key)}`;
+    this.label = kind === 'group' ? groupLabel(key) : transactionalIdLabel(key);
   }
 
   /** One attempt, for `Retries.run`. Pass the parts of the response through `accepted`. */
@@ -46,7 +47,7 @@ export class Coordinator {
   /** Like the function of this name, and looks for the coordinator anew if the refusal says that it has moved. */
   accepted<Part extends Outcome>(part: Part | undefined, subject = this.label): Part {
     if (part !== undefined && MOVED.includes(part.errorCode)) this.forget();
-    return accepted(part, subject);
+    return accepted(part, this.ownIfDenied(part) ?? subject);
   }
 
   /** As the broker that last answered has it. */
@@ -63,12 +64,22 @@ export class Coordinator {
     this.lastFound?.disconnect();
   }
 
+  private ownIfDenied(outcome: Outcome | undefined): string | undefined {
+    return deniedOne(
+      outcome,
+      this.kind === 'group' ? { GROUP: this.label } : { TRANSACTIONAL_ID: this.label },
+    );
+  }
+
   private async find(): Promise<Broker> {
     this.lastFound = undefined;
     const request = { key: this.key, keyType: KEY_TYPES[this.kind], coordinatorKeys: [] };
     // Later versions only add asking for several groups at once.
     const response = await this.cluster.askAny(FindCoordinator, request, { max: 3 });
-    const { nodeId, host, port } = accepted(response, `the coordinator of ${this.label}`);
+    const { nodeId, host, port } = accepted(
+      response,
+      this.ownIfDenied(response) ?? `the coordinator of ${this.label}`,
+    );
     if (port < 1 || port > 65_535) {
       throw new ClientError('COORDINATOR_NOT_AVAILABLE', `There is no coordinator for ${this.label}.`);
     }

@@ -55,6 +55,14 @@ export function topicLabel(topic: string): string {
   return `topic ${JSON.stringify(topic)}`;
 }
 
+export function groupLabel(groupId: string): string {
+  return `group ${JSON.stringify(groupId)}`;
+}
+
+export function transactionalIdLabel(transactionalId: string): string {
+  return `transactional id ${JSON.stringify(transactionalId)}`;
+}
+
 export function partitionLabel({ topic, partition }: TopicPartition): string {
   return `partition ${partition} of ${topicLabel(topic)}`;
 }

@@ -1,6 +1,7 @@
 import { channel } from 'node:diagnostics_channel';
 import { existsSync } from 'node:fs';
 import { createClientPorts } from '@lograft/host/node/client';
+import { parseIdentity, parseTrusted } from '@lograft/host/node/keystore';
 import type { ClientHost } from '../options.ts';
 
 const events = channel('lograft:client');
@@ -11,6 +12,7 @@ export function nodeHost(): ClientHost {
   const ports = createClientPorts((error) => onFailure?.(error), workerScript());
   return {
     ...ports,
+    pem: { parseIdentity, parseTrusted },
     publish: (event) => events.publish(event),
     attach(listener) {
       onFailure = listener;

@@ -160,6 +160,11 @@ export class PartitionWriter implements BatchSource {
     if (error === undefined) return this.advance();
     this.leader = undefined;
     if (!(error instanceof ClientError)) throw error;
+    // Any topic that it may write to would have got it a producer id, so this one is not among them.
+    if (error.code === 'CLUSTER_AUTHORIZATION_FAILED') {
+      const message = `Access to ${this.label} is denied: this client may write to no topic.`;
+      return this.abort(new ClientError('TOPIC_AUTHORIZATION_FAILED', message, { cause: error }));
+    }
     if (!isRetriable(error)) this.abort(error);
     else if (this.queue.oldest !== undefined) this.prepare(error);
   }

@@ -1,7 +1,7 @@
 import { ErrorCode, Produce, type ResponseOf, type VersionRange } from '@lograft/protocol';
-import { ClientError, type ClientErrorCode, refusalIn } from '../client-error.ts';
+import { ClientError, type ClientErrorCode, deniedOne, refusalIn } from '../client-error.ts';
 import type { Cluster } from '../cluster/cluster.ts';
-import { Answers, byTopic, type TopicPartition } from '../cluster/topic.ts';
+import { Answers, byTopic, type TopicPartition, transactionalIdLabel } from '../cluster/topic.ts';
 import { Signal } from '../signal.ts';
 import type { Batch, Stored } from './batch.ts';
 import type { ProducerSettings } from './producer-options.ts';
@@ -26,6 +26,7 @@ const NEVER_STORED: ReadonlySet<ClientErrorCode> = new Set([
   'OUT_OF_ORDER_SEQUENCE_NUMBER',
   'RECORD_LIST_TOO_LARGE',
   'TOPIC_AUTHORIZATION_FAILED',
+  'TRANSACTIONAL_ID_AUTHORIZATION_FAILED',
   'UNKNOWN_PRODUCER_ID',
   'UNKNOWN_TOPIC_OR_PARTITION',
   'UNSUPPORTED_COMPRESSION_TYPE',
@@ -118,7 +119,8 @@ export class ProduceRequests {
     this.inFlightCount -= 1;
     for (const departure of departures) {
       const { source, batch } = departure;
-      const outcome = answers instanceof Answers ? outcomeOf(answers.for(departure), source.label) : answers;
+      const outcome =
+        answers instanceof Answers ? outcomeOf(answers.for(departure), source.label, this.producer) : answers;
       source.onOutcome(batch, outcome);
     }
     this.changed.notify();
@@ -149,9 +151,16 @@ export class ProduceRequests {
   }
 }
 
-function outcomeOf(answer: Answer | undefined, label: string): Stored | ClientError {
+function outcomeOf(
+  answer: Answer | undefined,
+  label: string,
+  { transaction }: Producing,
+): Stored | ClientError {
   if (answer?.errorCode === ErrorCode.DUPLICATE_SEQUENCE_NUMBER) return UNREPORTED;
-  const refusal = refusalIn(answer, label);
+  if (answer?.errorCode === ErrorCode.NONE) return answer;
+  const denied =
+    transaction && deniedOne(answer, { TRANSACTIONAL_ID: transactionalIdLabel(transaction.transactionalId) });
+  const refusal = refusalIn(answer, denied ?? label);
   if (refusal === undefined) return answer as Answer;
   return NEVER_STORED.has(refusal.code)
     ? refusal

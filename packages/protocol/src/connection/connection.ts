@@ -1,4 +1,4 @@
-import { type Endpoint, type Host, NetworkError, type Socket, type Timer } from '@lograft/host';
+import { type DialTls, type Endpoint, type Host, NetworkError, type Socket, type Timer } from '@lograft/host';
 import { BufferPool, type Lease } from '../buffer-pool.ts';
 import type { Api, RequestInput, ResponseOf } from '../schema/api.ts';
 import { ProtocolError } from '../schema/reader.ts';
@@ -12,6 +12,7 @@ const TRUSTED_BYTES = 8 * 1024 * 1024;
 export interface ConnectionOptions {
   readonly clientId: string;
   readonly connectTimeoutMs: number;
+  readonly tls?: DialTls | undefined;
   readonly pool?: BufferPool;
   readonly maxResponseBytes?: number;
 }
@@ -52,7 +53,8 @@ export class Connection {
     endpoint: Endpoint,
     options: ConnectionOptions,
   ): Promise<Connection> {
-    return new Connection(host, await host.network.connect(endpoint, options.connectTimeoutMs), options);
+    const socket = await host.network.connect(endpoint, options.connectTimeoutMs, options.tls);
+    return new Connection(host, socket, options);
   }
 
   private constructor(

@@ -6,10 +6,17 @@ import {
   TxnOffsetCommit,
   type VersionRange,
 } from '@lograft/protocol';
-import { ClientError, FinalError } from '../../client-error.ts';
+import { ClientError, deniedOne, FinalError } from '../../client-error.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import type { Coordinator } from '../../cluster/coordinator.ts';
-import { Answers, byTopic, partitionLabel, type TopicPartition } from '../../cluster/topic.ts';
+import {
+  Answers,
+  byTopic,
+  partitionLabel,
+  topicLabel,
+  type TopicPartition,
+  transactionalIdLabel,
+} from '../../cluster/topic.ts';
 import type { Position } from '../backlog.ts';
 import type { Claim } from '../claim.ts';
 import { type Identity, MEMBERSHIP_REFUSALS, NO_IDENTITY } from './identity.ts';
@@ -123,7 +130,7 @@ export class Offsets {
       topics: [{ name: place.topic, partitions: [partition] }],
     };
     const { topics } = await this.coordinator.request(TxnOffsetCommit, request, { versions });
-    this.explain(topics[0]?.partitions[0], place, identity);
+    this.explain(topics[0]?.partitions[0], place, identity, transactionalIdLabel(producer.transactionalId));
   }
 
   /** A later commit of our own must not take the offset back. */
@@ -181,6 +188,7 @@ export class Offsets {
     answer: { errorCode: number } | undefined,
     place: TopicPartition,
     identity: Identity,
+    producerLabel?: string,
   ): void {
     const { coordinator, member } = this;
     if (answer?.errorCode === ErrorCode.UNKNOWN_TOPIC_OR_PARTITION) {
@@ -190,7 +198,8 @@ export class Offsets {
       );
     }
     if (answer === undefined || !MEMBERSHIP_REFUSALS.includes(answer.errorCode)) {
-      return void coordinator.accepted(answer, `a commit to ${coordinator.label}`);
+      const denied = deniedOne(answer, { TOPIC: topicLabel(place.topic), TRANSACTIONAL_ID: producerLabel });
+      return void coordinator.accepted(answer, denied ?? `a commit to ${coordinator.label}`);
     }
     const name = errorName(answer.errorCode);
     if (member === undefined) {

@@ -10,13 +10,14 @@ import {
   asClientError,
   type ClientError,
   type ClientErrorCode,
+  deniedOne,
   ignoreClientError,
   type Outcome,
   refusalIn,
 } from '../../client-error.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import type { Coordinator } from '../../cluster/coordinator.ts';
-import { Answers, byTopic, partitionLabel, type TopicPartition } from '../../cluster/topic.ts';
+import { Answers, byTopic, groupLabel, partitionLabel, type TopicPartition } from '../../cluster/topic.ts';
 import type { TransactionalProducer } from '../../consumer/group/offsets.ts';
 import { identityIn, type ProducerIdentity, type Stamp, stampAfter } from '../sequence.ts';
 import { fenced, inDoubt } from './outcomes.ts';
@@ -130,7 +131,8 @@ export class TransactionalId {
 
   /** One attempt, in the older protocol. */
   async addOffsets(groupId: string): Promise<void> {
-    this.accepted(await this.coordinator.request(AddOffsetsToTxn, { ...this.use(), groupId }));
+    const answer = await this.coordinator.request(AddOffsetsToTxn, { ...this.use(), groupId });
+    this.accepted(answer, deniedOne(answer, { GROUP: groupLabel(groupId) }));
   }
 
   /** Any failure but TRANSACTION_IN_DOUBT means that the transaction is not committed, and never will be. */
