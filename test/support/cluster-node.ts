@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Access, SecureProtocol } from './access.ts';
 import { LAUNCHERS, type Product } from './products.ts';
 import type { Security } from './security.ts';
-import { Subprocess } from './subprocess.ts';
+import { type Command, Subprocess } from './subprocess.ts';
 
 type Role = 'broker' | 'controller' | 'bookie';
 export type Settings = Record<string, string | number | boolean>;
@@ -88,11 +88,11 @@ export class ClusterNode {
   }
 
   /** Resolves when the node says it is ready, which takes a quorum: start those nodes together. */
-  async start(): Promise<void> {
+  async start(adapt = (command: Command): Command => command): Promise<void> {
     const launcher = LAUNCHERS[this.#product];
     const command = await launcher.serverCommand(this.settingsFile);
     if (this.running) throw new Error(`Node ${this.id} is already running.`);
-    const subprocess = new Subprocess(command, { env: this.#plan.security?.environment });
+    const subprocess = new Subprocess(adapt(command), { env: this.#plan.security?.environment });
     this.#processes.push(subprocess);
     await subprocess.line((line) => launcher.saysReady(line));
   }
