@@ -41,7 +41,11 @@ export class BufferPool {
   private readonly idleByCapacity = new Map<number, Buffer[]>();
   private idleBytes = 0;
 
-  constructor(private readonly maxIdleBytes = 32 * 1024 * 1024) {}
+  /**
+   * The default holds the buffers of one whole fetch at Kafka's default limit. Each 64 MiB that the pool lets go of
+   * costs a full garbage collection.
+   */
+  constructor(private readonly maxIdleBytes = 96 * 1024 * 1024) {}
 
   /** Exactly `sizeBytes` of memory with arbitrary contents. */
   lease(sizeBytes: number): Lease {

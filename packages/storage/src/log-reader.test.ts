@@ -162,3 +162,17 @@ test('a reader that goes through the log finds each next read already made', asy
     rig.drive.heal();
   }
 });
+
+test('a read that has no room for the next batch leaves the disk alone, and keeps its place', async () => {
+  const batches = Array.from({ length: 3 }, (_, offset) => batchAt(offset, { valueBytes: 10_000 }));
+  const rig = await Rig.start();
+  await rig.append(batches);
+  const countReads = () => rig.takeCalls(/^read .*\.log$/).length;
+  expect(await rig.read(2, { maxBytes: 0, atLeastOne: false })).toHaveLength(0);
+  expect(countReads()).toBe(0);
+  expect(await rig.read(0, { maxBytes: 15_000 })).toEqual(batches[0].bytes);
+  expect(countReads()).toBe(1);
+  expect(await rig.read(1, { maxBytes: 5000, atLeastOne: false })).toHaveLength(0);
+  expect(await rig.read(1, { maxBytes: 15_000 })).toEqual(batches[1].bytes);
+  expect(countReads()).toBe(1);
+});

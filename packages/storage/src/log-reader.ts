@@ -40,6 +40,7 @@ export class LogReader {
   /** From one segment. Undefined if that was retired meanwhile. */
   async read(range: ReadRange): Promise<LogSlice | undefined> {
     const { contents } = this;
+    if (range.maxBytes < BATCH_HEADER_BYTES && !range.atLeastOne) return NO_CHUNKS;
     // Fixed before the first wait, so that what is appended meanwhile stays out.
     const fixed = { ...range, limitOffset: Math.min(range.limitOffset, contents.endOffset) };
     const segment = contents.segmentsFrom(range.offset).next().value;
@@ -60,6 +61,8 @@ export class LogReader {
   }
 
   private async seek(segment: Segment, offset: number): Promise<Place> {
+    if (offset <= segment.extent.baseOffset)
+      return { segment, position: 0, offset: segment.extent.baseOffset, sizeBytes: BATCH_HEADER_BYTES };
     const entry = await segment.entryBelowOffset(offset);
     for await (const { header, cursor } of walk(segment, this.contents.epochs, entry, SEEK_WINDOW_BYTES)) {
       if (header.lastOffset < offset) continue;
@@ -102,7 +105,10 @@ export class LogReader {
   }
 
   private async readAt(place: Place, range: ReadRange): Promise<LogSlice> {
-    if (place.sizeBytes > range.maxBytes && !range.atLeastOne) return NO_CHUNKS;
+    if (place.sizeBytes > range.maxBytes && !range.atLeastOne) {
+      this.bookmark(place);
+      return NO_CHUNKS;
+    }
     const { segment, position } = place;
     const wantedBytes = Math.max(place.sizeBytes, Math.min(range.maxBytes, MAX_READ_BYTES));
     const lease = this.home.pool.lease(Math.min(wantedBytes, segment.extent.sizeBytes - position));

@@ -65,6 +65,7 @@ class Reading {
   readonly targets: Target[] = [];
   private readonly leased: LeasedChunks[] = [];
   private readonly maxBytes: number;
+  private remainingBytes: number;
   /** A partition that has more than was read counts as its whole limit, which whole batches seldom reach. */
   private availableBytes = 0;
   /** The client has something to act on that waiting would only delay. */
@@ -75,7 +76,7 @@ class Reading {
     private readonly request: Request,
     private readonly call: Call,
   ) {
-    this.maxBytes = Math.min(request.maxBytes, context.config.fetchMaxBytes);
+    this.remainingBytes = this.maxBytes = Math.min(request.maxBytes, context.config.fetchMaxBytes);
   }
 
   get isEnough(): boolean {
@@ -143,7 +144,7 @@ class Reading {
 
     const committedOffset = watermark.offset;
     this.targets.push({ watermark, offset: Math.max(offset, committedOffset) + 1 });
-    const maxBytes = Math.max(0, Math.min(partitionMaxBytes, this.maxBytes - this.sizeBytes));
+    const maxBytes = Math.max(0, Math.min(partitionMaxBytes, this.remainingBytes));
     const range = { offset, maxBytes, atLeastOne: this.sizeBytes === 0 };
     const read = await (this.isReadCommitted ? partition.readStable(range) : partition.read(range));
     if (!read.ok) return read;
@@ -151,6 +152,9 @@ class Reading {
     const { sizeBytes, endOffset } = read.batches;
     const hasMore = Math.max(offset, endOffset) < committedOffset;
     this.sizeBytes += sizeBytes;
+    // Once a batch has not fitted into the reply, looking for a smaller one would cost every other partition a read.
+    const isFull = hasMore && sizeBytes === 0 && maxBytes < partitionMaxBytes;
+    this.remainingBytes = isFull ? 0 : this.remainingBytes - sizeBytes;
     this.availableBytes += hasMore ? Math.max(sizeBytes, partitionMaxBytes) : sizeBytes;
     return this.answer(partition, wanted, read);
   }
