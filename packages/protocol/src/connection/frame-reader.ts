@@ -31,6 +31,11 @@ export class FrameReader {
     return this.prefixBytes + this.filledBytes;
   }
 
+  /** How many more bytes are sure to belong to the frame, or to its prefix, that is being read. */
+  get missingBytes(): number {
+    return FRAME_PREFIX_BYTES - this.prefixBytes || this.declaredBytes - this.filledBytes;
+  }
+
   nextBuffer(): Buffer | undefined {
     if (this.frame === undefined || this.frame.bytes.length - this.filledBytes < MIN_DIRECT_READ_BYTES) {
       return undefined;
