@@ -8,13 +8,13 @@ import type { EventQueue } from './event-queue.ts';
 export class Incarnation {
   alive = true;
   wakeCount = 0;
-  readonly #queue: EventQueue;
+  readonly #queue: Pick<EventQueue, 'after'>;
   readonly #onFailure: (error: unknown) => void;
   readonly #exitHooks: (() => void)[] = [];
   #paused = false;
   #overdue: (() => void)[] = [];
 
-  constructor(queue: EventQueue, onFailure: (error: unknown) => void) {
+  constructor(queue: Pick<EventQueue, 'after'>, onFailure: (error: unknown) => void) {
     this.#queue = queue;
     this.#onFailure = onFailure;
   }

@@ -41,15 +41,15 @@ export class Drive {
   openFiles = 0;
   tree = new FileTree();
   readonly #random: SeededRandom;
-  readonly #trace: Trace;
-  readonly #queue: EventQueue;
+  readonly #trace: Pick<Trace, 'bytes'>;
+  readonly #queue: Pick<EventQueue, 'nowMs'>;
   #busyUntilMs = 0;
   #capacityBytes: number | undefined;
   #plannedFailures: PlannedFailure[] = [];
   #stalled: readonly DiskOperation[] | 'all' = [];
   #waiting: (() => void)[] = [];
 
-  constructor(random: SeededRandom, trace: Trace, queue: EventQueue) {
+  constructor(random: SeededRandom, trace: Pick<Trace, 'bytes'>, queue: Pick<EventQueue, 'nowMs'>) {
     this.#queue = queue;
     this.#random = random;
     this.#trace = trace;
