@@ -1,6 +1,8 @@
 // The classes that take a host, as the simulator needs them. `node/index.ts` binds them to this machine.
 export { Admin } from './admin/admin.ts';
+export { AbortedTransactions } from './consumer/aborted-transactions.ts';
 export { Consumer } from './consumer/consumer.ts';
 export type { ClientHost } from './options.ts';
+export { murmur2 } from './producer/partitioner.ts';
 export { Producer } from './producer/producer.ts';
 export * from './public.ts';

@@ -133,6 +133,8 @@ test('blocks of producer ids never overlap', () => {
   const [first, second] = [1, 2].map(() => cluster.commit(allocateProducerIds(image)));
   expect(first).toEqual({ firstProducerId: 0n, count: 1000 });
   expect(second).toEqual({ firstProducerId: 1000n, count: 1000 });
+  expect(cluster.commit(allocateProducerIds(image, 5000n)).firstProducerId).toBe(5000n);
+  expect(cluster.commit(allocateProducerIds(image, 5000n)).firstProducerId).toBe(6000n);
 });
 
 test('a dedicated controller is recorded once, and a broker never', () => {

@@ -51,8 +51,11 @@ export function setFenced(
   ]);
 }
 
-export function allocateProducerIds(image: Image): Decision<{ firstProducerId: bigint; count: number }> {
-  const firstProducerId = image.nextProducerId;
+export function allocateProducerIds(
+  image: Image,
+  notBelow = 0n,
+): Decision<{ firstProducerId: bigint; count: number }> {
+  const firstProducerId = notBelow > image.nextProducerId ? notBelow : image.nextProducerId;
   return {
     ok: true,
     records: [

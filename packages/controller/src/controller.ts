@@ -36,11 +36,10 @@ import { allocateProducerIds, declareDedicatedController, registerBroker } from 
 import { BrokerLiveness } from './broker-liveness.ts';
 import { type ControllerConfig, decided, type Decision } from './decision.ts';
 import { DecisionQueue, NOT_CONTROLLER } from './decision-queue.ts';
-import { electLeaders, rebalanceLeaders } from './leader-decisions.ts';
+import { electLeaders, moveLeader, rebalanceLeaders } from './leader-decisions.ts';
 import { registerBookie, setDecommissioned } from './ledgers/bookie-decisions.ts';
 import { BookieLiveness } from './ledgers/bookie-liveness.ts';
 import { alterChains } from './ledgers/chain-decisions.ts';
-import { changeOwner } from './ledgers/ownership.ts';
 import { completeSuccession, wantSealed } from './ledgers/repair-decisions.ts';
 import { RepairPlanner } from './ledgers/repair-planner.ts';
 import type { ControllerHost } from './liveness.ts';
@@ -74,7 +73,7 @@ export class Controller {
     this.services = [
       this.deciding(RegisterBroker, (request) => registerBroker(image, config, request)),
       this.deciding(AlterIsr, (request) => alterIsr(image, config, request)),
-      this.deciding(AllocateProducerIds, () => allocateProducerIds(image)),
+      this.deciding(AllocateProducerIds, ({ notBelow }) => allocateProducerIds(image, notBelow)),
       this.deciding(AddTopics, (request) => addTopics(image, config, request)),
       this.deciding(AddPartitions, (request) => addPartitions(image, config, request)),
       this.deciding(ReplaceSettings, (request) => replaceSettings(image, config, request)),
@@ -86,7 +85,7 @@ export class Controller {
       this.deciding(RegisterBookie, (request) => registerBookie(image.ledgers, request)),
       this.deciding(SetDecommissioned, (request) => setDecommissioned(image, config, request)),
       this.deciding(AlterChains, (request) => alterChains(image, request, host.clock.wallMs())),
-      this.deciding(ChangeOwner, (request) => changeOwner(image, request)),
+      this.deciding(ChangeOwner, (request) => moveLeader(image, request)),
       this.deciding(WantLedgersSealed, ({ ledgerIds }) => wantSealed(image.ledgers, ledgerIds)),
       this.deciding(CompleteSuccession, (request) => completeSuccession(image.ledgers, request)),
       this.answering(BrokerHeartbeat, (request, { brokers }) => brokers.onHeartbeat(request) ?? decided([])),

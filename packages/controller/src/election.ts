@@ -109,7 +109,11 @@ export function recover(
 
 /** Gives the lead back to the first replica of the assignment, if it is in sync. */
 export function electPreferred(current: PartitionState): PartitionState {
-  const [leader = NO_LEADER] = current.replicas;
+  return electInSync(current, current.replicas[0] ?? NO_LEADER);
+}
+
+/** `current` itself if that broker leads already, or is not in sync. */
+export function electInSync(current: PartitionState, leader: number): PartitionState {
   if (leader === current.leader || !current.isr.includes(leader)) return current;
   return advance(current, { ...current, leader, election: Election.CLEAN });
 }

@@ -1,5 +1,6 @@
 // Elections that nothing forces: those that an operator asks for, and the return of preferred leaders.
 import {
+  type ChangeOwner,
   type ElectPartitionLeaders,
   type Image,
   NO_LEADER,
@@ -8,8 +9,8 @@ import {
 } from '@lograft/metadata';
 import { errorFields, type Refusal, refusal, type RequestOf } from '@lograft/protocol';
 import { type ControllerConfig, decided, type Decision } from './decision.ts';
-import { electPreferred, settle } from './election.ts';
-import { withOwner } from './ledgers/ownership.ts';
+import { electInSync, electPreferred, settle } from './election.ts';
+import { changeOwner, withOwner } from './ledgers/ownership.ts';
 import { recordsOf, rulesFor } from './partition-decisions.ts';
 
 /** Each move interrupts a partition's clients, so many are spread over several checks. */
@@ -53,6 +54,19 @@ export function electLeaders(
 
   const outcomes = partitions.map((partition) => errorFields(elect(partition)));
   return { ok: true, records: recordsOf(changes), reply: { outcomes } };
+}
+
+/** Gives a partition to one broker: any live one for ledgers, and otherwise a member of the ISR. */
+export function moveLeader(image: Image, request: RequestOf<typeof ChangeOwner>): Decision {
+  const { topicId, index, brokerId } = request;
+  const topic = image.topics.get(topicId);
+  const current = topic?.partitions[index];
+  if (topic === undefined || current === undefined)
+    return refusal('UNKNOWN_TOPIC_OR_PARTITION', 'The cluster has no such partition.');
+  if (topic.isLedger) return changeOwner(image, current, brokerId);
+  if (!current.isr.includes(brokerId))
+    return refusal('ELIGIBLE_LEADERS_NOT_AVAILABLE', `Broker ${brokerId} is not in the ISR.`);
+  return decided(recordsOf(new Map([[current, electInSync(current, brokerId)]])));
 }
 
 export function rebalanceLeaders(image: Image): Decision {

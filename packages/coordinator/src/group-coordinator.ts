@@ -96,6 +96,11 @@ export class GroupCoordinator {
     this.shards.close();
   }
 
+  /** Deletes what has expired by the wall clock, without waiting for the next check. A later read waits for its commit. */
+  expireNow(): void {
+    this.expiry.checkNow();
+  }
+
   async join(request: RequestOf<typeof JoinGroup>, requester: Requester): Promise<JoinReply> {
     const { groupId, memberId, sessionTimeoutMs } = request;
     const { minSessionTimeoutMs, maxSessionTimeoutMs } = this.settings.classic;

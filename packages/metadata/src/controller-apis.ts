@@ -109,7 +109,8 @@ export const AlterIsr = defineControllerApi(
 export const AllocateProducerIds = defineControllerApi(
   'AllocateProducerIds',
   1023,
-  {},
+  /** For a new cluster whose clients may still hold the ids of an earlier one. */
+  { notBelow: id64.default(0n) },
   {
     firstProducerId: id64.default(-1n),
     count: int32.default(0),

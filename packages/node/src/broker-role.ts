@@ -1,4 +1,5 @@
 import {
+  type BrokerContext,
   clientHandlers,
   type ClusterView,
   ControllerChannel,
@@ -37,7 +38,8 @@ export interface NodeParts {
 /** The broker's part of a node: its replicas, its client APIs, and the order in which they start and stop. */
 export class BrokerRole {
   readonly handlers: readonly Handler[];
-  private readonly replicas: Replicas;
+  readonly context: BrokerContext;
+  readonly replicas: Replicas;
   private readonly bookies: Bookies;
   private readonly ledgerPartitions: LedgerPartitions;
   private readonly groups: GroupCoordinator;
@@ -95,8 +97,9 @@ export class BrokerRole {
       producerIds: new ProducerIds(admin),
     };
     const transactionPeers = (this.transactionPeers = new TransactionPeers(context, config.transactions));
+    this.context = { ...context, transactionPeers, transactions: transactionPeers.coordinator };
     this.handlers = [
-      ...clientHandlers({ ...context, transactionPeers, transactions: transactionPeers.coordinator }),
+      ...clientHandlers(this.context),
       ...transactionPeers.services.map(peerHandler),
       peerHandler(this.replicas.service),
     ];
@@ -131,6 +134,15 @@ export class BrokerRole {
     this.ledgerPartitions.onMetadataChange(changedTopicIds);
     this.groups.onMetadataChange(changedTopicIds);
     this.transactionPeers.onMetadataChange();
+  }
+
+  /** Runs all the retention and compaction that is due by the wall clock, without waiting for their timers. */
+  async cleanUp(): Promise<void> {
+    await Promise.all([this.replicas.cleanUp(), this.ledgerPartitions.cleanUp()]);
+  }
+
+  measureSpace(): Promise<void> {
+    return this.store.measureSpace();
   }
 
   handOver(): Promise<void> {

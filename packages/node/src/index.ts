@@ -1,4 +1,6 @@
+export type { BrokerRole } from './broker-role.ts';
 export { launchNode, type RunningNode } from './launch.ts';
+export { CLIENT_LISTENER, configureLocalNode, type Layout, LOOPBACK } from './local-layout.ts';
 export { createLogger } from './logger.ts';
 export { Node } from './node.ts';
 export * from './settings/index.ts';

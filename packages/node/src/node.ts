@@ -1,4 +1,4 @@
-import { type ClusterView, ControllerChannel, peerHandler, Server } from '@lograft/broker';
+import { type ClusterView, ControllerChannel, type Handler, peerHandler, Server } from '@lograft/broker';
 import { Controller } from '@lograft/controller';
 import { Condition, type Endpoint, type Host, invariant } from '@lograft/host';
 import { DeclareDedicatedController, Image } from '@lograft/metadata';
@@ -20,8 +20,11 @@ export class Node {
   private announceReady: () => void = () => {};
   private stopping: Promise<void> | undefined;
 
-  /** Resolves once the node is listening. If it rejects, the caller must drop the host, and with it the lock. */
-  static async start(host: Host, config: NodeConfig): Promise<Node> {
+  /**
+   * Resolves once the node is listening. If it rejects, the caller must drop the host, and with it the lock.
+   * `wrap` replaces each handler of the broker and the bookie, once, so a node without it pays nothing.
+   */
+  static async start(host: Host, config: NodeConfig, wrap?: (handler: Handler) => Handler): Promise<Node> {
     // With fewer than three voters, the others could never admit this one again.
     const canRejoin = !config.isController || config.voters.length >= 3;
     const directory = await DataDirectory.open(host, config.directory, config.nodeId, canRejoin);
@@ -50,14 +53,14 @@ export class Node {
     const bookie = config.isBookie ? await BookieRole.open(parts) : undefined;
     const broker = config.isBroker ? await BrokerRole.open(parts) : undefined;
     const node: Node = new Node(parts, raft, broker, bookie);
-    await node.listen();
+    await node.listen(wrap);
     return node;
   }
 
   private constructor(
     private readonly parts: NodeParts,
     private readonly raft: RaftNode,
-    private readonly broker: BrokerRole | undefined,
+    readonly broker: BrokerRole | undefined,
     private readonly bookie: BookieRole | undefined,
   ) {
     const { host, config, cluster, pool } = parts;
@@ -70,15 +73,20 @@ export class Node {
     return this.parts.cluster;
   }
 
+  /** For a caller that knows that the disk's free space has just changed. */
+  async measureSpace(): Promise<void> {
+    await Promise.all([this.broker?.measureSpace(), this.bookie?.store.measureSpace()]);
+  }
+
   /** With `handOver`, first gives its partitions and the controller role to other nodes. */
   stop({ handOver = false } = {}): Promise<void> {
     return (this.stopping ??= this.shutDown(handOver && this.parts.config.controlledShutdown));
   }
 
-  private async listen(): Promise<void> {
+  private async listen(wrap = (handler: Handler): Handler => handler): Promise<void> {
     const { host, config } = this.parts;
     const services = [...this.raft.services, ...(this.controller?.services ?? [])];
-    const handlers = [this.broker, this.bookie].flatMap((role) => role?.handlers ?? []);
+    const handlers = [this.broker, this.bookie].flatMap((role) => role?.handlers.map(wrap) ?? []);
     await this.server.listen([...services.map(peerHandler), ...handlers], () => this.broker?.whenServing());
     if (config.withoutEffect.length > 0) {
       host.logger.info(

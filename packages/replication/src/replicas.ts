@@ -128,7 +128,7 @@ export class Replicas implements Partitions {
     this.timers = [
       every(host.clock, this.tickMs, () => this.tick()),
       every(host.clock, config.highWatermarkCheckpointIntervalMs, () => {
-        for (const { copy } of this.all()) copy?.producers.expire(config.producerIdExpirationMs);
+        this.expireProducers();
         if (!this.highWatermarkFile.isWriting) this.saveHighWatermarks().catch(host.fail);
       }),
     ];
@@ -161,6 +161,17 @@ export class Replicas implements Partitions {
     return this.find(topicId, index)?.copy?.log.endOffset;
   }
 
+  /** What bounds the retention and compaction of this broker's copy. */
+  cleanupMarks(
+    topicId: string,
+    index: number,
+  ): { highWatermark: number; cleanedOffset: number; cleanedByAllOffset: number } | undefined {
+    const copy = this.find(topicId, index)?.copy;
+    if (copy === undefined) return undefined;
+    const { highWatermark, cleanedByAllOffset, log } = copy;
+    return { highWatermark, cleanedByAllOffset, cleanedOffset: log.cleanedOffset };
+  }
+
   localLogs(): LocalLog[] {
     return [...this.topics].flatMap(([topicId, { name, replicas }]) =>
       [...replicas].flatMap(([index, { copy }]) => {
@@ -179,6 +190,7 @@ export class Replicas implements Partitions {
 
   /** Runs all the retention and compaction that is due by the wall clock, without waiting for their timers. */
   cleanUp(): Promise<void> {
+    this.expireProducers();
     return this.cleanup.runDue();
   }
 
@@ -221,6 +233,10 @@ export class Replicas implements Partitions {
 
   private all(): Replica[] {
     return [...this.topics.values()].flatMap(({ replicas }) => [...replicas.values()]);
+  }
+
+  private expireProducers(): void {
+    for (const { copy } of this.all()) copy?.producers.expire(this.config.producerIdExpirationMs);
   }
 
   private tick(): void {

@@ -107,6 +107,10 @@ export class LogStore {
     });
   }
 
+  measureSpace(): Promise<void> {
+    return this.shared.space.measure();
+  }
+
   /** Resolves once the log is durably gone; its space comes back later. Spares a namesake with another id. */
   removeLog(id: LogId): Promise<void> {
     return this.change(id, async (name) => {

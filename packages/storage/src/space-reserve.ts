@@ -9,7 +9,7 @@ const REMEASURE_AFTER_MS = 250;
 export class SpaceReserve {
   private freeBytes = Infinity;
   private measuredAtMs = -Infinity;
-  private isMeasuring = false;
+  private measuring: Promise<void> | undefined;
 
   constructor(
     private readonly host: { readonly clock: Clock; readonly disk: Pick<Disk, 'freeBytes'> },
@@ -34,10 +34,13 @@ export class SpaceReserve {
 
   /** A failure leaves the last measurement standing. */
   async measure(): Promise<void> {
-    if (this.isMeasuring || this.reserveBytes === 0) return;
-    this.isMeasuring = true;
+    if (this.reserveBytes === 0) return;
+    await (this.measuring ??= this.measureNow());
+  }
+
+  private async measureNow(): Promise<void> {
     this.freeBytes = await this.host.disk.freeBytes(this.directory).catch(() => this.freeBytes);
     this.measuredAtMs = this.host.clock.monotonicMs();
-    this.isMeasuring = false;
+    this.measuring = undefined;
   }
 }

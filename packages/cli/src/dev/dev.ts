@@ -2,13 +2,20 @@ import { networkInterfaces } from 'node:os';
 import { sep } from 'node:path';
 import { type Clock, type Listener, type Network, OperatorError, sleep } from '@lograft/host';
 import { createNodeHost } from '@lograft/host/node';
-import { createLogger, launchNode, type NodeConfig, type RunningNode } from '@lograft/node';
+import {
+  createLogger,
+  launchNode,
+  type Layout,
+  LOOPBACK,
+  type NodeConfig,
+  type RunningNode,
+} from '@lograft/node';
 import { ignoreInterrupted, type Interrupts, unless } from '../interrupts.ts';
 import { OutputClosed, print } from '../output.ts';
 import { claimDataDirectory, nodeDirectory } from './data-directory.ts';
 import { DEFAULT_BROKERS, type DevFlags, MAX_PORT } from './flags.ts';
 import { greeting } from './greeting.ts';
-import { advertisedHostOf, configure, type Layout, LOOPBACK, MAX_VOTERS } from './layout.ts';
+import { advertisedHostOf, configure, MAX_VOTERS } from './layout.ts';
 
 const POLL_INTERVAL_MS = 5;
 

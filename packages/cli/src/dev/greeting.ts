@@ -1,6 +1,6 @@
 import { relative, sep } from 'node:path';
 import { formatEndpoint } from '@lograft/host';
-import { type Layout, LOOPBACK } from './layout.ts';
+import { type Layout, LOOPBACK } from '@lograft/node';
 
 export function greeting(layout: Layout, root: string): string {
   const { ports } = layout;

@@ -1,21 +1,10 @@
 /** Where the nodes of a `dev` cluster listen, and their settings. */
 import type { networkInterfaces } from 'node:os';
-import { formatEndpoint, OperatorError } from '@lograft/host';
-import { type NodeConfig, parseNodeConfig } from '@lograft/node';
+import { OperatorError } from '@lograft/host';
+import { configureLocalNode, type Layout, LOOPBACK, type NodeConfig } from '@lograft/node';
 import type { DevFlags } from './flags.ts';
 
-export const LOOPBACK = '127.0.0.1';
 export const MAX_VOTERS = 3;
-
-export interface Layout {
-  readonly host: string;
-  readonly advertisedHost: string;
-  /** For clients, by node id. */
-  readonly ports: readonly number[];
-  /** On loopback, for this process's own traffic: the advertised host may mean something only in a container. */
-  readonly internalPorts: readonly number[];
-  readonly voterPorts: readonly number[];
-}
 
 function isWildcard(host: string): boolean {
   return host === '0.0.0.0' || /^[0:]*:[0:]*$/.test(host);
@@ -42,33 +31,6 @@ export function configure(
   directory: string,
   storageMode?: DevFlags['storage'],
 ): NodeConfig {
-  const listener = (name: string, host: string, ports: readonly number[]): string[] => {
-    const port = ports[nodeId];
-    return port === undefined ? [] : [`${name}://${formatEndpoint({ host, port })}`];
-  };
-  const settings = {
-    'node.id': nodeId,
-    'process.roles': nodeId < layout.voterPorts.length ? 'broker,controller,bookie' : 'broker,bookie',
-    listeners: [
-      ...listener('PLAINTEXT', layout.host, layout.ports),
-      ...listener('INTERNAL', LOOPBACK, layout.internalPorts),
-      ...listener('CONTROLLER', LOOPBACK, layout.voterPorts),
-    ],
-    'advertised.listeners': listener('PLAINTEXT', layout.advertisedHost, layout.ports),
-    'listener.security.protocol.map': 'PLAINTEXT:PLAINTEXT,INTERNAL:PLAINTEXT,CONTROLLER:PLAINTEXT',
-    'inter.broker.listener.name': 'INTERNAL',
-    'controller.quorum.voters': layout.voterPorts.map((port, id) => `${id}@${LOOPBACK}:${port}`),
-    'log.dirs': directory,
-    ...(storageMode && { 'log.storage.mode': storageMode }),
-    // After a restart one broker leads everything, until the others get their partitions back.
-    'leader.imbalance.check.interval.seconds': 2,
-    // An app that a file watcher restarts waits neither for other members nor for its dead self.
-    'group.initial.rebalance.delay.ms': 0,
-    'group.drop.disconnected.members': true,
-    'group.consumer.assignment.interval.ms': 0,
-    'group.consumer.heartbeat.interval.ms': 500,
-  };
-  return parseNodeConfig(
-    Object.entries(settings).map(([key, value]) => ({ key, value: String(value), origin: 'lograft dev' })),
-  );
+  const overrides = storageMode ? [{ key: 'log.storage.mode', value: storageMode, origin: '--storage' }] : [];
+  return configureLocalNode(layout, nodeId, directory, overrides);
 }

@@ -1,15 +1,14 @@
 import { NO_LEADER } from '@lograft/metadata';
 import { expect, test } from 'vitest';
 import { errorsIn, origin } from '../cluster.fixture.ts';
-import { electLeaders, rebalanceLeaders } from '../leader-decisions.ts';
+import { electLeaders, moveLeader, rebalanceLeaders } from '../leader-decisions.ts';
 import { adoptDefaults } from '../partition-decisions.ts';
 import { addPartitions } from '../topic-decisions.ts';
 import { LEDGER, LedgerCluster } from './ledgers.fixture.ts';
-import { changeOwner } from './ownership.ts';
 
 const ownersOf = (cluster, name) => cluster.image.topicNamed(name).partitions.map(({ leader }) => leader);
 const move = (cluster, brokerId, topic = 'orders', index = 0) =>
-  changeOwner(cluster.image, { origin, topicId: cluster.state(topic).topicId, index, brokerId });
+  moveLeader(cluster.image, { origin, topicId: cluster.state(topic).topicId, index, brokerId });
 
 test('the first broker of an assignment is the owner and the only replica, unless it is down', () => {
   const cluster = new LedgerCluster();
@@ -105,9 +104,16 @@ test('a move is refused with the reason', () => {
   expect(move(cluster, 2)).toMatchObject({ message: 'Broker 2 is down.' });
   expect(move(cluster, 11)).toMatchObject({ message: 'The cluster has no broker 11.' });
   expect(move(cluster, 3, 'orders', 1)).toMatchObject({ error: 'UNKNOWN_TOPIC_OR_PARTITION' });
-  expect(move(cluster, 3, 'replicated')).toMatchObject({
-    message: expect.stringContaining('storage.mode=isr'),
-  });
+  expect(move(cluster, 2, 'replicated')).toMatchObject({ message: 'Broker 2 is not in the ISR.' });
+});
+
+test('a member of an ISR is given the lead under a new leader epoch, once', () => {
+  const cluster = new LedgerCluster();
+  cluster.add(cluster.placed('replicated'));
+  const { isr, leaderEpoch } = cluster.state('replicated');
+  cluster.commit(move(cluster, isr[1], 'replicated'));
+  expect(cluster.state('replicated')).toMatchObject({ leader: isr[1], isr, leaderEpoch: leaderEpoch + 1 });
+  expect(move(cluster, isr[1], 'replicated')).toMatchObject({ records: [] });
 });
 
 test('added partitions get owners, and the request may be repeated after those have changed', () => {

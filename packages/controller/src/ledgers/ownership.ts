@@ -1,6 +1,6 @@
 // Who owns a ledger partition. Its data is on the bookies, so any live broker will do, and nothing is ever lost by the choice.
-import { type ChangeOwner, Election, type Image, NO_LEADER, type PartitionState } from '@lograft/metadata';
-import { refusal, type RequestOf } from '@lograft/protocol';
+import { Election, type Image, NO_LEADER, type PartitionState } from '@lograft/metadata';
+import { refusal } from '@lograft/protocol';
 import { decided, type Decision } from '../decision.ts';
 
 /** Finds owners within one decision, and counts those that it has found, so that many partitions are spread out. */
@@ -65,20 +65,7 @@ export function withOwner(current: PartitionState, owner: number): PartitionStat
   };
 }
 
-export function changeOwner(
-  image: Image,
-  { topicId, index, brokerId }: RequestOf<typeof ChangeOwner>,
-): Decision {
-  const topic = image.topics.get(topicId);
-  const current = topic?.partitions[index];
-  if (topic === undefined || current === undefined)
-    return refusal('UNKNOWN_TOPIC_OR_PARTITION', 'The cluster has no such partition.');
-  if (!topic.isLedger) {
-    return refusal(
-      'INVALID_REQUEST',
-      `Topic '${topic.name}' has storage.mode=isr, and only a ledger topic's partitions can be moved.`,
-    );
-  }
+export function changeOwner(image: Image, current: PartitionState, brokerId: number): Decision {
   if (!image.brokers.has(brokerId))
     return refusal('INVALID_REQUEST', `The cluster has no broker ${brokerId}.`);
   if (!image.isLive(brokerId)) return refusal('BROKER_NOT_AVAILABLE', `Broker ${brokerId} is down.`);

@@ -23,6 +23,11 @@ export class Expiry {
     this.timer = this.clock.at(this.clock.wallMs() + this.intervalMs, () => this.takeTurn(this.checkAll()));
   }
 
+  /** Checks every key in this turn, whatever the schedule. */
+  checkNow(): void {
+    Array.from(this.checkAll());
+  }
+
   close(): void {
     this.timer?.cancel();
   }

@@ -97,6 +97,12 @@ export class TransactionCoordinator {
     this.shards.close();
   }
 
+  /** Aborts and forgets what has timed out by the wall clock, without waiting for the next checks. */
+  expireNow(): void {
+    this.abortOverdue();
+    this.expiry.checkNow();
+  }
+
   /** `claimed` is who the producer has been so far, if it only wants a new epoch. */
   async initProducer(
     id: string,

@@ -10,6 +10,8 @@ import { NodeWork } from './node-work.ts';
 export interface NodeHost extends Host {
   /** Drops every timer, socket, file and lock that is left, and wakes nobody. */
   close(): void;
+  /** After `close`: resolves once its last writes have landed and its locks are free. */
+  whenIdle(): Promise<void>;
 }
 
 export interface NodeHostOptions {
@@ -31,5 +33,6 @@ export function createNodeHost(options: NodeHostOptions = {}): NodeHost {
     logger: options.logger ?? silentLogger,
     fail: (error) => lifetime.fail(error),
     close: () => lifetime.end(),
+    whenIdle: () => new Promise((resolve) => lifetime.whenIdle(resolve)),
   };
 }

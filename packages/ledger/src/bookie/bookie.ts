@@ -56,6 +56,10 @@ export class Bookie {
     return this.store?.holdings.damageCount ?? 0;
   }
 
+  async measureSpace(): Promise<void> {
+    await this.store?.space.measure();
+  }
+
   /** Refuses another cluster's directories. Makes the store or replays it, and gives its id. */
   async join(clusterId: string): Promise<string> {
     invariant(this.closing === undefined, 'a closed bookie joins no cluster');

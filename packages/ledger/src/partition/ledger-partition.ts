@@ -165,10 +165,13 @@ export class LedgerPartition implements Partition {
     if (this.isServing) this.producerState.expire(maxIdleMs);
   }
 
-  applyRetention(): void {
-    if (!this.isServing || !this.config.deletes) return;
+  /** Gives the offset that the start will reach, once the controller has recorded it. */
+  applyRetention(): number {
+    if (!this.isServing || !this.config.deletes) return this.startOffset;
     const nowMs = this.ownership.context.host.clock.wallMs();
-    this.writer.advanceStartTo(retainedOffset(this.reader.spans(), this.startOffset, this.config, nowMs));
+    const offset = retainedOffset(this.reader.spans(), this.startOffset, this.config, nowMs);
+    this.writer.advanceStartTo(offset);
+    return offset;
   }
 
   resign(): void {

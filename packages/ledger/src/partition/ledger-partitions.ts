@@ -93,6 +93,18 @@ export class LedgerPartitions implements Omit<Partitions, 'localLogs'> {
     return partition?.isServing ? partition.endOffset : undefined;
   }
 
+  /** Runs the retention that is due by the wall clock, and resolves once the controller has recorded it. */
+  async cleanUp(): Promise<void> {
+    const starts = Array.from(this.all(), (partition) => {
+      partition.expireProducers(this.config.producerIdExpirationMs);
+      return { partition, offset: partition.applyRetention() };
+    });
+    await this.context.progress.until(
+      () => starts.every(({ partition, offset }) => !partition.isServing || partition.startOffset >= offset),
+      Infinity,
+    );
+  }
+
   close(): void {
     this.isRunning = false;
     for (const timer of this.timers) timer.cancel();

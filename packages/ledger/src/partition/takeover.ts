@@ -1,4 +1,3 @@
-import { sleep } from '@lograft/host';
 import type { LedgerState } from '@lograft/metadata';
 import type { ProducerState } from '@lograft/partition';
 import { readBatchHeader, readMarker } from '@lograft/protocol';
@@ -17,12 +16,12 @@ const QUIET_ATTEMPTS = 6;
  * as long as the ownership lasts, and says whether it succeeded: going on without an entry could lose a record.
  */
 export async function takeOver(ownership: Ownership, producers: ProducerState): Promise<boolean> {
-  const { host } = ownership.context;
+  const { progress } = ownership.context;
   for (let attempt = 0; !ownership.isOver; attempt += 1) {
     const obstacle = (await sealTail(ownership)) ?? (await replay(ownership, producers));
     if (obstacle === undefined || ownership.isOver) break;
     if (attempt >= QUIET_ATTEMPTS) ownership.complain(`${ownership.name} is offline: ${obstacle}`);
-    await sleep(host.clock, Math.min(MAX_RETRY_MS, FIRST_RETRY_MS * 2 ** attempt));
+    await progress.until(() => ownership.isOver, Math.min(MAX_RETRY_MS, FIRST_RETRY_MS * 2 ** attempt));
   }
   return !ownership.isOver;
 }

@@ -99,7 +99,7 @@ export const WantLedgersSealed = defineControllerApi(
   {},
 );
 
-/** Makes a live broker the owner of a ledger partition, and the one that it goes back to. */
+/** Makes a live broker the owner of a ledger partition, and the one that it goes back to; or a member of an ISR its leader. */
 export const ChangeOwner = defineControllerApi(
   'ChangeOwner',
   1055,
