@@ -102,13 +102,14 @@ describe('produce and consume', () => {
     await expectRefusal(command('produce --topic ranges absent.txt'), /"absent.txt": no such file/);
   });
 
-  test.for(['topics --list', 'produce --topic t', 'consume --topic t --timeout-ms 1'])(
-    '%s names a broker that it cannot reach',
-    async (line) => {
-      const address = `127.0.0.1:${await freePort()}`;
-      await expectRefusal(lograft(...line.split(' '), '--bootstrap-server', address), address, 'a\n');
-    },
-  );
+  test('each names a broker that it cannot reach', async () => {
+    const address = `127.0.0.1:${await freePort()}`;
+    // Together, since each tries for 3 s.
+    const refusals = ['topics --list', 'produce --topic t', 'consume --topic t --timeout-ms 1'].map((line) =>
+      expectRefusal(lograft(...line.split(' '), '--bootstrap-server', address), address, 'a\n'),
+    );
+    await Promise.all(refusals);
+  });
 });
 
 test('dump-log prints all three kinds of file, and fails on a damaged one', async () => {
