@@ -1,3 +1,4 @@
+import { aclApis } from './apis/acls/index.ts';
 import { alterConfigs } from './apis/alter-configs.ts';
 import { createPartitions } from './apis/create-partitions.ts';
 import { createTopics } from './apis/create-topics.ts';
@@ -52,6 +53,7 @@ export function clientHandlers(context: BrokerContext): Handler[] {
     electLeaders,
     describeQuorum,
     describeCluster,
+    ...aclApis,
     ...userApis,
     ...ledgerApis,
   ];

@@ -1,13 +1,24 @@
 // What Metadata and DescribeCluster both say.
+import type { Operation } from '@lograft/metadata';
+import { AclOperation } from '@lograft/protocol';
 import type { ClusterView } from './cluster/cluster-view.ts';
 
-const bitsOf = (operations: readonly number[]): number =>
-  operations.reduce((bits, operation) => bits | (1 << operation), 0);
+const COMMON = ['DESCRIBE', 'DESCRIBE_CONFIGS', 'ALTER_CONFIGS'] as const;
 
-/** With no ACLs, a caller may do all that Kafka defines for a resource. The numbers are its AclOperation codes. */
-export const ALL_TOPIC_OPERATIONS = bitsOf([3, 4, 5, 6, 7, 8, 10, 11]);
-export const ALL_GROUP_OPERATIONS = bitsOf([3, 6, 8, 10, 11]);
-export const ALL_CLUSTER_OPERATIONS = bitsOf([5, 7, 8, 9, 10, 11, 12]);
+/** What Kafka defines for each type of resource. With ACLs off, a caller is told that it may do all of it. */
+export const OPERATIONS = {
+  TOPIC: [...COMMON, 'READ', 'WRITE', 'CREATE', 'DELETE', 'ALTER'],
+  GROUP: [...COMMON, 'READ', 'DELETE'],
+  CLUSTER: [...COMMON, 'CREATE', 'ALTER', 'CLUSTER_ACTION', 'IDEMPOTENT_WRITE'],
+} as const;
+
+export function bitsOf(operations: readonly Operation[]): number {
+  return operations.reduce((bits, operation) => bits | (1 << AclOperation[operation]), 0);
+}
+
+export const ALL_TOPIC_OPERATIONS = bitsOf(OPERATIONS.TOPIC);
+export const ALL_GROUP_OPERATIONS = bitsOf(OPERATIONS.GROUP);
+export const ALL_CLUSTER_OPERATIONS = bitsOf(OPERATIONS.CLUSTER);
 
 /** Where clients should send admin requests. Any live broker will do, but with none named, Java's client loops. */
 export function controllerIdForClients({ image, quorum }: ClusterView, nodeId: number): number {

@@ -1,6 +1,6 @@
 import type { GroupCoordinator, TransactionCoordinator } from '@lograft/coordinator';
 import type { Host } from '@lograft/host';
-import type { Setting, Settings } from '@lograft/metadata';
+import type { AuthorizerConfig, Setting, Settings } from '@lograft/metadata';
 import type { Partitions } from '@lograft/partition';
 import type { ClusterView } from './cluster/cluster-view.ts';
 import type { ControllerChannel } from './cluster/controller-channel.ts';
@@ -21,6 +21,7 @@ export interface BrokerConfig {
   readonly maxPartitionsPerCluster: number;
   readonly maxPartitionsPerPage: number;
   readonly fetchMaxBytes: number;
+  readonly authorization: AuthorizerConfig;
 }
 
 /** All that the client APIs stand on. Each asks for a `Pick` of it. */

@@ -1,3 +1,4 @@
+export { Gate } from './access/gate.ts';
 export { clientHandlers } from './client-handlers.ts';
 export type { ClusterView } from './cluster/cluster-view.ts';
 export type { BrokerContext } from './context.ts';

@@ -2,7 +2,7 @@
 import { type Image, NO_LEADER, type TopicState } from '@lograft/metadata';
 import { NOT_LEADER, type Partition } from '@lograft/partition';
 import { ProtocolError, type Refusal, refusal } from '@lograft/protocol';
-import type { BrokerContext } from './context.ts';
+import type { BrokerConfig, BrokerContext } from './context.ts';
 
 export const UNKNOWN_TOPIC = refusal(
   'UNKNOWN_TOPIC_OR_PARTITION',
@@ -34,7 +34,7 @@ export async function locate(
 
 /** Serving a request that names more partitions than can exist would only stall the node's other work. */
 export function limitPartitions(
-  { config }: Pick<BrokerContext, 'config'>,
+  { config }: { readonly config: Pick<BrokerConfig, 'maxPartitionsPerCluster'> },
   topics: readonly (readonly unknown[])[],
 ): void {
   const count = topics.reduce((sum, partitions) => sum + Math.max(1, partitions.length), 0);

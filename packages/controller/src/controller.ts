@@ -1,5 +1,6 @@
 import { every, type Timer } from '@lograft/host';
 import {
+  AddAcls,
   AddFirstUser,
   AddPartitions,
   AddTopics,
@@ -7,6 +8,7 @@ import {
   AlterChains,
   AlterIsr,
   AlterUsers,
+  type Authorizer,
   BookieHeartbeat,
   BrokerHeartbeat,
   ChangeOwner,
@@ -18,9 +20,11 @@ import {
   InspectQuorum,
   RegisterBookie,
   RegisterBroker,
+  RemoveAcls,
   RemoveTopics,
   ReplaceSettings,
   SetDecommissioned,
+  type Subject,
   SyncMetadata,
   WantLedgersSealed,
 } from '@lograft/metadata';
@@ -32,10 +36,20 @@ import {
   type Service,
 } from '@lograft/protocol';
 import { NotLeaderError, type RaftNode } from '@lograft/raft';
+import { addAcls, removeAcls } from './acl-decisions.ts';
 import { allocateProducerIds, declareDedicatedController, registerBroker } from './broker-decisions.ts';
 import { BrokerLiveness } from './broker-liveness.ts';
 import { type ControllerConfig, decided, type Decision } from './decision.ts';
 import { DecisionQueue, NOT_CONTROLLER } from './decision-queue.ts';
+import {
+  checkRights,
+  describeChange,
+  onCluster,
+  onTopics,
+  type Right,
+  toAlterSettings,
+  toCreate,
+} from './forwarded.ts';
 import { electLeaders, moveLeader, rebalanceLeaders } from './leader-decisions.ts';
 import { registerBookie, setDecommissioned } from './ledgers/bookie-decisions.ts';
 import { BookieLiveness } from './ledgers/bookie-liveness.ts';
@@ -47,6 +61,8 @@ import { adoptDefaults, alterIsr } from './partition-decisions.ts';
 import { replaceSettings } from './settings-decisions.ts';
 import { addPartitions, addTopics, removeTopics } from './topic-decisions.ts';
 import { addFirstUser, alterUsers } from './user-decisions.ts';
+
+const ANONYMOUS = 'User:ANONYMOUS';
 
 /** What exists only while this node leads Raft, and is dropped whole when it stops. */
 interface Office {
@@ -69,29 +85,70 @@ export class Controller {
     private readonly raft: RaftNode,
     private readonly image: Image,
     private readonly config: ControllerConfig,
+    private readonly authorizer: Authorizer,
   ) {
+    const alterCluster = (): Right[] => onCluster('ALTER');
     this.services = [
       this.deciding(RegisterBroker, (request) => registerBroker(image, config, request)),
       this.deciding(AlterIsr, (request) => alterIsr(image, config, request)),
       this.deciding(AllocateProducerIds, ({ notBelow }) => allocateProducerIds(image, notBelow)),
-      this.deciding(AddTopics, (request) => addTopics(image, config, request)),
-      this.deciding(AddPartitions, (request) => addPartitions(image, config, request)),
-      this.deciding(ReplaceSettings, (request) => replaceSettings(image, config, request)),
-      this.deciding(RemoveTopics, ({ topicIds }) => removeTopics(image, topicIds)),
-      this.deciding(ElectPartitionLeaders, (request) => electLeaders(image, config, request)),
+      this.forwarded(
+        AddTopics,
+        ({ topics }) => toCreate(topics),
+        (request) => addTopics(image, config, request),
+      ),
+      this.forwarded(
+        AddPartitions,
+        ({ topics }) =>
+          onTopics(
+            image,
+            'ALTER',
+            topics.map(({ id }) => id),
+          ),
+        (request) => addPartitions(image, config, request),
+      ),
+      this.forwarded(
+        ReplaceSettings,
+        ({ changes }) => toAlterSettings(image, changes),
+        (request) => replaceSettings(image, config, request),
+      ),
+      this.forwarded(
+        RemoveTopics,
+        ({ topicIds }) => onTopics(image, 'DELETE', topicIds),
+        ({ topicIds }) => removeTopics(image, topicIds),
+      ),
+      this.forwarded(ElectPartitionLeaders, alterCluster, (request) => electLeaders(image, config, request)),
       this.deciding(DeclareDedicatedController, ({ nodeId }) => declareDedicatedController(image, nodeId)),
-      this.deciding(AlterUsers, (request) => alterUsers(image.users, host.random, request)),
+      this.forwarded(AddAcls, alterCluster, (request) => addAcls(image, request)),
+      // The repeat of a request that removed its sender's own right must not be refused, so having no effect needs none.
+      this.forwarded(
+        RemoveAcls,
+        ({ ids }) => (ids.some((id) => image.acls.byId.has(id)) ? alterCluster() : []),
+        ({ ids }) => removeAcls(image, ids),
+      ),
+      this.forwarded(AlterUsers, alterCluster, (request) => alterUsers(image.users, host.random, request)),
       this.deciding(AddFirstUser, (request) => addFirstUser(image.users, host.random, request)),
       this.deciding(RegisterBookie, (request) => registerBookie(image.ledgers, request)),
-      this.deciding(SetDecommissioned, (request) => setDecommissioned(image, config, request)),
+      this.forwarded(SetDecommissioned, alterCluster, (request) => setDecommissioned(image, config, request)),
       this.deciding(AlterChains, (request) => alterChains(image, request, host.clock.wallMs())),
-      this.deciding(ChangeOwner, (request) => moveLeader(image, request)),
-      this.deciding(WantLedgersSealed, ({ ledgerIds }) => wantSealed(image.ledgers, ledgerIds)),
+      this.forwarded(ChangeOwner, alterCluster, (request) => moveLeader(image, request)),
+      this.forwarded(
+        WantLedgersSealed,
+        ({ ledgerIds }) =>
+          onTopics(
+            image,
+            'ALTER',
+            ledgerIds.flatMap((id) => image.ledgers.byId.get(id)?.topicId ?? []),
+          ),
+        ({ ledgerIds }) => wantSealed(image.ledgers, ledgerIds),
+      ),
       this.deciding(CompleteSuccession, (request) => completeSuccession(image.ledgers, request)),
       this.answering(BrokerHeartbeat, (request, { brokers }) => brokers.onHeartbeat(request) ?? decided([])),
       this.answering(BookieHeartbeat, (request, { bookies }) => bookies.onHeartbeat(request) ?? decided([])),
       this.answering(SyncMetadata, () => this.confirmOffice()),
-      this.answering(InspectQuorum, () => {
+      this.answering(InspectQuorum, ({ origin }) => {
+        const denial = checkRights(authorizer, origin, onCluster('DESCRIBE'));
+        if (denial !== undefined) return denial;
         const reply = raft.describe();
         return reply === undefined ? NOT_CONTROLLER : { ok: true, records: [], reply };
       }),
@@ -152,8 +209,30 @@ export class Controller {
     }
   }
 
-  private deciding<A extends ControllerApi>(
+  /** What is asked on a client's behalf is checked in the same step in which it is decided. */
+  private forwarded<A extends ControllerApi>(
     api: A,
+    rightsFor: (request: RequestOf<A>) => Right[],
+    decide: (request: RequestOf<A>) => Decision<ResponseInput<A>>,
+  ): Service {
+    const { host, image, authorizer } = this;
+    return this.answering(api, async (request, { decisions }) => {
+      const origin = request.origin as Subject;
+      let change: string | undefined;
+      const outcome = await decisions.submit(() => {
+        const decision = checkRights(authorizer, origin, rightsFor(request)) ?? decide(request);
+        if (decision.ok && decision.records.length > 0 && (authorizer.isOn || origin.principal !== ANONYMOUS))
+          change = describeChange(image, api.name, origin, decision.records);
+        return decision;
+      });
+      if (outcome.ok && change !== undefined) host.logger.info({}, change);
+      return outcome;
+    });
+  }
+
+  /** For what a node asks on its own behalf. The type of `api` keeps out any that has an origin. */
+  private deciding<A extends ControllerApi>(
+    api: RequestOf<A> extends { origin: unknown } ? never : A,
     decide: (request: RequestOf<A>) => Decision<ResponseInput<A>>,
   ): Service {
     return this.answering(api, (request, { decisions }) => decisions.submit(() => decide(request)));

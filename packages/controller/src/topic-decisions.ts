@@ -12,6 +12,7 @@ import {
   type MetadataRecord,
   NO_LEADER,
   type PartitionState,
+  RESERVED_NAMES,
   type TopicState,
 } from '@lograft/metadata';
 import { errorFields, type Refusal, refusal, type RequestOf } from '@lograft/protocol';
@@ -180,6 +181,8 @@ class TopicNames {
 
   constructor(image: Image) {
     this.ignoresCase = [...image.brokers.values()].some((broker) => broker.diskIgnoresCase);
+    // A lookalike that came first would keep an internal topic from ever being created.
+    for (const name of RESERVED_NAMES) this.byLookalike.set(this.lookalike(name), name);
     for (const { name } of image.topics.values()) this.add(name);
   }
 
@@ -190,7 +193,7 @@ class TopicNames {
 
   conflictWith(name: string): Refusal | undefined {
     const other = this.byLookalike.get(name) ?? this.byLookalike.get(this.lookalike(name));
-    if (other === undefined) return undefined;
+    if (other === undefined || (other === name && !this.byLookalike.has(name))) return undefined;
     if (other === name) return refusal('TOPIC_ALREADY_EXISTS', `Topic '${name}' already exists.`);
     const reason = this.ignoresCase
       ? "'.' and '_' count as the same, and a broker's disk ignores case"

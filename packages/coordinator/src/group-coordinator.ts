@@ -50,6 +50,7 @@ export class GroupCoordinator {
   private readonly shards: Shards<Groups>;
   /** The partition counts that the groups were last told of, by topic id. */
   private readonly knownTopics = new Map<string, number>();
+  private knownAclChangeCount = 0;
   private readonly expiry: Expiry;
   private readonly warnOfFullness: (message: string) => void;
 
@@ -78,7 +79,10 @@ export class GroupCoordinator {
 
   onMetadataChange(changedTopicIds: Iterable<string>): void {
     this.shards.onMetadataChange();
-    let hasChanged = false;
+    // The ACLs decide which topics a pattern matches.
+    const { changeCount } = this.around.image.acls;
+    let hasChanged = changeCount !== this.knownAclChangeCount;
+    this.knownAclChangeCount = changeCount;
     let wasAnyDeleted = false;
     for (const id of changedTopicIds) {
       const count = this.around.image.topics.get(id)?.partitions.length;

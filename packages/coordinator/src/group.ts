@@ -23,6 +23,8 @@ export interface Client {
   /** As Kafka prints it: `/127.0.0.1`. */
   readonly clientHost: string;
   readonly version: number;
+  /** Which topics its pattern may match. Undefined lets it match any. */
+  readonly isVisible?: (topic: string) => boolean;
 }
 
 export interface MemberIdentity {

@@ -49,7 +49,7 @@ export function defineControllerApi<Request extends Fields, Response extends Fie
 const sender = { brokerId: int32, brokerEpoch: int64 };
 
 /** The client on whose behalf a broker asks. */
-export const origin = struct({ principal: string, listenerName: string });
+export const origin = struct({ principal: string, address: string.default(''), listenerName: string });
 
 export const RegisterBroker = defineControllerApi(
   'RegisterBroker',

@@ -1,3 +1,4 @@
+import { AclImage } from './acls/acl-image.ts';
 import { LedgerImage } from './ledgers/ledger-image.ts';
 import {
   ALL_BROKERS,
@@ -36,6 +37,7 @@ interface StoredTopic extends TopicState {
 export class Image {
   readonly ledgers = new LedgerImage();
   readonly users = new UserImage();
+  readonly acls = new AclImage();
   private readonly brokersById = new Map<number, BrokerState>();
   private readonly topicsById = new Map<string, StoredTopic>();
   private readonly topicsByName = new Map<string, TopicState>();
@@ -140,6 +142,7 @@ export class Image {
     this.settingsByGroup.clear();
     this.ledgers.reset();
     this.users.reset();
+    this.acls.reset();
     for (const record of records) this.replay(record);
   }
 
@@ -205,6 +208,11 @@ export class Image {
       case 'userChanges':
         this.users.replay(record);
         break;
+      case 'acl':
+      case 'removeAcl':
+      case 'aclIds':
+        this.acls.replay(record);
+        break;
       default: {
         const topicId = this.ledgers.replay(record);
         if (topicId !== undefined) this.changeTopic(topicId);
@@ -237,6 +245,7 @@ export class Image {
     }
     yield* this.ledgers.records();
     yield* this.users.records();
+    yield* this.acls.records();
   }
 }
 

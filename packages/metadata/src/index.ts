@@ -1,3 +1,4 @@
+export * from './acls/index.ts';
 export * from './controller-apis.ts';
 export { Image, settingsList, settingsMap, type TopicState } from './image.ts';
 export * from './ledgers/index.ts';
@@ -13,5 +14,5 @@ export {
 } from './records.ts';
 export * from './settings/index.ts';
 export { settingsOwner } from './settings-owner.ts';
-export { checkTopicName, isReservedTopic } from './topic-name.ts';
+export { checkTopicName, isReservedTopic, RESERVED_NAMES } from './topic-name.ts';
 export * from './users/index.ts';

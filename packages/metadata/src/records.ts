@@ -17,6 +17,7 @@ import {
   uuid,
   Writer,
 } from '@lograft/protocol';
+import { aclFields } from './acls/acl.ts';
 import { bookieFields, ledgerFields } from './ledgers/records.ts';
 import { decoyKeyFields, userChangesFields, userFields } from './users/records.ts';
 
@@ -101,6 +102,10 @@ const schemas = {
   user: new Schema(userFields),
   decoyKey: new Schema(decoyKeyFields),
   userChanges: new Schema(userChangesFields),
+  acl: new Schema({ id: int64, ...aclFields }),
+  removeAcl: new Schema({ id: int64 }),
+  /** In snapshots only, which lack the ACLs that were removed. */
+  aclIds: new Schema({ nextId: int64 }),
 };
 
 type Kind = keyof typeof schemas;

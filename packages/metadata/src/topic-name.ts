@@ -1,7 +1,11 @@
 import { METADATA_TOPIC, type Refusal, refusal } from '@lograft/protocol';
 
 const MAX_NAME_LENGTH = 249;
-const RESERVED_NAMES = [METADATA_TOPIC, '__consumer_offsets', '__transaction_state'];
+export const RESERVED_NAMES: readonly string[] = [
+  METADATA_TOPIC,
+  '__consumer_offsets',
+  '__transaction_state',
+];
 
 /** Kafka's rule. It also makes a name safe as part of a path. */
 export function checkTopicName(name: string): Refusal | undefined {

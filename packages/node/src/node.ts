@@ -1,7 +1,14 @@
-import { type ClusterView, ControllerChannel, type Handler, peerHandler, Server } from '@lograft/broker';
+import {
+  type ClusterView,
+  ControllerChannel,
+  Gate,
+  type Handler,
+  peerHandler,
+  Server,
+} from '@lograft/broker';
 import { Controller } from '@lograft/controller';
 import { Condition, type Endpoint, type Host, invariant } from '@lograft/host';
-import { DeclareDedicatedController, Image } from '@lograft/metadata';
+import { Authorizer, DeclareDedicatedController, Image } from '@lograft/metadata';
 import { BufferPool } from '@lograft/protocol';
 import { RaftNode } from '@lograft/raft';
 import { DamagedFileError } from '@lograft/storage';
@@ -15,6 +22,7 @@ export class Node {
   /** Resolves when a client's first request will succeed. Stays pending if the node stops first. */
   readonly ready: Promise<void>;
   private readonly server: Server;
+  private readonly gate: Gate;
   private readonly controller: Controller | undefined;
   private declaring: ControllerChannel | undefined;
   private announceReady: () => void = () => {};
@@ -66,7 +74,10 @@ export class Node {
     const { host, config, cluster, pool } = parts;
     this.ready = new Promise((resolve) => (this.announceReady = resolve));
     this.server = new Server(host, config, pool);
-    this.controller = config.isController ? new Controller(host, raft, cluster.image, config) : undefined;
+    const { image } = cluster;
+    const authorizer = new Authorizer(image, config.authorization);
+    this.gate = new Gate(host, { authorizer, image, config, isOwnPrincipal: () => false });
+    this.controller = config.isController ? new Controller(host, raft, image, config, authorizer) : undefined;
   }
 
   get cluster(): ClusterView {
@@ -87,7 +98,11 @@ export class Node {
     const { host, config } = this.parts;
     const services = [...this.raft.services, ...(this.controller?.services ?? [])];
     const handlers = [this.broker, this.bookie].flatMap((role) => role?.handlers.map(wrap) ?? []);
-    await this.server.listen([...services.map(peerHandler), ...handlers], () => this.broker?.whenServing());
+    await this.server.listen(
+      [...services.map(peerHandler), ...handlers],
+      () => this.broker?.whenServing(),
+      this.gate,
+    );
     if (config.withoutEffect.length > 0) {
       host.logger.info(
         {},

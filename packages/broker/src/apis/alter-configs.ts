@@ -1,4 +1,6 @@
 import { AlterConfigs, ConfigOperation } from '@lograft/protocol';
+import { caughtUp } from '../access/screen.ts';
+import { screenAlterConfigs } from '../access/screens/settings.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
 import { type Altering, alterSettings } from '../settings-change.ts';
 
@@ -6,7 +8,7 @@ import { type Altering, alterSettings } from '../settings-change.ts';
 export function alterConfigs(context: Altering): Handler {
   return defineHandler(
     AlterConfigs,
-    { operation: 'AlterConfigs', resource: 'Topic' },
+    caughtUp(context, screenAlterConfigs),
     ({ resources, validateOnly }, { caller }) => {
       const asEdits = resources.map((resource) => ({
         ...resource,

@@ -1,6 +1,8 @@
 import { invariant } from '@lograft/host';
 import { AddPartitions, type Image, SyncMetadata } from '@lograft/metadata';
 import { CreatePartitions, errorFields, type Refusal, refusal, type RequestOf } from '@lograft/protocol';
+import { caughtUp } from '../access/screen.ts';
+import { screenCreatePartitions } from '../access/screens/topics.ts';
 import { adminTimeoutMs } from '../admin-timeout.ts';
 import { outcomeAt } from '../cluster/controller-channel.ts';
 import { UNKNOWN_TOPIC } from '../locate.ts';
@@ -19,7 +21,7 @@ const NAMED_TWICE = refusal('INVALID_REQUEST', 'The request names this topic twi
 export function createPartitions({ host, config, cluster: { image }, controller }: Creating): Handler {
   return defineHandler(
     CreatePartitions,
-    { operation: 'Alter', resource: 'Topic' },
+    caughtUp({ controller }, screenCreatePartitions),
     async (request, { caller }) => {
       const { validateOnly } = request;
       const repeated = repeatsIn(request.topics.map(({ name }) => name));

@@ -1,6 +1,7 @@
 import { isReservedTopic } from '@lograft/metadata';
 import { type Target, waitForAll } from '@lograft/partition';
 import { DeleteRecords, errorFields, type Refusal, refusal } from '@lograft/protocol';
+import { screenDeleteRecords } from '../access/screens/records.ts';
 import { adminTimeoutMs } from '../admin-timeout.ts';
 import type { BrokerContext } from '../context.ts';
 import { limitPartitions, locate } from '../locate.ts';
@@ -11,55 +12,51 @@ type Begun = Target & { readonly ok: true };
 
 /** DeleteRecords moves partitions' starts, and answers once no replica that could lead would serve the records again. */
 export function deleteRecords(context: Context): Handler {
-  return defineHandler(
-    DeleteRecords,
-    { operation: 'Delete', resource: 'Topic' },
-    async (request, { caller }) => {
-      limitPartitions(
-        context,
-        request.topics.map(({ partitions }) => partitions),
-      );
-      // Of a partition that is named twice the last offset counts, as in Kafka.
-      const wanted = new Map<string, Map<number, number>>();
-      for (const { name, partitions } of request.topics) {
-        const offsets = wanted.get(name) ?? new Map<number, number>();
-        for (const { partitionIndex, offset } of partitions)
-          wanted.set(name, offsets.set(partitionIndex, offset));
-      }
-      const begun = await Promise.all(
-        Array.from(wanted, async ([name, offsets]) => ({
-          name,
-          partitions: await Promise.all(
-            Array.from(offsets, async ([partitionIndex, offset]) => ({
-              partitionIndex,
-              outcome: await begin(context, name, partitionIndex, offset),
-            })),
-          ),
-        })),
-      );
-      const targets = begun.flatMap(({ partitions }) =>
-        partitions.flatMap(({ outcome }) => (outcome.ok ? outcome : [])),
-      );
-      const failures = await waitForAll(targets, {
-        clock: context.host.clock,
-        timeoutMs: adminTimeoutMs(request.timeoutMs),
-        caller,
-      });
-      let position = 0;
-      const topics = begun.map(({ name, partitions }) => ({
+  return defineHandler(DeleteRecords, screenDeleteRecords, async (request, { caller }) => {
+    limitPartitions(
+      context,
+      request.topics.map(({ partitions }) => partitions),
+    );
+    // Of a partition that is named twice the last offset counts, as in Kafka.
+    const wanted = new Map<string, Map<number, number>>();
+    for (const { name, partitions } of request.topics) {
+      const offsets = wanted.get(name) ?? new Map<number, number>();
+      for (const { partitionIndex, offset } of partitions)
+        wanted.set(name, offsets.set(partitionIndex, offset));
+    }
+    const begun = await Promise.all(
+      Array.from(wanted, async ([name, offsets]) => ({
         name,
-        partitions: partitions.map(({ partitionIndex, outcome }) => {
-          const result = (outcome.ok && failures[position++]) || outcome;
-          return {
+        partitions: await Promise.all(
+          Array.from(offsets, async ([partitionIndex, offset]) => ({
             partitionIndex,
-            errorCode: errorFields(result).errorCode,
-            lowWatermark: result.ok ? result.watermark.offset : -1,
-          };
-        }),
-      }));
-      return { topics };
-    },
-  );
+            outcome: await begin(context, name, partitionIndex, offset),
+          })),
+        ),
+      })),
+    );
+    const targets = begun.flatMap(({ partitions }) =>
+      partitions.flatMap(({ outcome }) => (outcome.ok ? outcome : [])),
+    );
+    const failures = await waitForAll(targets, {
+      clock: context.host.clock,
+      timeoutMs: adminTimeoutMs(request.timeoutMs),
+      caller,
+    });
+    let position = 0;
+    const topics = begun.map(({ name, partitions }) => ({
+      name,
+      partitions: partitions.map(({ partitionIndex, outcome }) => {
+        const result = (outcome.ok && failures[position++]) || outcome;
+        return {
+          partitionIndex,
+          errorCode: errorFields(result).errorCode,
+          lowWatermark: result.ok ? result.watermark.offset : -1,
+        };
+      }),
+    }));
+    return { topics };
+  });
 }
 
 async function begin(

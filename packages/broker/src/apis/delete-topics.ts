@@ -1,5 +1,7 @@
 import { type Image, isReservedTopic, RemoveTopics, SyncMetadata } from '@lograft/metadata';
 import { DeleteTopics, errorFields, type Refusal, refusal, ZERO_UUID } from '@lograft/protocol';
+import { caughtUp } from '../access/screen.ts';
+import { screenDeleteTopics } from '../access/screens/topics.ts';
 import { adminTimeoutMs } from '../admin-timeout.ts';
 import type { BrokerContext } from '../context.ts';
 import { UNKNOWN_TOPIC, UNKNOWN_TOPIC_ID } from '../locate.ts';
@@ -22,7 +24,7 @@ export function deleteTopics({
 }: Pick<BrokerContext, 'host' | 'config' | 'cluster' | 'controller'>): Handler {
   return defineHandler(
     DeleteTopics,
-    { operation: 'Delete', resource: 'Topic' },
+    caughtUp({ controller }, screenDeleteTopics),
     async (request, { caller, version }) => {
       const named: Named[] = [
         ...request.topics,

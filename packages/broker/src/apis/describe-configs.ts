@@ -6,6 +6,7 @@ import {
   type SettingDescription,
 } from '@lograft/metadata';
 import { ConfigResourceType, DescribeConfigs, errorFields, type Refusal, refusal } from '@lograft/protocol';
+import { screenDescribeConfigs } from '../access/screens/settings.ts';
 import type { BrokerContext } from '../context.ts';
 import { limitPartitions, UNKNOWN_TOPIC } from '../locate.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
@@ -16,7 +17,7 @@ type Described = { readonly ok: true; readonly settings: SettingDescription[] } 
 
 /** DescribeConfigs lists the settings of a topic, a group or this broker, with where each value comes from. */
 export function describeConfigs(context: Context): Handler {
-  return defineHandler(DescribeConfigs, { operation: 'DescribeConfigs', resource: 'Topic' }, (request) => {
+  return defineHandler(DescribeConfigs, screenDescribeConfigs, (request) => {
     limitPartitions(context, [request.resources]);
     // Each resource once, or a small request could ask for a reply of any size.
     const resources = new Map(

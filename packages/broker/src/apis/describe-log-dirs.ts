@@ -1,5 +1,6 @@
 import { DiskError } from '@lograft/host';
 import { DescribeLogDirs, ErrorCode, type ResponseInput } from '@lograft/protocol';
+import { screenDescribeLogDirs } from '../access/screens/cluster.ts';
 import type { BrokerContext } from '../context.ts';
 import { limitPartitions } from '../locate.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
@@ -11,7 +12,7 @@ type PartitionResponse = ResponseInput<
 
 /** DescribeLogDirs gives the size of each of this broker's logs, and the room on the one disk that holds them. */
 export function describeLogDirs(context: Context): Handler {
-  return defineHandler(DescribeLogDirs, { operation: 'Describe', resource: 'Cluster' }, async (request) => {
+  return defineHandler(DescribeLogDirs, screenDescribeLogDirs, async (request) => {
     const { host, config } = context;
     limitPartitions(context, request.topics?.map(({ partitions }) => partitions) ?? []);
     const wanted =

@@ -1,5 +1,6 @@
 import { checkTopicName } from '@lograft/metadata';
 import { DescribeProducers, errorFields, refusal } from '@lograft/protocol';
+import { screenDescribeProducers } from '../access/screens/records.ts';
 import type { BrokerContext } from '../context.ts';
 import { limitPartitions, locate } from '../locate.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
@@ -10,7 +11,7 @@ const NAMED_TWICE = refusal('INVALID_REQUEST', 'The request names this partition
 export function describeProducers(
   context: Pick<BrokerContext, 'config' | 'cluster' | 'partitions'>,
 ): Handler {
-  return defineHandler(DescribeProducers, { operation: 'Read', resource: 'Topic' }, async (request) => {
+  return defineHandler(DescribeProducers, screenDescribeProducers, async (request) => {
     limitPartitions(
       context,
       request.topics.map(({ partitionIndexes }) => partitionIndexes),

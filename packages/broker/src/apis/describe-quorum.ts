@@ -7,6 +7,8 @@ import {
   type ResponseInput,
   type ResponseOf,
 } from '@lograft/protocol';
+import { caughtUp } from '../access/screen.ts';
+import { screenDescribeQuorum } from '../access/screens/cluster.ts';
 import type { BrokerContext } from '../context.ts';
 import { UNKNOWN_TOPIC } from '../locate.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
@@ -21,7 +23,7 @@ const NO_QUORUM = { leaderId: 0, leaderEpoch: 0, highWatermark: 0, currentVoters
 export function describeQuorum({ controller }: Pick<BrokerContext, 'controller'>): Handler {
   return defineHandler(
     DescribeQuorum,
-    { operation: 'Describe', resource: 'Cluster' },
+    caughtUp({ controller }, screenDescribeQuorum),
     async ({ topics }, { caller }) => {
       const [first] = topics;
       const asksForLog =

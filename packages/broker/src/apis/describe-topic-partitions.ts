@@ -6,6 +6,7 @@ import {
   type PartitionState,
 } from '@lograft/metadata';
 import { DescribeTopicPartitions, ErrorCode, type ResponseInput, ZERO_UUID } from '@lograft/protocol';
+import { screenDescribeTopicPartitions } from '../access/screens/topics.ts';
 import { ALL_TOPIC_OPERATIONS } from '../cluster-description.ts';
 import type { BrokerContext } from '../context.ts';
 import { addressOf, limitPartitions, UNKNOWN_TOPIC } from '../locate.ts';
@@ -17,8 +18,8 @@ type TopicResponse = ResponseInput<typeof DescribeTopicPartitions>['topics'][num
 export function describeTopicPartitions(context: Pick<BrokerContext, 'config' | 'cluster'>): Handler {
   return defineHandler(
     DescribeTopicPartitions,
-    { operation: 'Describe', resource: 'Topic' },
-    (request, { caller }) => {
+    screenDescribeTopicPartitions,
+    (request, { caller }, isVisible) => {
       limitPartitions(context, [request.topics]);
       const { image } = context.cluster;
       const { cursor } = request;
@@ -33,7 +34,9 @@ export function describeTopicPartitions(context: Pick<BrokerContext, 'config' | 
         named.length > 0 ? [...new Set(named)] : [...image.topics.values()].map(({ name }) => name);
       const topics: TopicResponse[] = [];
       let room = Math.max(1, Math.min(request.responsePartitionLimit, context.config.maxPartitionsPerPage));
-      for (const name of names.filter((each) => each >= (cursor?.topicName ?? '')).sort()) {
+      for (const name of names
+        .filter((each) => each >= (cursor?.topicName ?? '') && isVisible(each))
+        .sort()) {
         if (room === 0) return { topics, nextCursor: { topicName: name, partitionIndex: 0 } };
         const topic = image.topicNamed(name);
         const common = { isInternal: isReservedTopic(name), topicAuthorizedOperations: ALL_TOPIC_OPERATIONS };

@@ -1,5 +1,7 @@
 import { ElectPartitionLeaders, SyncMetadata } from '@lograft/metadata';
 import { ElectionType, ElectLeaders, ErrorCode, errorFields, ZERO_UUID } from '@lograft/protocol';
+import { caughtUp } from '../access/screen.ts';
+import { screenElectLeaders } from '../access/screens/cluster.ts';
 import { adminTimeoutMs } from '../admin-timeout.ts';
 import type { BrokerContext } from '../context.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
@@ -12,7 +14,7 @@ export function electLeaders({
 }: Pick<BrokerContext, 'host' | 'cluster' | 'controller'>): Handler {
   return defineHandler(
     ElectLeaders,
-    { operation: 'Alter', resource: 'Cluster' },
+    caughtUp({ controller }, screenElectLeaders),
     async (request, { caller }) => {
       const { image } = cluster;
       const { electionType, topicPartitions } = request;

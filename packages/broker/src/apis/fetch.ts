@@ -18,6 +18,7 @@ import {
   type RequestOf,
   type ResponseInput,
 } from '@lograft/protocol';
+import { screenFetch } from '../access/screens/records.ts';
 import type { BrokerContext } from '../context.ts';
 import { limitPartitions, locate, Redirects, UNKNOWN_TOPIC, UNKNOWN_TOPIC_ID } from '../locate.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
@@ -34,7 +35,7 @@ const REREAD_DELAY_MS = 10;
 
 /** Fetch reads committed batches, and waits for them if there are too few. Fetch sessions are declined. */
 export function fetch(context: Context): Handler {
-  return defineHandler(Fetch, { operation: 'Read', resource: 'Topic' }, async (request, call) => {
+  return defineHandler(Fetch, screenFetch, async (request, call) => {
     if (request.sessionEpoch > 0) return { errorCode: ErrorCode.FETCH_SESSION_ID_NOT_FOUND, responses: [] };
     limitPartitions(
       context,

@@ -1,5 +1,6 @@
 import { OFFSETS_TOPIC, partitionFor, TRANSACTIONS_TOPIC } from '@lograft/coordinator';
 import { errorFields, FindCoordinator, type Refusal, refusal } from '@lograft/protocol';
+import { screenFindCoordinator } from '../access/screens/groups.ts';
 import type { BrokerContext } from '../context.ts';
 import { InternalTopic } from '../internal-topic.ts';
 import { addressOf, type BrokerAddress } from '../locate.ts';
@@ -28,27 +29,23 @@ export function findCoordinator(context: Context): Handler {
       new InternalTopic(context, TRANSACTIONS_TOPIC, context.transactions.settings, cleanOnly),
     ],
   ]);
-  return defineHandler(
-    FindCoordinator,
-    { operation: 'Describe', resource: 'Group' },
-    async (request, call) => {
-      const { caller, version } = call;
-      const topic = topics.get(request.keyType);
-      const obstacle =
-        topic === undefined ? refuseKeyType(request.keyType, version) : await topic.ensure(caller);
-      const partitions = (topic && image.topicNamed(topic.name)?.partitions) ?? [];
-      const find = (key: string): Omit<BrokerAddress, 'rack'> & ReturnType<typeof errorFields> => {
-        const leader = partitions[partitionFor(key, partitions.length)]?.leader ?? -1;
-        const address =
-          !obstacle && image.isLive(leader) ? addressOf(image, leader, caller.listenerName) : undefined;
-        if (address !== undefined) return { ...address, ...errorFields({ ok: true }) };
-        const failure = obstacle ?? unavailable(`The key's partition of ${topic?.name} has no leader.`);
-        return { nodeId: -1, host: '', port: -1, ...errorFields(failure) };
-      };
-      if (version < FIRST_BATCHED_VERSION) return find(request.key);
-      return { coordinators: request.coordinatorKeys.map((key) => ({ key, ...find(key) })) };
-    },
-  );
+  return defineHandler(FindCoordinator, screenFindCoordinator, async (request, call) => {
+    const { caller, version } = call;
+    const topic = topics.get(request.keyType);
+    const obstacle =
+      topic === undefined ? refuseKeyType(request.keyType, version) : await topic.ensure(caller);
+    const partitions = (topic && image.topicNamed(topic.name)?.partitions) ?? [];
+    const find = (key: string): Omit<BrokerAddress, 'rack'> & ReturnType<typeof errorFields> => {
+      const leader = partitions[partitionFor(key, partitions.length)]?.leader ?? -1;
+      const address =
+        !obstacle && image.isLive(leader) ? addressOf(image, leader, caller.listenerName) : undefined;
+      if (address !== undefined) return { ...address, ...errorFields({ ok: true }) };
+      const failure = obstacle ?? unavailable(`The key's partition of ${topic?.name} has no leader.`);
+      return { nodeId: -1, host: '', port: -1, ...errorFields(failure) };
+    };
+    if (version < FIRST_BATCHED_VERSION) return find(request.key);
+    return { coordinators: request.coordinatorKeys.map((key) => ({ key, ...find(key) })) };
+  });
 }
 
 function refuseKeyType(keyType: number, version: number): Refusal {

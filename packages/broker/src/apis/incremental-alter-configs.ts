@@ -1,4 +1,6 @@
 import { IncrementalAlterConfigs } from '@lograft/protocol';
+import { caughtUp } from '../access/screen.ts';
+import { screenIncrementalAlterConfigs } from '../access/screens/settings.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
 import { type Altering, alterSettings } from '../settings-change.ts';
 
@@ -6,7 +8,7 @@ import { type Altering, alterSettings } from '../settings-change.ts';
 export function incrementalAlterConfigs(context: Altering): Handler {
   return defineHandler(
     IncrementalAlterConfigs,
-    { operation: 'AlterConfigs', resource: 'Topic' },
+    caughtUp(context, screenIncrementalAlterConfigs),
     ({ resources, validateOnly }, { caller }) =>
       alterSettings(context, resources, { caller, validateOnly, replacesAll: false }),
   );

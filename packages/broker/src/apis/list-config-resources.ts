@@ -1,4 +1,5 @@
 import { ConfigResourceType, ErrorCode, ListConfigResources } from '@lograft/protocol';
+import { screenListConfigResources } from '../access/screens/settings.ts';
 import type { BrokerContext } from '../context.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
 
@@ -11,17 +12,13 @@ export function listConfigResources({ cluster: { image } }: Pick<BrokerContext, 
     [ConfigResourceType.BROKER_LOGGER, () => []],
     [ConfigResourceType.CLIENT_METRICS, () => []],
   ]);
-  return defineHandler(
-    ListConfigResources,
-    { operation: 'DescribeConfigs', resource: 'Cluster' },
-    ({ resourceTypes }, { version }) => {
-      if (!resourceTypes.every((type) => namesByType.has(type)))
-        return { errorCode: ErrorCode.UNSUPPORTED_VERSION, configResources: [] };
-      const wanted = new Set(version === 0 ? [ConfigResourceType.CLIENT_METRICS] : resourceTypes);
-      const configResources = [...namesByType]
-        .filter(([type]) => wanted.size === 0 || wanted.has(type))
-        .flatMap(([resourceType, names]) => names().map((resourceName) => ({ resourceType, resourceName })));
-      return { errorCode: ErrorCode.NONE, configResources };
-    },
-  );
+  return defineHandler(ListConfigResources, screenListConfigResources, ({ resourceTypes }, { version }) => {
+    if (!resourceTypes.every((type) => namesByType.has(type)))
+      return { errorCode: ErrorCode.UNSUPPORTED_VERSION, configResources: [] };
+    const wanted = new Set(version === 0 ? [ConfigResourceType.CLIENT_METRICS] : resourceTypes);
+    const configResources = [...namesByType]
+      .filter(([type]) => wanted.size === 0 || wanted.has(type))
+      .flatMap(([resourceType, names]) => names().map((resourceName) => ({ resourceType, resourceName })));
+    return { errorCode: ErrorCode.NONE, configResources };
+  });
 }

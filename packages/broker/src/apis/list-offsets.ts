@@ -10,6 +10,7 @@ import {
   refusal,
   type RequestOf,
 } from '@lograft/protocol';
+import { screenListOffsets } from '../access/screens/records.ts';
 import type { BrokerContext } from '../context.ts';
 import { limitPartitions, locate } from '../locate.ts';
 import { repeatsIn } from '../repeats.ts';
@@ -28,35 +29,31 @@ const FIRST_VERSION_OF_QUERY = new Map<number, number>([
 
 /** ListOffsets finds a partition's first or last offset, or the first at or after a time. */
 export function listOffsets(context: Context): Handler {
-  return defineHandler(
-    ListOffsets,
-    { operation: 'Describe', resource: 'Topic' },
-    async (request, { version }) => {
-      limitPartitions(
-        context,
-        request.topics.map(({ partitions }) => partitions),
-      );
-      const repeated = repeatedPartitions(request.topics);
-      const topics = [];
-      for (const { name, partitions: wantedPartitions } of request.topics) {
-        const topic = context.cluster.image.topicNamed(name);
-        const partitions = [];
-        // Kafka answers once for a partition that is named twice.
-        for (const wanted of new Map(wantedPartitions.map((each) => [each.partitionIndex, each])).values()) {
-          const { partitionIndex } = wanted;
-          const found = repeated.get(name)?.has(partitionIndex)
-            ? refusal('INVALID_REQUEST', 'The request names this partition twice.')
-            : await find(context, topic, wanted, request, version);
-          partitions.push({
-            partitionIndex,
-            ...(found.ok ? { ...found, errorCode: ErrorCode.NONE } : { errorCode: ErrorCode[found.error] }),
-          });
-        }
-        topics.push({ name, partitions });
+  return defineHandler(ListOffsets, screenListOffsets, async (request, { version }) => {
+    limitPartitions(
+      context,
+      request.topics.map(({ partitions }) => partitions),
+    );
+    const repeated = repeatedPartitions(request.topics);
+    const topics = [];
+    for (const { name, partitions: wantedPartitions } of request.topics) {
+      const topic = context.cluster.image.topicNamed(name);
+      const partitions = [];
+      // Kafka answers once for a partition that is named twice.
+      for (const wanted of new Map(wantedPartitions.map((each) => [each.partitionIndex, each])).values()) {
+        const { partitionIndex } = wanted;
+        const found = repeated.get(name)?.has(partitionIndex)
+          ? refusal('INVALID_REQUEST', 'The request names this partition twice.')
+          : await find(context, topic, wanted, request, version);
+        partitions.push({
+          partitionIndex,
+          ...(found.ok ? { ...found, errorCode: ErrorCode.NONE } : { errorCode: ErrorCode[found.error] }),
+        });
       }
-      return { topics };
-    },
-  );
+      topics.push({ name, partitions });
+    }
+    return { topics };
+  });
 }
 
 /** By topic, across the whole request: otherwise each few bytes more would buy another search of the same log. */

@@ -15,6 +15,7 @@ import {
   type ResponseInput,
   ZERO_UUID,
 } from '@lograft/protocol';
+import { screenMetadata } from '../access/screens/topics.ts';
 import {
   ALL_CLUSTER_OPERATIONS,
   ALL_TOPIC_OPERATIONS,
@@ -37,7 +38,7 @@ const FINAL_CREATION_ERRORS = new Set([
 
 /** Metadata tells a client where brokers and leaders are, and creates the topics that it asks for if it may. */
 export function metadata(context: Creating): Handler {
-  return defineHandler(Metadata, { operation: 'Describe', resource: 'Topic' }, async (request, call) => {
+  return defineHandler(Metadata, screenMetadata(context.config.autoCreateTopics), async (request, call) => {
     const { cluster, config } = context;
     const { image } = cluster;
     const wanted = call.version === 0 && request.topics?.length === 0 ? null : request.topics;

@@ -22,6 +22,7 @@ import {
   type RequestOf,
   type ResponseInput,
 } from '@lograft/protocol';
+import { screenProduce } from '../access/screens/records.ts';
 import type { BrokerContext } from '../context.ts';
 import { limitPartitions, locate, Redirects } from '../locate.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
@@ -75,7 +76,7 @@ interface TopicWrites {
 
 /** Produce appends one batch to each partition that it names, and with `acks=all` answers once they are committed. */
 export function produce(context: Context): Handler {
-  return defineHandler(Produce, { operation: 'Write', resource: 'Topic' }, async (request, call) => {
+  return defineHandler(Produce, screenProduce, async (request, call) => {
     limitPartitions(
       context,
       request.topicData.map(({ partitionData }) => partitionData),

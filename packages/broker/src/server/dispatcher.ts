@@ -1,14 +1,21 @@
+import { quote } from '@lograft/metadata';
 import {
+  type Api,
   ApiVersions,
   type Call,
+  type Caller,
   decodeRequest,
   encodeResponse,
   ErrorCode,
   Produce,
   ProtocolError,
+  type Reply,
   type RequestHeader,
+  type RequestOf,
   type ResponseInput,
 } from '@lograft/protocol';
+import { Access } from '../access/access.ts';
+import type { Gate } from '../access/gate.ts';
 import type { Handler } from './handler.ts';
 
 export interface Audience {
@@ -18,6 +25,9 @@ export interface Audience {
 
 export interface DispatcherOptions {
   readonly maxRequestElements: number;
+  readonly gate: Gate;
+  /** Whether the listener knows who its callers are. If not, it cannot tell a node from anybody else. */
+  readonly authenticates: boolean;
   /** While the node is starting: resolves with whether it has become able to serve clients. Afterwards undefined. */
   whenServing(): Promise<boolean> | undefined;
 }
@@ -29,8 +39,8 @@ const FEATURES = {
   finalizedFeatures: [{ name: 'transaction.version', minVersionLevel: 2, maxVersionLevel: 2 }],
 };
 
-const isPeerOnly = ({ access }: Handler): boolean =>
-  'operation' in access && access.operation === 'ClusterAction';
+const isPeerOnly = ({ access }: Handler): boolean => access.kind === 'peer';
+const everyTopic = (): boolean => true;
 
 /** Decodes, authorizes and answers the requests of one listener. */
 export class Dispatcher {
@@ -39,13 +49,18 @@ export class Dispatcher {
 
   constructor(
     handlers: readonly Handler[],
-    audience: Audience,
+    private readonly audience: Audience,
     private readonly options: DispatcherOptions,
   ) {
     for (const handler of handlers) {
       this.handlers.set(handler.api.key, handler);
       if (isPeerOnly(handler) ? audience.servesPeers : audience.servesClients) this.allowed.add(handler);
     }
+  }
+
+  /** Whether the caller counts as another node here, and so may use the private APIs and what is reserved for nodes. */
+  admitsPeer(caller: Caller): boolean {
+    return this.audience.servesPeers && (!this.options.authenticates || this.options.gate.isNode(caller));
   }
 
   /** Gives the reply's frame, if there is one. As in Kafka, a request that is not understood costs the connection. */
@@ -59,15 +74,38 @@ export class Dispatcher {
     if (version < api.versions.min || version > api.versions.max) {
       throw new ProtocolError(`version ${version} of ${api.name} is not served`);
     }
+    const { caller } = call;
+    if (isPeerOnly(handler) && !this.admitsPeer(caller))
+      throw new ProtocolError(`${api.name} is for nodes, and ${quote(caller.principal)} may not act as one`);
+    if (!isPeerOnly(handler) && caller.isPeerOnly)
+      throw new ProtocolError(`this broker knew ${quote(caller.principal)} only as a node when it logged in`);
+    // A broker that is serving has applied its own registration, and so every ACL from before it started.
     const starting = isPeerOnly(handler) ? undefined : this.options.whenServing();
     if (starting !== undefined && !(await starting))
       throw new ProtocolError('this broker has not joined its cluster yet');
 
-    const response = await handler.handle(
-      decodeRequest(api, version, frame, this.options.maxRequestElements),
-      call,
-    );
+    const request = decodeRequest(api, version, frame, this.options.maxRequestElements);
+    const response = await this.authorizeAndHandle(handler, request, call);
     return response && encodeResponse(api, header, response);
+  }
+
+  private authorizeAndHandle(
+    { api, access, handle }: Handler,
+    request: RequestOf<Api>,
+    call: Call,
+  ): Reply<Api> | Promise<Reply<Api>> {
+    const { gate, authenticates } = this.options;
+    const { isOn } = gate.parts.authorizer;
+    if (access.kind === 'screened' && isOn) {
+      return access.screen(
+        request,
+        new Access(gate, api.name, call.version, call.caller),
+        async (allowed, isVisible = everyTopic) => handle(allowed, call, isVisible),
+      );
+    }
+    if (access.kind === 'privileged' && (isOn || authenticates) && !gate.admitsAsNode(api.name, call.caller))
+      return access.refuse(request);
+    return handle(request, call, everyTopic);
   }
 
   private answerApiVersions(frame: Buffer, header: RequestHeader): Buffer[] {

@@ -1,38 +1,41 @@
-import type { Api, Service } from '@lograft/protocol';
-import type { Screen } from '../access/screen.ts';
+import type { Api, Call, Reply, RequestOf, Service } from '@lograft/protocol';
+import type { Screen, TopicFilter } from '../access/screen.ts';
 
-/** What a request does and to what, in the terms of Kafka's ACLs. */
-export interface Access {
-  readonly operation:
-    | 'Read'
-    | 'Write'
-    | 'Create'
-    | 'Delete'
-    | 'Alter'
-    | 'Describe'
-    | 'DescribeConfigs'
-    | 'AlterConfigs'
-    | 'IdempotentWrite'
-    | 'ClusterAction';
-  readonly resource: 'Topic' | 'Group' | 'TransactionalId' | 'Cluster';
+type Handle<A extends Api> = (
+  request: RequestOf<A>,
+  call: Call,
+  isVisible: TopicFilter,
+) => Reply<A> | Promise<Reply<A>>;
+
+/** A handler declares who may use it and never checks that: the dispatcher alone does. */
+export interface Handler {
+  readonly api: Api;
+  readonly access:
+    | { readonly kind: 'screened'; readonly screen: Screen<Api> }
+    | { readonly kind: 'privileged'; readonly refuse: (request: RequestOf<Api>) => Reply<Api> }
+    | { readonly kind: 'peer' };
+  readonly handle: Handle<Api>;
 }
 
-/** A handler declares its access and never checks it: that is for the dispatcher alone. */
-export interface Handler extends Service {
-  readonly access: Access | Screen<Api>;
+/** An API for clients. With ACLs off, its screen is not run. */
+export function defineHandler<A extends Api>(api: A, screen: Screen<A>, handle: Handle<A>): Handler {
+  return { api, access: { kind: 'screened', screen }, handle } as unknown as Handler;
 }
 
-export function defineHandler<A extends Api>(
+/** An API on the clients' listeners that is only for those who may act as a node, with ACLs on or off. */
+export function privilegedHandler<A extends Api>(
   api: A,
-  access: Access | Screen<A>,
-  handle: Service<A>['handle'],
+  refuse: (request: RequestOf<A>) => Reply<A>,
+  handle: Handle<A>,
 ): Handler {
-  return { api, access, handle } as Handler;
+  return { api, access: { kind: 'privileged', refuse }, handle } as Handler;
 }
 
 /** Mounts an API that nodes speak among themselves. */
 export function peerHandler(service: Service): Handler {
-  return defineHandler(service.api, { operation: 'ClusterAction', resource: 'Cluster' }, (request, call) =>
-    service.handle(request, call),
-  );
+  return {
+    api: service.api,
+    access: { kind: 'peer' },
+    handle: (request, call) => service.handle(request, call),
+  };
 }

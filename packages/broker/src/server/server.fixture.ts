@@ -1,4 +1,5 @@
 import { World } from '@lograft/faults';
+import { Authorizer, Image } from '@lograft/metadata';
 import {
   type Api,
   BufferPool,
@@ -15,6 +16,7 @@ import {
   type RequestInput,
   string,
 } from '@lograft/protocol';
+import { Gate } from '../access/gate.ts';
 import { defineHandler, peerHandler } from './handler.ts';
 import type { RequestBudget } from './request-budget.ts';
 import { Server } from './server.ts';
@@ -82,10 +84,23 @@ export async function startServer(changes: Partial<ConstructorParameters<typeof 
       await new Promise<void>((finish, fail) => held.set(label, { call, finish, fail }));
     return label.startsWith('silent') ? undefined : { label, padding: [Buffer.alloc(replyBytes)] };
   }
-  const access = { operation: 'Read', resource: 'Topic' } as const;
-  const handlers = [Echo, OtherEcho].map((api) => defineHandler(api, access, handle));
+  const image = new Image();
+  const authorizer = new Authorizer(image, { isOn: false, superUsers: new Set(), allowsIfNoAcl: false });
+  const gate = new Gate(host, {
+    authorizer,
+    image,
+    config: { maxPartitionsPerCluster: 1 },
+    isOwnPrincipal: () => false,
+  });
+  const handlers = [Echo, OtherEcho].map((api) =>
+    defineHandler(api, (request, _, serve) => serve(request), handle),
+  );
   await world.run(
-    server.listen([...handlers, peerHandler(defineService(PeerEcho, handle))], () => readiness.whenServing),
+    server.listen(
+      [...handlers, peerHandler(defineService(PeerEcho, handle))],
+      () => readiness.whenServing,
+      gate,
+    ),
   );
   world.afterEachEvent(() => {
     for (const connection of server['connections']) budgets.add(connection['budget']);
@@ -123,6 +138,7 @@ export async function startServer(changes: Partial<ConstructorParameters<typeof 
     host,
     config,
     server,
+    gate,
     started,
     readiness,
     connect,

@@ -10,6 +10,7 @@ import {
   type Timer,
 } from '@lograft/host';
 import type { BufferPool } from '@lograft/protocol';
+import type { Gate } from '../access/gate.ts';
 import { type Audience, Dispatcher, type DispatcherOptions } from './dispatcher.ts';
 import type { Handler } from './handler.ts';
 import { RequestBudget } from './request-budget.ts';
@@ -23,6 +24,7 @@ interface ListenerConfig {
   readonly name: string;
   readonly bind: Endpoint;
   readonly isController: boolean;
+  readonly authenticates?: boolean;
 }
 
 interface ServerConfig extends ConnectionLimits {
@@ -47,7 +49,11 @@ export class Server {
     private readonly pool: BufferPool,
   ) {}
 
-  async listen(handlers: readonly Handler[], whenServing: DispatcherOptions['whenServing']): Promise<void> {
+  async listen(
+    handlers: readonly Handler[],
+    whenServing: DispatcherOptions['whenServing'],
+    gate: Gate,
+  ): Promise<void> {
     const { host, config, pool } = this;
     // Clients can use up neither the memory nor the connections that nodes need between them.
     const clientBudget = new RequestBudget(config.maxQueuedRequestBytes);
@@ -61,6 +67,8 @@ export class Server {
       const dispatcher = new Dispatcher(handlers, audience, {
         maxRequestElements: config.maxRequestElements,
         whenServing,
+        gate,
+        authenticates: listener.authenticates === true,
       });
       const context = {
         host,

@@ -77,6 +77,7 @@ export function heartbeat(
   if (isRefusal(before)) return before;
 
   const profile = profileAfter(before.profile, request, client);
+  if (profile.pattern) membership.scans.lookAs(profile.pattern, client.isVisible);
   const { id, progress } = membership.advance(before, profile, request.topicPartitions);
   // A client that is in doubt, as after a lost reply, says everything again and is told everything again.
   const isFull =

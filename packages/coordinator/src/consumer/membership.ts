@@ -33,7 +33,7 @@ export class Membership {
   /** Runs while a member must revoke partitions, or, if it is a classic one, must join or sync. */
   readonly rebalanceTimeouts: MemberTimeouts;
   private readonly sessionTimeouts: MemberTimeouts;
-  private readonly scans: PatternScans;
+  readonly scans: PatternScans;
   /** Also true after a load, since nobody watched the topics while the group had no coordinator. */
   private mayTopicsHaveChanged = true;
 
@@ -79,7 +79,7 @@ export class Membership {
     if (isNew || !isSameProfile(before.profile, profile)) this.storeProfile(id, profile);
 
     const hasResubscribed = !isSameSubscription(before.profile, profile);
-    if (hasResubscribed) this.scans.replace(before.profile.pattern, profile.pattern);
+    if (hasResubscribed) this.scans.release(before.profile.pattern);
     const kind = isNew ? 'joined' : 'subscription-changed';
     const callsForEpoch = hasResubscribed || assignorName(state, context) !== oldAssignor;
     this.updateTargets(callsForEpoch ? { kind, member: identityOf({ id, profile }), reason } : undefined);
@@ -128,7 +128,7 @@ export class Membership {
     const { state, context } = this;
     for (const { member } of departures) {
       this.erase(member.id);
-      this.scans.replace(member.profile.pattern, null);
+      this.scans.release(member.profile.pattern);
     }
     const causes = departures.map(({ member, cause }) => ({ ...cause, member: identityOf(member) }));
     if (this.downgrade(causes) !== undefined) return;

@@ -21,6 +21,8 @@ interface Scan {
 /** Finds the topics that a group's patterns match. What does not fit one turn goes on later, between other work. */
 export class PatternScans {
   private readonly due = new Set<string>();
+  /** By pattern, what the last member to be heard with it may see. Until there is one, a pattern keeps its matches. */
+  private readonly filters = new Map<string, (topic: string) => boolean>();
   private scan: Scan | undefined;
   private pause: Timer | undefined;
 
@@ -31,18 +33,24 @@ export class PatternScans {
     private readonly onLateChange: () => void,
   ) {}
 
-  /** A member has gone from one pattern to another. Empty or null is none. */
-  replace(before: string | null, after: string | null): void {
-    if (after && !this.state.matches.has(after) && this.scan?.text !== after) this.due.add(after);
+  /** A member that has this pattern is being heard. */
+  lookAs(text: string, isVisible: (topic: string) => boolean = () => true): void {
+    if (!this.filters.has(text)) this.due.add(text);
+    this.filters.set(text, isVisible);
+  }
+
+  /** A member has given up a pattern. Empty or null is none. */
+  release(before: string | null): void {
     if (!before || this.state.patterns.has(before)) return;
     this.due.delete(before);
+    this.filters.delete(before);
     if (this.scan?.text === before) this.scan = undefined;
     if (this.state.matches.has(before))
       this.context.emit(PatternRecord.record({ groupId: this.context.groupId, pattern: before }, null));
   }
 
   repeatAll(): void {
-    for (const text of this.state.patterns.keys()) this.due.add(text);
+    for (const text of this.filters.keys()) this.due.add(text);
   }
 
   /** Takes a turn, unless one is scheduled. Returns whether it changed what a pattern matches. */
@@ -56,14 +64,15 @@ export class PatternScans {
         steps += this.begin(text);
         continue;
       }
-      const { pattern, topics, matched } = this.scan;
+      const { text, pattern, topics, matched } = this.scan;
       const topic = topics.next();
       if (topic.done === true) {
         hasChanged = this.finish(this.scan) || hasChanged;
         continue;
       }
-      if (pattern.matches(topic.value.name)) matched.add(topic.value.name);
-      steps += pattern.size * topic.value.name.length + STEPS_TO_BEGIN_A_MATCH;
+      const { name } = topic.value;
+      if (pattern.matches(name) && this.filters.get(text)?.(name)) matched.add(name);
+      steps += pattern.size * name.length + STEPS_TO_BEGIN_A_MATCH;
     }
     this.pause = this.context.after(PAUSE_MS, () => {
       this.pause = undefined;

@@ -10,6 +10,7 @@ import {
   topicSettings,
   valueOf,
 } from '@lograft/metadata/settings';
+import { authorization } from './authorization.ts';
 import { bookie } from './bookie.ts';
 import { groups } from './groups.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
@@ -41,6 +42,7 @@ export const nodeSettings: readonly Setting[] = [
     bookie,
     groups,
     transactions,
+    authorization,
     limits,
   ].flatMap((group) => Object.values<Setting>(group)),
   ...topicSettings.flatMap(({ twins }) => twins.map((twin) => twin.setting)),

@@ -3,9 +3,10 @@ import type { GroupSettings, TransactionSettings } from '@lograft/coordinator';
 import type { Endpoint } from '@lograft/host';
 import { memoryBytes } from '@lograft/host/node';
 import type { BookieConfig } from '@lograft/ledger';
-import { faultInDefaultQuorums } from '@lograft/metadata';
+import { type AuthorizerConfig, faultInDefaultQuorums } from '@lograft/metadata';
 import { minInsyncReplicas, type Setting, type Settings } from '@lograft/metadata/settings';
 import type { Voter } from './addresses.ts';
+import { resolveAuthorization } from './authorization.ts';
 import { bookie, resolveBookieConfig } from './bookie.ts';
 import { GivenSettings, nodeSettings, type SettingEntry } from './given-settings.ts';
 import { groups, resolveGroupSettings } from './groups.ts';
@@ -84,6 +85,7 @@ export interface NodeConfig extends Roles {
   readonly bookie: BookieConfig;
   readonly groups: GroupSettings;
   readonly transactions: TransactionSettings;
+  readonly authorization: AuthorizerConfig;
 
   readonly settings: Settings;
   /** The given settings that nothing reads, for one notice at start. */
@@ -166,6 +168,7 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
     bookie: resolveBookieConfig(given, resolveNodeId(given), resolveDirectory(given)),
     groups: resolveGroupSettings(given),
     transactions: resolveTransactionSettings(given),
+    authorization: resolveAuthorization(given),
 
     settings: given.settings,
     withoutEffect: given.withoutEffect,

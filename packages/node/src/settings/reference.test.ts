@@ -1,5 +1,6 @@
 import { dynamicNodeSettings, groupSettings, type Setting, topicSettings } from '@lograft/metadata/settings';
 import { expect, test } from 'vitest';
+import { authorization } from './authorization.ts';
 import { bookie } from './bookie.ts';
 import { groups } from './groups.ts';
 import { tls } from './tls.ts';
@@ -134,6 +135,10 @@ ${nodeTable(groups)}
 ### Transactions
 
 ${nodeTable(transactions)}
+
+### ACLs
+
+${nodeTable(authorization)}
 
 ### Limits
 

@@ -13,7 +13,6 @@ import {
 } from '@lograft/metadata/settings';
 
 const NO_TLS_OR_SASL = 'Lograft has no TLS or SASL yet.';
-const NO_ACLS = 'Lograft has no ACLs yet.';
 const NO_PLUGINS = 'Lograft cannot load Java classes.';
 const NO_ADDRESS_LIMITS = 'Lograft limits connections only for the whole node, by max.connections.';
 const ONE_DIRECTORY = 'Lograft keeps everything in the one directory of log.dirs.';
@@ -27,9 +26,6 @@ export const refusedSettings: readonly Setting[] = [
     NO_TLS_OR_SASL,
   ),
   refused('connections.max.reauth.ms', long(), '0', NO_TLS_OR_SASL),
-  refused('authorizer.class.name', string, '', NO_ACLS),
-  refused('super.users', string, null, NO_ACLS),
-  refused('allow.everyone.if.no.acl.found', boolean, 'true', NO_ACLS),
   refused(
     'principal.builder.class',
     className,

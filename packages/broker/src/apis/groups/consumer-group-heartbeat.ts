@@ -1,4 +1,5 @@
 import { ConsumerGroupHeartbeat, errorFields } from '@lograft/protocol';
+import { screenConsumerGroupHeartbeat } from '../../access/screens/groups.ts';
 import { defineHandler, type Handler } from '../../server/handler.ts';
 import { type Context, requesterOf } from './calls.ts';
 
@@ -6,9 +7,9 @@ import { type Context, requesterOf } from './calls.ts';
 export function consumerGroupHeartbeat({ groups }: Context): Handler {
   return defineHandler(
     ConsumerGroupHeartbeat,
-    { operation: 'Read', resource: 'Group' },
-    async (request, call) => {
-      const outcome = await groups.consumerHeartbeat(request, requesterOf(call));
+    screenConsumerGroupHeartbeat,
+    async (request, call, isVisible) => {
+      const outcome = await groups.consumerHeartbeat(request, { ...requesterOf(call), isVisible });
       return 'ok' in outcome ? { ...errorFields(outcome), memberEpoch: 0, heartbeatIntervalMs: 0 } : outcome;
     },
   );

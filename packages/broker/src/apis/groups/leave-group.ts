@@ -1,4 +1,5 @@
 import { ErrorCode, LeaveGroup } from '@lograft/protocol';
+import { screenLeaveGroup } from '../../access/screens/groups.ts';
 import { defineHandler, type Handler } from '../../server/handler.ts';
 import type { Context } from './calls.ts';
 
@@ -6,7 +7,7 @@ const FIRST_BATCHED_VERSION = 3;
 
 /** LeaveGroup takes members out of a group without waiting for their sessions to end. */
 export function leaveGroup({ groups }: Context): Handler {
-  return defineHandler(LeaveGroup, { operation: 'Read', resource: 'Group' }, async (request, { version }) => {
+  return defineHandler(LeaveGroup, screenLeaveGroup, async (request, { version }) => {
     const isBatched = version >= FIRST_BATCHED_VERSION;
     const members = isBatched
       ? request.members

@@ -1,10 +1,11 @@
 import { ErrorCode, ListGroups } from '@lograft/protocol';
+import { screenListGroups } from '../../access/screens/groups.ts';
 import { defineHandler, type Handler } from '../../server/handler.ts';
 import type { Context } from './calls.ts';
 
 /** ListGroups names the groups that this broker coordinates. A client asks every broker. */
 export function listGroups({ groups }: Context): Handler {
-  return defineHandler(ListGroups, { operation: 'Describe', resource: 'Group' }, async (request) => {
+  return defineHandler(ListGroups, screenListGroups, async (request) => {
     const listed = await groups.list();
     if ('ok' in listed) return { errorCode: ErrorCode[listed.error], groups: [] };
     const hasState = filterOf(request.statesFilter);

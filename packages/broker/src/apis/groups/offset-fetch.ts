@@ -1,4 +1,5 @@
 import { ErrorCode, OffsetFetch, type RequestOf, type ResponseInput } from '@lograft/protocol';
+import { screenOffsetFetch } from '../../access/screens/offsets.ts';
 import { limitPartitions } from '../../locate.ts';
 import { defineHandler, type Handler } from '../../server/handler.ts';
 import { type Context, forEachGroup } from './calls.ts';
@@ -11,23 +12,19 @@ const FIRST_BATCHED_VERSION = 8;
 
 /** OffsetFetch gives a group's committed offsets, with -1 where it has none. */
 export function offsetFetch(context: Context): Handler {
-  return defineHandler(
-    OffsetFetch,
-    { operation: 'Describe', resource: 'Group' },
-    async (request, { version }) => {
-      const { groupId, topics } = request;
-      const isBatched = version >= FIRST_BATCHED_VERSION;
-      const wanted = isBatched ? request.groups : [{ groupId, topics, memberId: null, memberEpoch: -1 }];
-      limitPartitions(
-        context,
-        wanted.flatMap((group) => group.topics?.map(({ partitionIndexes }) => partitionIndexes) ?? []),
-      );
-      const groups = await forEachGroup(wanted, (group) =>
-        fetchGroup(context, group, version, request.requireStable),
-      );
-      return isBatched ? { groups } : { ...groups[0] };
-    },
-  );
+  return defineHandler(OffsetFetch, screenOffsetFetch, async (request, { version }) => {
+    const { groupId, topics } = request;
+    const isBatched = version >= FIRST_BATCHED_VERSION;
+    const wanted = isBatched ? request.groups : [{ groupId, topics, memberId: null, memberEpoch: -1 }];
+    limitPartitions(
+      context,
+      wanted.flatMap((group) => group.topics?.map(({ partitionIndexes }) => partitionIndexes) ?? []),
+    );
+    const groups = await forEachGroup(wanted, (group) =>
+      fetchGroup(context, group, version, request.requireStable),
+    );
+    return isBatched ? { groups } : { ...groups[0] };
+  });
 }
 
 async function fetchGroup(

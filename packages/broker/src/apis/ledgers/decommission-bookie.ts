@@ -1,5 +1,7 @@
 import { SetDecommissioned } from '@lograft/metadata';
 import { DecommissionBookie, errorFields } from '@lograft/protocol';
+import { caughtUp } from '../../access/screen.ts';
+import { screenDecommissionBookie } from '../../access/screens/cluster.ts';
 import { adminTimeoutMs } from '../../admin-timeout.ts';
 import { defineHandler, type Handler } from '../../server/handler.ts';
 import type { Context } from './calls.ts';
@@ -8,7 +10,7 @@ import type { Context } from './calls.ts';
 export function decommissionBookie({ controller }: Context): Handler {
   return defineHandler(
     DecommissionBookie,
-    { operation: 'Alter', resource: 'Cluster' },
+    caughtUp({ controller }, screenDecommissionBookie),
     async ({ bookieId, isCancelled, timeoutMs }, { caller }) => {
       const change = { origin: caller, bookieId, isDecommissioned: !isCancelled };
       return errorFields(await controller.call(SetDecommissioned, change, adminTimeoutMs(timeoutMs)));

@@ -1,10 +1,11 @@
 import { DescribeBookies, ErrorCode } from '@lograft/protocol';
+import { screenDescribeBookies } from '../../access/screens/cluster.ts';
 import { defineHandler, type Handler } from '../../server/handler.ts';
 import { bookieIdsOf, catchUp, type Context, inspect } from './calls.ts';
 
 /** DescribeBookies gives each bookie's state as the controller has it, and its space as it tells it now. */
 export function describeBookies(context: Context): Handler {
-  return defineHandler(DescribeBookies, { operation: 'Describe', resource: 'Cluster' }, async () => {
+  return defineHandler(DescribeBookies, screenDescribeBookies, async () => {
     await catchUp(context);
     const { ledgers } = context.cluster.image;
     const ledgerCounts = new Map<number, number>();

@@ -9,6 +9,7 @@ import {
   type RequestOf,
   type ResponseInput,
 } from '@lograft/protocol';
+import { screenDescribeLedgers } from '../../access/screens/cluster.ts';
 import { defineHandler, type Handler } from '../../server/handler.ts';
 import { bookieIdsOf, catchUp, type Context, findLedgerTopic, inspect } from './calls.ts';
 
@@ -20,7 +21,7 @@ type Description = ResponseInput<typeof DescribeLedgers>['ledgers'][number];
 
 /** DescribeLedgers gives ledgers' metadata, and beside it what each of their bookies says that it holds. */
 export function describeLedgers(context: Context): Handler {
-  return defineHandler(DescribeLedgers, { operation: 'Describe', resource: 'Cluster' }, async (request) => {
+  return defineHandler(DescribeLedgers, screenDescribeLedgers, async (request) => {
     await catchUp(context);
     const { image } = context.cluster;
     const page = selectPage(image, request);

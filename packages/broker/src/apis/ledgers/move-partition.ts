@@ -1,5 +1,7 @@
 import { ChangeOwner, SyncMetadata } from '@lograft/metadata';
 import { errorFields, MovePartition } from '@lograft/protocol';
+import { caughtUp } from '../../access/screen.ts';
+import { screenMovePartition } from '../../access/screens/cluster.ts';
 import { adminTimeoutMs } from '../../admin-timeout.ts';
 import { defineHandler, type Handler } from '../../server/handler.ts';
 import { type Context, findLedgerTopic } from './calls.ts';
@@ -8,7 +10,7 @@ import { type Context, findLedgerTopic } from './calls.ts';
 export function movePartition({ host, cluster, controller }: Context): Handler {
   return defineHandler(
     MovePartition,
-    { operation: 'Alter', resource: 'Cluster' },
+    caughtUp({ controller }, screenMovePartition),
     async (request, { caller }) => {
       const timeoutMs = adminTimeoutMs(request.timeoutMs);
       const deadlineMs = host.clock.monotonicMs() + timeoutMs;

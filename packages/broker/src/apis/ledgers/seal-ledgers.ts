@@ -1,19 +1,17 @@
 import { SyncMetadata, WantLedgersSealed } from '@lograft/metadata';
 import { type Caller, errorFields, type Refusal, refusal, SealLedgers } from '@lograft/protocol';
+import { caughtUp } from '../../access/screen.ts';
+import { screenSealLedgers } from '../../access/screens/topics.ts';
 import { adminTimeoutMs } from '../../admin-timeout.ts';
 import { defineHandler, type Handler } from '../../server/handler.ts';
 import { type Context, findLedgerTopic } from './calls.ts';
 
 /** SealLedgers asks the owners of a topic's partitions to roll, and waits until they have. */
 export function sealLedgers(context: Context): Handler {
-  return defineHandler(
-    SealLedgers,
-    { operation: 'Alter', resource: 'Topic' },
-    async (request, { caller }) => {
-      const outcome = await seal(context, request.topic, caller, adminTimeoutMs(request.timeoutMs));
-      return { ...errorFields(outcome), ledgerIds: outcome.ok ? outcome.ledgerIds : [] };
-    },
-  );
+  return defineHandler(SealLedgers, caughtUp(context, screenSealLedgers), async (request, { caller }) => {
+    const outcome = await seal(context, request.topic, caller, adminTimeoutMs(request.timeoutMs));
+    return { ...errorFields(outcome), ledgerIds: outcome.ok ? outcome.ledgerIds : [] };
+  });
 }
 
 async function seal(

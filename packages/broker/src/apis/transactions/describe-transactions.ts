@@ -1,4 +1,5 @@
 import { DescribeTransactions, ErrorCode, ProtocolError, type ResponseInput } from '@lograft/protocol';
+import { NO_TRANSACTION, screenDescribeTransactions } from '../../access/screens/transactions.ts';
 import { defineHandler, type Handler } from '../../server/handler.ts';
 import type { Context } from './calls.ts';
 
@@ -6,20 +7,12 @@ type Described = ResponseInput<typeof DescribeTransactions>['transactionStates']
 
 /** Each id in a request is a decision of its own. */
 const MAX_IDS_PER_REQUEST = 100_000;
-const NOTHING = {
-  transactionState: '',
-  transactionTimeoutMs: 0,
-  transactionStartTimeMs: 0,
-  producerId: 0n,
-  producerEpoch: 0,
-  topics: [],
-};
 
 /** DescribeTransactions gives the producer and the latest transaction of each id. One named twice is answered once. */
 export function describeTransactions({ transactions }: Context): Handler {
   const describe = async (transactionalId: string): Promise<Described> => {
     const found = await transactions.describe(transactionalId);
-    if ('ok' in found) return { ...NOTHING, transactionalId, errorCode: ErrorCode[found.error] };
+    if ('ok' in found) return { ...NO_TRANSACTION, transactionalId, errorCode: ErrorCode[found.error] };
     return {
       errorCode: ErrorCode.NONE,
       transactionalId,
@@ -31,16 +24,12 @@ export function describeTransactions({ transactions }: Context): Handler {
       topics: Array.from(found.partitions, ([topic, indexes]) => ({ topic, partitions: [...indexes] })),
     };
   };
-  return defineHandler(
-    DescribeTransactions,
-    { operation: 'Describe', resource: 'TransactionalId' },
-    async (request) => {
-      const ids = [...new Set(request.transactionalIds)];
-      if (ids.length > MAX_IDS_PER_REQUEST)
-        throw new ProtocolError(
-          `a request names ${ids.length} transactional ids, and the limit is ${MAX_IDS_PER_REQUEST}`,
-        );
-      return { transactionStates: await Promise.all(ids.map(describe)) };
-    },
-  );
+  return defineHandler(DescribeTransactions, screenDescribeTransactions, async (request) => {
+    const ids = [...new Set(request.transactionalIds)];
+    if (ids.length > MAX_IDS_PER_REQUEST)
+      throw new ProtocolError(
+        `a request names ${ids.length} transactional ids, and the limit is ${MAX_IDS_PER_REQUEST}`,
+      );
+    return { transactionStates: await Promise.all(ids.map(describe)) };
+  });
 }

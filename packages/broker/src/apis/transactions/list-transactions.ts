@@ -6,6 +6,7 @@ import {
   type RequestOf,
   type ResponseInput,
 } from '@lograft/protocol';
+import { screenListTransactions } from '../../access/screens/transactions.ts';
 import type { BrokerContext } from '../../context.ts';
 import { defineHandler, type Handler } from '../../server/handler.ts';
 
@@ -21,8 +22,7 @@ export function listTransactions({
   host,
   transactions,
 }: Pick<BrokerContext, 'host' | 'transactions'>): Handler {
-  const access = { operation: 'Describe', resource: 'TransactionalId' } as const;
-  return defineHandler(ListTransactions, access, async (request, call) => {
+  return defineHandler(ListTransactions, screenListTransactions, async (request, call) => {
     const pattern = request.transactionalIdPattern
       ? compilePattern(request.transactionalIdPattern)
       : undefined;

@@ -1,7 +1,8 @@
 import { ErrorCode, type RequestOf, type ResponseInput, WriteTxnMarkers } from '@lograft/protocol';
+import { refuseMarkers } from '../../access/screens/transactions.ts';
 import type { BrokerContext } from '../../context.ts';
 import { limitPartitions } from '../../locate.ts';
-import { defineHandler, type Handler } from '../../server/handler.ts';
+import { type Handler, privilegedHandler } from '../../server/handler.ts';
 import { type Appending, commitMarker } from '../../transactions/append-marker.ts';
 
 type Wanted = RequestOf<typeof WriteTxnMarkers>['markers'][number];
@@ -11,7 +12,7 @@ const EPOCH_BUMPING_VERSION = 2;
 
 /** WriteTxnMarkers lets an operator end a hanging transaction in one partition. Brokers use an API of their own. */
 export function writeTxnMarkers(context: Appending & Pick<BrokerContext, 'config'>): Handler {
-  return defineHandler(WriteTxnMarkers, { operation: 'Alter', resource: 'Cluster' }, async ({ markers }) => {
+  return privilegedHandler(WriteTxnMarkers, refuseMarkers, async ({ markers }) => {
     limitPartitions(
       context,
       markers.flatMap(({ topics }) =>

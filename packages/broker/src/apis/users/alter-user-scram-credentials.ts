@@ -17,7 +17,7 @@ import {
   scramKeys,
   scramMechanismOf,
 } from '@lograft/protocol';
-import { onCluster } from '../../access/screen.ts';
+import { caughtUp, onCluster } from '../../access/screen.ts';
 import type { BrokerContext } from '../../context.ts';
 import { defineHandler, type Handler } from '../../server/handler.ts';
 
@@ -37,7 +37,10 @@ export function alterUserScramCredentials({
 }: Pick<BrokerContext, 'host' | 'cluster' | 'controller'>): Handler {
   return defineHandler(
     AlterUserScramCredentials,
-    onCluster('ALTER', (denial, request) => answer(request, () => denial)),
+    caughtUp(
+      { controller },
+      onCluster('ALTER', (denial, request) => answer(request, () => denial)),
+    ),
     async (request, { caller }) => {
       const synced = await controller.call(SyncMetadata, {}, TIMEOUT_MS);
       if (!synced.ok) return answer(request, () => synced);

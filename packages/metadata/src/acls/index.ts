@@ -1,0 +1,20 @@
+export {
+  type Acl,
+  type AclFilter,
+  aclKey,
+  checkAcl,
+  checkAclFilter,
+  describeAcl,
+  MAX_ACLS_PER_REQUEST,
+  passesFilter,
+} from './acl.ts';
+export {
+  Authorizer,
+  type AuthorizerConfig,
+  DENIED,
+  type Operation,
+  resourceOfSettings,
+  type ResourceType,
+  type Subject,
+} from './authorizer.ts';
+export { AddAcls, RemoveAcls } from './controller-apis.ts';
