@@ -1,6 +1,6 @@
 import type { Host } from '@lograft/host';
 import type { Authorizer, Image, Subject } from '@lograft/metadata';
-import { CLUSTER_RESOURCE_NAME } from '@lograft/protocol';
+import { type Caller, CLUSTER_RESOURCE_NAME } from '@lograft/protocol';
 import type { BrokerConfig } from '../context.ts';
 import { DenialLog } from './denial-log.ts';
 
@@ -23,7 +23,8 @@ export class Gate {
     this.denials = new DenialLog(host);
   }
 
-  isNode(subject: Subject): boolean {
+  isNode(subject: Subject & Partial<Pick<Caller, 'isPeerOnly'>>): boolean {
+    if (subject.isPeerOnly === true) return true;
     return this.parts.isOwnPrincipal(subject.principal) || this.parts.authorizer.actsAsNode(subject);
   }
 

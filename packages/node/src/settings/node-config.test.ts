@@ -152,7 +152,7 @@ describe('refusals', () => {
       'f:2: log.ledger.ensemble.size ≥ log.ledger.write.quorum',
     ],
     ['broker.id=2', 'f:2: broker.id is 2, but node.id is 1.'],
-    ['authorizer.class.name=x.Y', 'no ACLs'],
+    ['authorizer.class.name=x.Y', 'takes org.apache.kafka.metadata.authorizer.StandardAuthorizer'],
     ['zookeeper.connect=z:2181', 'in place of ZooKeeper'],
     ['log.dirs=a,b', 'f:2: log.dirs takes exactly one directory.'],
     ['log.dirs=~/data', 'not expanded'],
