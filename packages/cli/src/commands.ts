@@ -1,4 +1,5 @@
 /** Every command and its flags. A command's own code is loaded only when it runs. */
+import { aclsFlags } from './acls/flags.ts';
 import { benchFlags } from './bench/flags.ts';
 import { type Command, command } from './command.ts';
 import { configsFlags } from './configs/flags.ts';
@@ -13,6 +14,7 @@ import { produceFlags } from './produce/flags.ts';
 import { serverFlags } from './server/flags.ts';
 import { topicsFlags } from './topics/flags.ts';
 import { transactionsFlags } from './transactions/flags.ts';
+import { usersFlags } from './users/flags.ts';
 
 export const COMMANDS: readonly Command[] = [
   command({
@@ -80,6 +82,29 @@ export const COMMANDS: readonly Command[] = [
     ],
     run: async (flags, { first }) =>
       unless(first, (await import('./transactions/transactions.ts')).transactions(flags)),
+  }),
+  command({
+    name: 'users',
+    summary: 'Create, list or delete SCRAM users, or change their passwords',
+    flags: usersFlags,
+    examples: [
+      '--set --user billing',
+      '--set --user billing --password-file billing.password',
+      '--delete --user billing',
+    ],
+    run: async (flags, { first }) => unless(first, (await import('./users/users.ts')).users(flags)),
+  }),
+  command({
+    name: 'acls',
+    summary: 'Add, list or remove the rules of who may do what',
+    flags: aclsFlags,
+    examples: [
+      '--add --allow-principal User:shop --producer --topic orders',
+      '--add --allow-principal User:billing --consumer --topic orders --group billing',
+      '--list --topic orders --resource-pattern-type match',
+      '--remove --allow-principal User:shop --operation Write --topic orders --force',
+    ],
+    run: async (flags, { first }) => unless(first, (await import('./acls/acls.ts')).acls(flags)),
   }),
   command({
     name: 'bookies',

@@ -68,6 +68,12 @@ export function choiceFlag<const Choice extends string>(
   return { ...valueFlag(name, describe, read), completions: choices };
 }
 
+/** In any case, as Kafka reads most of its words. */
+export function readWord<const Word extends string>(text: string, words: readonly Word[]): Word {
+  const given = text.trim().toLowerCase();
+  return words.find((word) => word.toLowerCase() === given) ?? expected(`one of ${words.join(', ')}`);
+}
+
 export function repeatedFlag<Value>(
   name: string,
   describe: string,
@@ -94,23 +100,31 @@ export function switchFlag(describe: string): { readonly type: 'boolean'; readon
 
 export const jsonFlag = { json: switchFlag('Print the result as JSON') };
 
-function readAddresses(text: string): string[] {
+export function readAddresses(text: string): string[] {
   return text.split(',').map((each) => {
     // As in Kafka, a listener's name may come first.
-    const address = each.trim().replace(/^PLAINTEXT:\/\//i, '');
+    const address = each.trim().replace(/^(?:SASL_)?(?:PLAINTEXT|SSL):\/\//i, '');
     const endpoint = parseEndpoint(address);
     return endpoint?.host && endpoint.port > 0 ? address : expected('host:port, or several with commas');
   });
 }
 
-export const bootstrapServerFlag = {
+export const connectionFlags = {
   'bootstrap-server': {
     ...valueFlag('bootstrap-server', 'Brokers to ask first, as host:port,host:port', readAddresses),
     defaultDescription: '$LOGRAFT_BOOTSTRAP_SERVER, or localhost:9092',
   },
+  'command-config': {
+    ...textFlag('command-config', "A file of Kafka's client settings, for TLS and a login"),
+    defaultDescription: '$LOGRAFT_COMMAND_CONFIG',
+  },
 };
 
-export function bootstrapServersOf(flags: Flags<typeof bootstrapServerFlag>): readonly string[] {
+export type ConnectionFlags = Flags<typeof connectionFlags>;
+
+export function bootstrapServersOf(flags: {
+  readonly 'bootstrap-server'?: readonly string[] | undefined;
+}): readonly string[] {
   return (
     flags['bootstrap-server'] ??
     readNamed(

@@ -1,14 +1,15 @@
 import { Admin, ClientError, type ClientErrorCode } from '@lograft/client/node';
-import { clientOptions } from './client-options.ts';
-import type { bootstrapServerFlag, Flags } from './flags.ts';
+import { clientOptions, commandConfigOf } from './client-options.ts';
+import type { ConnectionFlags } from './flags.ts';
 
 const TIMEOUT_MS = 30_000;
 
 export async function withAdmin(
-  flags: Flags<typeof bootstrapServerFlag> & { readonly timeout?: number | undefined },
+  flags: ConnectionFlags & { readonly timeout?: number | undefined },
   use: (admin: Admin) => Promise<void>,
 ): Promise<void> {
-  const admin = new Admin({ ...clientOptions(flags), timeoutMs: flags.timeout ?? TIMEOUT_MS });
+  const options = clientOptions(flags, await commandConfigOf(flags));
+  const admin = new Admin({ ...options, timeoutMs: flags.timeout ?? options.timeoutMs ?? TIMEOUT_MS });
   await use(admin).finally(() => admin.close());
 }
 

@@ -135,8 +135,9 @@ export function refusalIn(outcome: Outcome | undefined, subject: string): Client
   if (code === 'UNKNOWN_TOPIC_OR_PARTITION') return new ClientError(code, `The broker knows no ${subject}.`);
   // Nor do those for a denial name anything.
   if (code === 'CLUSTER_AUTHORIZATION_FAILED')
-    return new ClientError(code, `Access to the cluster is denied, in a request about ${subject}.`);
-  if (code.endsWith('_AUTHORIZATION_FAILED')) return new ClientError(code, `Access to ${subject} is denied.`);
+    return new ClientError(code, `Access to the cluster is not authorized, in a request about ${subject}.`);
+  if (code.endsWith('_AUTHORIZATION_FAILED'))
+    return new ClientError(code, `Access to ${subject} is not authorized.`);
   const said = oneLine(outcome.errorMessage ?? '');
   if (said) return new ClientError(code, said.endsWith('.') ? said : `${said}.`);
   const name = ErrorCode[code] === outcome.errorCode ? code : `error ${outcome.errorCode}`;

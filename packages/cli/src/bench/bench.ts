@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { Admin, ClientError, type CreatedTopic } from '@lograft/client/node';
 import { messageOf, OperatorError } from '@lograft/host';
-import { clientOptions } from '../client-options.ts';
+import { clientOptions, commandConfigOf, type Delivery, deliveryOf } from '../client-options.ts';
 import { type Interrupts, unless } from '../interrupts.ts';
 import { tell } from '../output.ts';
 import { counted, withProgress } from '../progress.ts';
@@ -14,13 +14,16 @@ const ADMIN_TIMEOUT_MS = 15_000;
 
 /** Writes to, and deletes, no topic but the one that it has just created. */
 export async function bench(flags: BenchFlags, interrupts: Interrupts): Promise<void> {
-  const admin = new Admin({ ...clientOptions(flags), timeoutMs: ADMIN_TIMEOUT_MS });
+  const config = await unless(interrupts.first, commandConfigOf(flags));
+  const options = clientOptions(flags, config);
+  const delivery = deliveryOf(flags, config);
+  const admin = new Admin({ ...options, timeoutMs: ADMIN_TIMEOUT_MS });
   const topic = await unless(interrupts.second, createTopic(admin, flags));
-  const trial = new Trial(topic.name, flags);
+  const trial = new Trial(topic.name, flags, options, delivery);
   try {
     const running = withProgress(() => trial.status(), trial.run(interrupts.first));
     const result = await unless(interrupts.second, running);
-    await report(flags, { ...setupOf(topic, flags), ...result }, describe);
+    await report(flags, { ...setupOf(topic, flags, delivery), ...result }, describe);
   } finally {
     await trial.close();
     await admin
@@ -56,13 +59,17 @@ interface Setup {
   readonly throughput: number | null;
 }
 
-function setupOf({ partitions, replicationFactor }: CreatedTopic, flags: BenchFlags): Setup {
+function setupOf(
+  { partitions, replicationFactor }: CreatedTopic,
+  flags: BenchFlags,
+  delivery: Delivery,
+): Setup {
   return {
     partitions,
     replicationFactor,
     recordSize: flags['record-size'],
-    acks: String(flags['request-required-acks']),
-    compression: flags['compression-codec'] ?? 'none',
+    acks: String(delivery.acks),
+    compression: delivery.compression,
     throughput: flags.throughput === Infinity ? null : flags.throughput,
   };
 }

@@ -1,5 +1,5 @@
 import {
-  bootstrapServerFlag,
+  connectionFlags,
   expected,
   type Flags,
   integerFlag,
@@ -26,7 +26,8 @@ function readThroughput(text: string): number {
 }
 
 export const benchFlags = {
-  ...bootstrapServerFlag,
+  ...connectionFlags,
+  'command-config': { ...connectionFlags['command-config'], alias: 'producer.config' },
   ...jsonFlag,
   throughput: {
     ...valueFlag('throughput', 'Records a second, or -1 for no limit', readThroughput),

@@ -1,9 +1,9 @@
 /** One run of load on a topic of the bench's own: a producer, and a consumer that reads the records back. */
 import { randomBytes } from 'node:crypto';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { Consumer, Producer } from '@lograft/client/node';
+import { type ClientOptions, Consumer, Producer } from '@lograft/client/node';
 import { OperatorError } from '@lograft/host';
-import { clientOptions } from '../client-options.ts';
+import type { Delivery } from '../client-options.ts';
 import { counted } from '../progress.ts';
 import { type BenchFlags, DEFAULT_SECONDS, STAMP_BYTES } from './flags.ts';
 import { applyLoad, type Plan } from './load.ts';
@@ -39,16 +39,17 @@ export class Trial {
   constructor(
     private readonly topic: string,
     private readonly flags: BenchFlags,
+    options: ClientOptions,
+    delivery: Delivery,
   ) {
     this.#producer = new Producer({
-      ...clientOptions(flags),
-      acks: flags['request-required-acks'],
-      compression: flags['compression-codec'],
+      ...options,
+      ...delivery,
       maxBufferedBytes: MAX_BUFFERED_BYTES,
     });
     this.#consumer = flags['produce-only']
       ? undefined
-      : new Consumer({ ...clientOptions(flags), topics: [topic], autoOffsetReset: 'earliest' });
+      : new Consumer({ ...options, topics: [topic], autoOffsetReset: 'earliest' });
     // Random capitals, as Kafka's own tool sends.
     this.#filler = randomBytes(FILLER_BYTES + flags['record-size']);
     this.#filler.set(this.#filler.map((byte) => 65 + (byte % 26)));

@@ -81,7 +81,7 @@ async function changesOf(flags: ConfigsFlags): Promise<ConfigChanges> {
   exclude(flags, 'add-config', ['add-config-file']);
   const changes = new Map<string, string | null>(flags['add-config']);
   if (flags['add-config-file'] !== undefined) {
-    const { readSettingsFile } = await import('@lograft/node');
+    const { readSettingsFile } = await import('@lograft/node/settings-file');
     for (const { key, value } of await readSettingsFile(flags['add-config-file'])) changes.set(key, value);
   }
   for (const name of new Set(flags['delete-config']?.flat())) {

@@ -1,27 +1,29 @@
+import { OperatorError } from '@lograft/host';
 import {
-  bootstrapServerFlag,
-  choiceFlag,
+  connectionFlags,
   expected,
   type Flags,
   integerFlag,
   jsonFlag,
   type Pair,
+  readWord,
   repeatedFlag,
   switchFlag,
   textFlag,
   valueFlag,
 } from '../flags.ts';
 
+const ENTITY_TYPES = ['topics', 'brokers', 'groups'] as const;
+
 export const configsFlags = {
-  ...bootstrapServerFlag,
+  ...connectionFlags,
   describe: switchFlag('Show the settings that were set at run time'),
   alter: switchFlag('Change settings, with no restart'),
   all: switchFlag('With --describe, show every setting'),
-  'entity-type': choiceFlag('entity-type', 'What has the settings: topics, brokers or groups', [
-    'topics',
-    'brokers',
-    'groups',
-  ]),
+  'entity-type': {
+    ...valueFlag('entity-type', 'What has the settings: topics, brokers or groups', readEntityType),
+    completions: ENTITY_TYPES,
+  },
   'entity-name': textFlag('entity-name', 'Which one; without it, --describe shows them all'),
   'entity-default': switchFlag('With --entity-type brokers, the defaults of all brokers'),
   topic: textFlag('topic', 'Short for --entity-type topics --entity-name'),
@@ -36,8 +38,20 @@ export const configsFlags = {
 
 export type ConfigsFlags = Flags<typeof configsFlags>;
 
+function readEntityType(text: string): (typeof ENTITY_TYPES)[number] {
+  return text === 'users' ? pointToUsers() : readWord(text, ENTITY_TYPES);
+}
+
+function pointToUsers(): never {
+  throw new OperatorError(
+    'Users and their passwords are managed with lograft users; see lograft users --help.',
+  );
+}
+
 /** Brackets keep the commas of a list inside its value. */
 function readPairs(text: string): Pair[] {
+  // Before any error can quote the password in it.
+  if (/SCRAM-SHA-/i.test(text)) pointToUsers();
   return text.split(/,(?![^[]*\])/).map((pair): Pair => {
     const [, name, listed, plain = ''] =
       /^\s*([^=\s]+)\s*=\s*(?:\[([^[\]]*)\]\s*|([^[\]]*))$/.exec(pair) ?? [];

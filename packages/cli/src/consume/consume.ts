@@ -1,10 +1,10 @@
 import { fstatSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { clientOptions } from '../client-options.ts';
+import { clientOptions, commandConfigOf } from '../client-options.ts';
 import { ignoreInterrupted, type Interrupts, unless } from '../interrupts.ts';
 import { tell } from '../output.ts';
 import { transferStatus, withProgress } from '../progress.ts';
-import { checkConsumeFlags, type ConsumeFlags, wantsJson } from './flags.ts';
+import { checkConsumeFlags, type ConsumeFlags, wantsJson, withConfig } from './flags.ts';
 import { findRange } from './range.ts';
 import { jsonFormat, textFormat } from './record-format.ts';
 import { RecordPrinter } from './record-printer.ts';
@@ -12,13 +12,16 @@ import { RecordPrinter } from './record-printer.ts';
 /** After a signal, how long a write under way has to finish. Its reader may never take it. */
 const LAST_WRITE_TIMEOUT_MS = 2000;
 
-export async function consume(flags: ConsumeFlags, interrupts: Interrupts): Promise<void> {
-  checkConsumeFlags(flags);
+export async function consume(given: ConsumeFlags, interrupts: Interrupts): Promise<void> {
+  checkConsumeFlags(given);
+  const config = await unless(interrupts.first, commandConfigOf(given));
+  const flags = withConfig(given, config);
+  const options = clientOptions(flags, config);
   const format = wantsJson(flags)
     ? jsonFormat
     : textFormat(flags['formatter-property'] ?? [], process.stdout.isTTY);
-  const searching = withProgress(() => 'Finding where to start', findRange(flags));
-  const printer = new RecordPrinter(clientOptions(flags), await unless(interrupts.first, searching), format, {
+  const searching = withProgress(() => 'Finding where to start', findRange(flags, options));
+  const printer = new RecordPrinter(options, await unless(interrupts.first, searching), format, {
     maxCount: flags['max-messages'] ?? Infinity,
     idleTimeoutMs: flags['timeout-ms'],
   });

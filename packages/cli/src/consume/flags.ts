@@ -1,6 +1,7 @@
 import { OperatorError } from '@lograft/host';
+import type { CommandConfig } from '../command-config/command-config.ts';
 import {
-  bootstrapServerFlag,
+  connectionFlags,
   choiceFlag,
   exclude,
   expected,
@@ -34,7 +35,8 @@ function readPattern(text: string): RegExp {
 }
 
 export const consumeFlags = {
-  ...bootstrapServerFlag,
+  ...connectionFlags,
+  'command-config': { ...connectionFlags['command-config'], alias: 'consumer.config' },
   topic: textFlag('topic', 'The topic to read. This or --include is required'),
   include: valueFlag(
     'include',
@@ -78,6 +80,7 @@ export const consumeFlags = {
 export type ConsumeFlags = Flags<typeof consumeFlags>;
 
 const STARTS = ['from-beginning', 'offset', 'from-time', 'last'] as const;
+const NOT_FOR_GROUPS = ['partition', 'offset', 'from-time', 'last', 'key'] as const;
 
 export function checkConsumeFlags(flags: ConsumeFlags): void {
   if (flags.topic === undefined && flags.include === undefined)
@@ -85,13 +88,25 @@ export function checkConsumeFlags(flags: ConsumeFlags): void {
   exclude(flags, 'include', ['topic', 'partition']);
   for (const start of STARTS) exclude(flags, start, STARTS);
   // A group starts at its own offsets, and must not commit past a record that was left out.
-  exclude(flags, 'group', ['partition', 'offset', 'from-time', 'last', 'key']);
+  exclude(flags, 'group', NOT_FOR_GROUPS);
   if (flags.offset !== undefined && flags.partition === undefined)
     throw new OperatorError('--offset needs --partition.');
   if (flags.json && flags.format === 'text')
     throw new OperatorError('--json cannot be used with --format text.');
   if (wantsJson(flags) && flags['formatter-property'] !== undefined)
     throw new OperatorError('--formatter-property cannot be used with --format jsonl.');
+}
+
+/** What the file says counts only where the flags neither say nor imply something else. */
+export function withConfig(flags: ConsumeFlags, config: CommandConfig): ConsumeFlags {
+  const hasAny = (names: readonly (keyof ConsumeFlags)[]): boolean =>
+    names.some((name) => flags[name] !== undefined);
+  return {
+    ...flags,
+    group: flags.group ?? (hasAny(NOT_FOR_GROUPS) ? undefined : config.groupId),
+    'from-beginning': hasAny(STARTS) ? flags['from-beginning'] : config.autoOffsetReset === 'earliest',
+    'isolation-level': flags['isolation-level'] ?? config.isolationLevel,
+  };
 }
 
 export function wantsJson(flags: ConsumeFlags): boolean {

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   Admin,
+  type ClientOptions,
   ClientError,
   type ConsumedRecord,
   Consumer,
@@ -11,7 +12,6 @@ import {
   type TopicPartition,
 } from '@lograft/client/node';
 import { OperatorError } from '@lograft/host';
-import { clientOptions } from '../client-options.ts';
 import type { ConsumeFlags } from './flags.ts';
 import { offsetOfLast } from './last-records.ts';
 
@@ -32,11 +32,11 @@ export interface Range {
 }
 
 /** It asks before any reading, or `--timeout-ms` would pass off a missing broker or topic as an empty one. */
-export async function findRange(flags: ConsumeFlags): Promise<Range> {
+export async function findRange(flags: ConsumeFlags, options: ClientOptions): Promise<Range> {
   const { key } = flags;
   const isWanted = (record: ConsumedRecord): boolean => key === undefined || record.key?.equals(key) === true;
   const level = { isolationLevel: flags['isolation-level'] };
-  const admin = new Admin(clientOptions(flags));
+  const admin = new Admin(options);
   try {
     const topics = await findTopics(admin, flags);
     const partitions = partitionsOf(topics, flags.partition);
@@ -46,7 +46,7 @@ export async function findRange(flags: ConsumeFlags): Promise<Range> {
     }
     const startOffsetOf = await listOffsets(admin, topics, 'earliest', level);
     const endOf = await listOffsets(admin, topics, 'latest', level);
-    const reader = new Consumer({ ...clientOptions(flags), ...level });
+    const reader = new Consumer({ ...options, ...level });
     const positions: PartitionPosition[] = [];
     for (const partition of partitions) {
       const log = {

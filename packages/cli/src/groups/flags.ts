@@ -1,7 +1,7 @@
 import { OperatorError } from '@lograft/host';
 import { chooseAction, exactlyOne } from '../actions.ts';
 import {
-  bootstrapServerFlag,
+  connectionFlags,
   exclude,
   expected,
   type Flags,
@@ -27,7 +27,7 @@ const STATES = [
 const MAX_OFFSET = Number.MAX_SAFE_INTEGER;
 
 export const groupsFlags = {
-  ...bootstrapServerFlag,
+  ...connectionFlags,
   list: switchFlag("Show consumer groups' ids"),
   describe: switchFlag("Show groups' offsets and lag, or with --members, --state or --history, those"),
   delete: switchFlag('Delete groups that have no members, with their offsets'),

@@ -1,13 +1,13 @@
-import { bootstrapServerFlag, type Flags, integerFlag, jsonFlag, switchFlag, textFlag } from '../flags.ts';
+import { connectionFlags, type Flags, integerFlag, jsonFlag, switchFlag, textFlag } from '../flags.ts';
 
 export const bookiesFlags = {
-  ...bootstrapServerFlag,
+  ...connectionFlags,
   cancel: switchFlag('With decommission, take the bookie back into service'),
   ...jsonFlag,
 };
 
 export const ledgersFlags = {
-  ...bootstrapServerFlag,
+  ...connectionFlags,
   topic: textFlag('topic', "List or seal this topic's ledgers"),
   bookie: integerFlag('bookie', 'List only the ledgers that name this bookie', 0),
   'under-replicated': switchFlag('List only the ledgers in which some entry has too few copies'),

@@ -1,5 +1,5 @@
 import {
-  bootstrapServerFlag,
+  connectionFlags,
   choiceFlag,
   expected,
   type Flags,
@@ -10,9 +10,9 @@ import {
   valueFlag,
 } from '../flags.ts';
 
-const CODECS = ['none', 'gzip', 'snappy', 'lz4', 'zstd'] as const;
+export const CODECS = ['none', 'gzip', 'snappy', 'lz4', 'zstd'] as const;
 
-function readAcks(text: string): 0 | 1 | 'all' {
+export function readAcks(text: string): 0 | 1 | 'all' {
   if (text === 'all' || text === '-1') return 'all';
   if (text === '1') return 1;
   return text === '0' ? 0 : expected('all, -1, 1 or 0');
@@ -35,12 +35,13 @@ export const deliveryFlags = {
       'Wait for all in-sync replicas (all), the leader (1) or nobody (0)',
       readAcks,
     ),
-    default: 'all',
+    defaultDescription: 'all',
   },
 };
 
 export const produceFlags = {
-  ...bootstrapServerFlag,
+  ...connectionFlags,
+  'command-config': { ...connectionFlags['command-config'], alias: 'producer.config' },
   topic: textFlag('topic', 'The topic to send to. Required, unless each line of JSON names one'),
   format: choiceFlag('format', 'text, the default, or jsonl for what `consume --format jsonl` prints', [
     'text',

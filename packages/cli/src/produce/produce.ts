@@ -2,7 +2,7 @@ import { createReadStream, fstatSync } from 'node:fs';
 import { addAbortSignal, type Readable } from 'node:stream';
 import { Producer, type ProducerRecord } from '@lograft/client/node';
 import { messageOf, OperatorError } from '@lograft/host';
-import { clientOptions } from '../client-options.ts';
+import { clientOptions, commandConfigOf, deliveryOf } from '../client-options.ts';
 import { exclude, required } from '../flags.ts';
 import { Interrupted, type Interrupts, unless } from '../interrupts.ts';
 import { readJsonLine } from '../json-lines/read.ts';
@@ -24,11 +24,11 @@ export async function produce(file: string, flags: ProduceFlags, interrupts: Int
   const readRecord = recordReader(flags);
   const isStdin = file === '' || file === '-';
   const isTyped = isStdin && process.stdin.isTTY;
+  const config = await unless(interrupts.first, commandConfigOf(flags));
   const deliveries = new Deliveries(
     new Producer({
-      ...clientOptions(flags),
-      acks: flags['request-required-acks'],
-      compression: flags['compression-codec'],
+      ...clientOptions(flags, config),
+      ...deliveryOf(flags, config),
       maxBufferedBytes: MAX_BUFFERED_BYTES,
       timeoutMs: TOPIC_TIMEOUT_MS,
     }),

@@ -1,6 +1,6 @@
 import { chooseAction } from '../actions.ts';
 import {
-  bootstrapServerFlag,
+  connectionFlags,
   exclude,
   expected,
   type Flags,
@@ -14,7 +14,7 @@ import {
 } from '../flags.ts';
 
 export const topicsFlags = {
-  ...bootstrapServerFlag,
+  ...connectionFlags,
   create: switchFlag('Create a topic'),
   alter: switchFlag('Add partitions to topics'),
   describe: switchFlag("Show topics' partitions and settings"),

@@ -1,7 +1,7 @@
 import { OperatorError } from '@lograft/host';
 import { chooseAction, exactlyOne } from '../actions.ts';
 import {
-  bootstrapServerFlag,
+  connectionFlags,
   exclude,
   type Flags,
   integerFlag,
@@ -11,7 +11,7 @@ import {
 } from '../flags.ts';
 
 export const transactionsFlags = {
-  ...bootstrapServerFlag,
+  ...connectionFlags,
   list: switchFlag('Show the transactional ids, each with the state of its latest transaction'),
   describe: switchFlag('Show the latest transaction of --transactional-id'),
   'describe-producers': switchFlag('Show the producers that the partitions of --topic remember'),

@@ -162,7 +162,7 @@ export class PartitionWriter implements BatchSource {
     if (!(error instanceof ClientError)) throw error;
     // Any topic that it may write to would have got it a producer id, so this one is not among them.
     if (error.code === 'CLUSTER_AUTHORIZATION_FAILED') {
-      const message = `Access to ${this.label} is denied: this client may write to no topic.`;
+      const message = `Access to ${this.label} is not authorized: this client may write to no topic.`;
       return this.abort(new ClientError('TOPIC_AUTHORIZATION_FAILED', message, { cause: error }));
     }
     if (!isRetriable(error)) this.abort(error);

@@ -66,7 +66,9 @@ function pitfallIn(written: string): string | undefined {
   if (/\\(?!u[\da-fA-F]{4})[\p{L}\d]/u.test(written.replaceAll('\\\\', ''))) {
     return 'has a backslash that would be dropped, so write / or \\\\ in its place';
   }
-  if (/\s#/.test(written)) return 'runs into a comment, which needs a line of its own';
+  // A password in `sasl.jaas.config` may have anything between its quotes.
+  if (/\s#/.test(written.replaceAll(/"[^"]*"/g, '""')))
+    return 'runs into a comment, which needs a line of its own';
   if (/^(["'“‘]).*["'”’]$/.test(written)) return 'is in quotes, which would become part of it';
   return undefined;
 }
