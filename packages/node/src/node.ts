@@ -7,7 +7,7 @@ import {
   Server,
 } from '@lograft/broker';
 import { Controller } from '@lograft/controller';
-import { Condition, type Endpoint, type Host, invariant } from '@lograft/host';
+import { Condition, type Endpoint, formatEndpoint, type Host, invariant } from '@lograft/host';
 import { Authorizer, DeclareDedicatedController, Image } from '@lograft/metadata';
 import { BufferPool } from '@lograft/protocol';
 import { RaftNode } from '@lograft/raft';
@@ -15,6 +15,7 @@ import { DamagedFileError } from '@lograft/storage';
 import { BookieRole } from './bookie-role.ts';
 import { BrokerRole, type NodeParts } from './broker-role.ts';
 import { DataDirectory } from './data-directory.ts';
+import { Transport } from './security/transport.ts';
 import type { NodeConfig } from './settings/index.ts';
 
 /** One node, on whatever ports it is given: Raft, and the controller, broker and bookie roles that its settings name. */
@@ -32,7 +33,11 @@ export class Node {
    * Resolves once the node is listening. If it rejects, the caller must drop the host, and with it the lock.
    * `wrap` replaces each handler of the broker and the bookie, once, so a node without it pays nothing.
    */
-  static async start(host: Host, config: NodeConfig, wrap?: (handler: Handler) => Handler): Promise<Node> {
+  static async start(ports: Host, config: NodeConfig, wrap?: (handler: Handler) => Handler): Promise<Node> {
+    const transport = await Transport.open(ports, config);
+    const host = transport.dialling((address) => isControllerAt(address, raft));
+    // Only a leader calls on observers, so an observer's Raft reaches none but controllers.
+    const raftHost = transport.dialling(() => !config.isController);
     // With fewer than three voters, the others could never admit this one again.
     const canRejoin = !config.isController || config.voters.length >= 3;
     const directory = await DataDirectory.open(host, config.directory, config.nodeId, canRejoin);
@@ -40,7 +45,7 @@ export class Node {
     const pool = new BufferPool();
     const peerEndpoint = advertised(config, ({ name }) => name === config.peerListenerName);
     const openRaft = (): Promise<RaftNode> =>
-      RaftNode.open(host, {
+      RaftNode.open(raftHost, {
         ...config,
         directory: directory.raftPath,
         directoryId: directory.id,
@@ -50,7 +55,7 @@ export class Node {
         pool,
         onChange: () => node.onChange(),
       });
-    const raft = await openRaft().catch(async (error: unknown) => {
+    const raft: RaftNode = await openRaft().catch(async (error: unknown) => {
       if (!(error instanceof DamagedFileError) || !canRejoin) throw error;
       host.logger.error({}, `${error.message} This node will fetch the cluster's metadata again.`);
       await directory.setRaftAside();
@@ -60,23 +65,25 @@ export class Node {
     const parts = { host, config, directory, cluster, pool, peerEndpoint };
     const bookie = config.isBookie ? await BookieRole.open(parts) : undefined;
     const broker = config.isBroker ? await BrokerRole.open(parts) : undefined;
-    const node: Node = new Node(parts, raft, broker, bookie);
+    const node: Node = new Node(parts, transport, raft, broker, bookie);
     await node.listen(wrap);
     return node;
   }
 
   private constructor(
     private readonly parts: NodeParts,
+    private readonly transport: Transport,
     private readonly raft: RaftNode,
     readonly broker: BrokerRole | undefined,
     private readonly bookie: BookieRole | undefined,
   ) {
     const { host, config, cluster, pool } = parts;
     this.ready = new Promise((resolve) => (this.announceReady = resolve));
-    this.server = new Server(host, config, pool);
+    this.server = new Server(host, config, pool, transport.securedListeners);
     const { image } = cluster;
     const authorizer = new Authorizer(image, config.authorization);
-    this.gate = new Gate(host, { authorizer, image, config, isOwnPrincipal: () => false });
+    const isOwnPrincipal = (principal: string): boolean => transport.isOwnPrincipal(principal);
+    this.gate = new Gate(host, { authorizer, image, config, isOwnPrincipal });
     this.controller = config.isController ? new Controller(host, raft, image, config, authorizer) : undefined;
   }
 
@@ -109,6 +116,7 @@ export class Node {
         `These settings are accepted but have no effect: ${config.withoutEffect.join(', ')}`,
       );
     }
+    this.transport.warnOfOpenDoors();
     this.raft.start();
     this.join().then((isReady) => isReady && this.announceReady(), host.fail);
   }
@@ -151,6 +159,7 @@ export class Node {
       await this.raft.handOver();
     }
     this.server.close();
+    this.transport.close();
     this.controller?.close();
     this.declaring?.close();
     const closing = Promise.all([this.broker?.close(), this.bookie?.close(), this.raft.close()]);
@@ -158,6 +167,10 @@ export class Node {
     await closing;
     await this.parts.directory.close();
   }
+}
+
+function isControllerAt(address: string, { leader, voters }: RaftNode): boolean {
+  return [leader ?? [], voters].flat().some(({ endpoint }) => formatEndpoint(endpoint) === address);
 }
 
 function advertised(

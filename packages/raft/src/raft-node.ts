@@ -91,6 +91,11 @@ export class RaftNode {
     return leader && { nodeId: leader.nodeId, endpoint: this.peers.locate(leader) };
   }
 
+  /** As the log has them, which a node with only bootstrap servers learns in no other way. */
+  get voters(): readonly NodeAddress[] {
+    return this.driver?.core.log.voters ?? [];
+  }
+
   /** It leads, has applied an entry of its own term, and is not handing over. */
   get isActiveLeader(): boolean {
     return this.isRunning && this.driver?.core.leadership?.isActive === true;

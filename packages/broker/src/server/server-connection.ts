@@ -1,4 +1,4 @@
-import { formatEndpoint, type Host, type Socket } from '@lograft/host';
+import { type Endpoint, formatEndpoint, type Host, type Logger, type Socket } from '@lograft/host';
 import {
   ApiVersions,
   type BufferPool,
@@ -8,6 +8,7 @@ import {
   ProtocolError,
   readRequestHeader,
 } from '@lograft/protocol';
+import type { Admission } from './admission.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import type { RequestBudget, Spender } from './request-budget.ts';
 import { type PipelineOwner, RequestPipeline } from './request-pipeline.ts';
@@ -32,13 +33,18 @@ export interface ListenerContext {
   /** For a connection that turns out to be another node's, so that clients cannot starve it. */
   readonly peerBudget: RequestBudget;
   readonly dispatcher: Dispatcher;
-  onPeer(connection: ServerConnection): void;
+  /** For what a stranger can cause at will. Its rate is bounded. */
+  readonly warn: Logger['warn'];
+}
+
+export function logClosing({ name, warn }: ListenerContext, endpoint: Endpoint, cause: string): void {
+  const peer = formatEndpoint(endpoint);
+  warn({ listener: name, peer }, `Closing the connection from ${peer}: ${cause}`);
 }
 
 /** One accepted socket: turns its bytes into requests, decides when to read, and closes it when it misbehaves. */
 export class ServerConnection implements PipelineOwner, Spender {
   readonly listenerName: string;
-  readonly principal = 'User:ANONYMOUS';
   readonly isPeerOnly = false;
   readonly address: string;
   private readonly frames: FrameReader;
@@ -50,15 +56,17 @@ export class ServerConnection implements PipelineOwner, Spender {
   private heldMs = 0;
   private partialFrameMs = 0;
   private idleMs = 0;
+  private isPeer = false;
   private isPaused = false;
   private isRejected = false;
   private isClosed = false;
 
-  /** With `clientRefusal`, the connection may stay only if it is another node's. */
+  /** `principal` is that of the client's certificate, or anonymous. */
   constructor(
     private readonly listener: ListenerContext,
     private readonly socket: Socket,
-    private readonly clientRefusal?: string,
+    private readonly admission: Admission,
+    readonly principal: string,
   ) {
     const { name, pool, limits, dispatcher } = listener;
     this.listenerName = name;
@@ -133,11 +141,7 @@ export class ServerConnection implements PipelineOwner, Spender {
 
   reject(cause: string): void {
     if (this.isRejected) return;
-    const peer = formatEndpoint(this.socket.peer);
-    this.listener.host.logger.warn(
-      { listener: this.listenerName, peer },
-      `Closing the connection from ${peer}: ${cause}`,
-    );
+    logClosing(this.listener, this.socket.peer, cause);
     this.close();
   }
 
@@ -164,8 +168,8 @@ export class ServerConnection implements PipelineOwner, Spender {
   private onFrame(frame: Lease): void {
     const header = readRequestHeader(frame.bytes);
     if (header.apiKey >= FIRST_PRIVATE_KEY) this.moveToPeerBudget();
-    else if (this.clientRefusal !== undefined && header.apiKey !== ApiVersions.key)
-      throw new ProtocolError(this.clientRefusal);
+    else if (this.admission.clientRefusal !== undefined && header.apiKey !== ApiVersions.key)
+      throw new ProtocolError(this.admission.clientRefusal);
     this.heldBytes += frame.bytes.length;
     this.partialFrameMs = 0;
     this.budget.spend(frame.bytes.length);
@@ -174,12 +178,14 @@ export class ServerConnection implements PipelineOwner, Spender {
   }
 
   private moveToPeerBudget(): void {
+    if (this.isPeer) return;
+    this.isPeer = true;
+    this.admission.release();
     const { budget, heldBytes } = this;
     if (budget === this.listener.peerBudget) return;
     this.budget = this.listener.peerBudget;
     this.budget.spend(heldBytes);
     budget.forget(this);
     budget.refund(heldBytes);
-    this.listener.onPeer(this);
   }
 }

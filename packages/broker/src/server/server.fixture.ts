@@ -55,11 +55,23 @@ export async function startServer(changes: Partial<ConstructorParameters<typeof 
   const clientHost = world.machine('client').start();
   const config = {
     listeners: [
-      { name: 'PLAINTEXT', bind: { host: '', port: PORTS.client }, isController: false },
-      { name: 'CONTROLLER', bind: { host: '', port: PORTS.controller }, isController: true },
+      {
+        name: 'PLAINTEXT',
+        protocol: 'PLAINTEXT',
+        bind: { host: '', port: PORTS.client },
+        isController: false,
+      },
+      {
+        name: 'CONTROLLER',
+        protocol: 'PLAINTEXT',
+        bind: { host: '', port: PORTS.controller },
+        isController: true,
+      },
     ],
     peerListenerName: 'CONTROLLER',
     maxConnections: 100,
+    maxConnectionsPerAddress: Infinity,
+    maxConnectionsOfAddress: new Map<string, number>(),
     maxRequestBytes: 10_000_000,
     maxQueuedRequestBytes: 100_000_000,
     maxQueuedResponseBytes: 100_000,

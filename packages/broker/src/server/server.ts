@@ -1,53 +1,88 @@
 import {
+  type Accept,
   type Endpoint,
   every,
   formatEndpoint,
+  guardAgainstFlood,
+  type Handshake,
   type Host,
+  invariant,
   type Listener,
+  type ListenTls,
   NetworkError,
   OperatorError,
   type Socket,
   type Timer,
 } from '@lograft/host';
+import { quote } from '@lograft/metadata/settings';
 import type { BufferPool } from '@lograft/protocol';
 import type { Gate } from '../access/gate.ts';
-import { type Audience, Dispatcher, type DispatcherOptions } from './dispatcher.ts';
+import { Admission, Entrance } from './admission.ts';
+import { ConnectionQuota } from './connection-quota.ts';
+import { Dispatcher, type DispatcherOptions } from './dispatcher.ts';
 import type { Handler } from './handler.ts';
 import { RequestBudget } from './request-budget.ts';
-import { type ConnectionLimits, type ListenerContext, ServerConnection } from './server-connection.ts';
+import {
+  type ConnectionLimits,
+  type ListenerContext,
+  logClosing,
+  ServerConnection,
+} from './server-connection.ts';
 
 const MAX_TICK_MS = 1000;
-/** Room past `max.connections` for other nodes, on a listener that they share with clients. */
-const PEER_CONNECTION_RESERVE = 256;
+const LOG_RATE = { burst: 20, windowMs: 10_000 };
+const ANONYMOUS = 'User:ANONYMOUS';
+
+export interface SecuredListener extends ListenTls {
+  /** Of a client's certificate. Undefined if no rule maps it. */
+  principalOf(subject: string): string | undefined;
+}
 
 interface ListenerConfig {
   readonly name: string;
   readonly bind: Endpoint;
+  readonly protocol: string;
   readonly isController: boolean;
   readonly authenticates?: boolean;
+  /** Its own limit, beside the node's. */
+  readonly maxConnections?: number | undefined;
 }
 
 interface ServerConfig extends ConnectionLimits {
   readonly listeners: readonly ListenerConfig[];
   readonly peerListenerName: string;
   readonly maxConnections: number;
+  readonly maxConnectionsPerAddress: number;
+  readonly maxConnectionsOfAddress: ReadonlyMap<string, number>;
   readonly maxQueuedRequestBytes: number;
   readonly maxRequestElements: number;
+}
+
+/** A listener as it runs. */
+interface Door {
+  readonly context: ListenerContext;
+  readonly entrance: Entrance;
+  readonly mustAuthenticate: boolean;
+  readonly tls: SecuredListener | undefined;
 }
 
 /** A node's listeners and their connections. */
 export class Server {
   private readonly listeners: Listener[] = [];
   private readonly connections = new Set<ServerConnection>();
-  /** Those that count towards `max.connections`. */
-  private readonly clientConnections = new Set<ServerConnection>();
+  private readonly handshaking = new Set<Socket>();
+  private readonly entrances: Entrance[] = [];
+  private readonly log: ReturnType<typeof guardAgainstFlood>;
   private ticker: Timer | undefined;
 
   constructor(
     private readonly host: Pick<Host, 'clock' | 'network' | 'logger' | 'fail'>,
     private readonly config: ServerConfig,
     private readonly pool: BufferPool,
-  ) {}
+    private readonly tlsByListener: ReadonlyMap<string, SecuredListener> = new Map(),
+  ) {
+    this.log = guardAgainstFlood(host, LOG_RATE);
+  }
 
   async listen(
     handlers: readonly Handler[],
@@ -58,6 +93,11 @@ export class Server {
     // Clients can use up neither the memory nor the connections that nodes need between them.
     const clientBudget = new RequestBudget(config.maxQueuedRequestBytes);
     const peerBudget = new RequestBudget(config.maxQueuedRequestBytes);
+    const inAll = ConnectionQuota.total(config.maxConnections, 'the node', 'max.connections');
+    const perAddress = ConnectionQuota.perAddress(
+      config.maxConnectionsPerAddress,
+      config.maxConnectionsOfAddress,
+    );
     for (const listener of config.listeners) {
       const { name, isController } = listener;
       const audience = {
@@ -78,13 +118,25 @@ export class Server {
         dispatcher,
         peerBudget,
         budget: isController ? peerBudget : clientBudget,
-        onPeer: (connection: ServerConnection) => void this.clientConnections.delete(connection),
+        warn: this.log.warn,
       };
-      await this.bind(listener, (socket) => this.accept(context, socket, audience));
+      const own = ConnectionQuota.total(
+        listener.maxConnections ?? Infinity,
+        `the listener ${name}`,
+        'its max.connections',
+      );
+      const entrance = isController
+        ? new Entrance([], [own], audience.servesPeers)
+        : new Entrance([perAddress], [inAll, own], audience.servesPeers);
+      this.entrances.push(entrance);
+      const mustAuthenticate = listener.protocol !== 'PLAINTEXT';
+      const door = { context, entrance, mustAuthenticate, tls: this.tlsByListener.get(name) };
+      await this.bind(listener, (socket, handshake) => this.accept(door, socket, handshake), door.tls);
     }
     const tickMs = Math.min(MAX_TICK_MS, config.partialFrameTimeoutMs / 2, config.connectionsMaxIdleMs / 2);
     this.ticker = every(host.clock, tickMs, () => {
       for (const connection of this.connections) connection.onTick(tickMs);
+      for (const entrance of this.entrances) entrance.onTick(tickMs);
     });
   }
 
@@ -92,11 +144,18 @@ export class Server {
     this.ticker?.cancel();
     for (const listener of this.listeners.splice(0)) listener.close();
     for (const connection of this.connections) connection.close();
+    for (const socket of this.handshaking) socket.close();
+    this.handshaking.clear();
+    this.log.close();
   }
 
-  private async bind({ name, bind }: ListenerConfig, accept: (socket: Socket) => void): Promise<void> {
+  private async bind(
+    { name, bind }: ListenerConfig,
+    accept: Accept,
+    tls: ListenTls | undefined,
+  ): Promise<void> {
     try {
-      this.listeners.push(await this.host.network.listen(bind, accept));
+      this.listeners.push(await this.host.network.listen(bind, accept, tls));
     } catch (error) {
       if (!(error instanceof NetworkError)) throw error;
       const cause = error.code === 'address-in-use' ? `port ${bind.port} is already in use` : error.message;
@@ -104,18 +163,47 @@ export class Server {
     }
   }
 
-  private accept(context: ListenerContext, socket: Socket, { servesClients, servesPeers }: Audience): void {
-    const { maxConnections } = this.config;
-    const excess = servesClients ? this.clientConnections.size + 1 - maxConnections : 0;
-    const refusal = excess > 0 ? `the node already has max.connections (${maxConnections})` : undefined;
-    const connection = new ServerConnection(context, socket, refusal);
-    if (refusal !== undefined && excess > (servesPeers ? PEER_CONNECTION_RESERVE : 0))
-      return connection.reject(refusal);
-    this.connections.add(connection);
-    if (servesClients) this.clientConnections.add(connection);
-    connection.onClose(() => {
-      this.connections.delete(connection);
-      this.clientConnections.delete(connection);
+  private accept(
+    { context, entrance, mustAuthenticate, tls }: Door,
+    socket: Socket,
+    handshake?: Handshake,
+  ): void {
+    let connection: ServerConnection | undefined;
+    const admission = new Admission(entrance, socket.peer.host, (cause) => {
+      if (connection !== undefined) return connection.reject(cause);
+      this.handshaking.delete(socket);
+      logClosing(context, socket.peer, cause);
+      socket.close();
     });
+    const serve = (principal: string): void => {
+      const served = (connection = new ServerConnection(context, socket, admission, principal));
+      this.connections.add(served);
+      served.onClose(() => {
+        this.connections.delete(served);
+        admission.release();
+      });
+      admission.onAuthenticated();
+    };
+    if (!admission.arrive({ mustAuthenticate })) return;
+    if (tls === undefined) return serve(ANONYMOUS);
+
+    invariant(handshake !== undefined, 'the network gives a handshake with each socket of a TLS listener');
+    this.handshaking.add(socket);
+    const onSecured = (subject: string | undefined): void => {
+      if (!this.handshaking.delete(socket)) return;
+      const principal = subject === undefined ? ANONYMOUS : tls.principalOf(subject);
+      if (principal !== undefined) serve(principal);
+      else
+        admission.turnAway(
+          `ssl.principal.mapping.rules gives no name to its certificate, ${quote(subject ?? '')}`,
+        );
+    };
+    const onFailed = ({ code, message }: NetworkError): void => {
+      if (!this.handshaking.delete(socket)) return;
+      // One that merely hangs up is most often a health check.
+      if (code === 'tls') admission.turnAway(`its TLS handshake failed: ${message}`);
+      else admission.release();
+    };
+    handshake.then(onSecured, onFailed).catch(this.host.fail);
   }
 }

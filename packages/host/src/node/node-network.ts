@@ -107,7 +107,11 @@ export class NodeNetwork implements Network {
 
   private async bind(host: string, port: number, onStream: OnStream): Promise<net.Server> {
     const server = net.createServer({ pauseOnConnect: true }, (stream) => {
-      const peer = { host: stream.remoteAddress ?? '', port: stream.remotePort ?? 0 };
+      // A listener on every interface sees IPv4 peers in IPv6's form, which limits and ACLs do not use.
+      const peer = {
+        host: (stream.remoteAddress ?? '').replace(/^::ffff:(?=\d+\.)/, ''),
+        port: stream.remotePort ?? 0,
+      };
       if (this.lifetime.hasEnded) stream.destroy();
       this.lifetime.enter(() => onStream(stream, peer));
     });

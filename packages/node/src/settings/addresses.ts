@@ -1,3 +1,4 @@
+import { isIP, SocketAddress } from 'node:net';
 import { type Endpoint, parseEndpoint } from '@lograft/host';
 import { listOf, shaped } from '@lograft/metadata/settings';
 
@@ -58,6 +59,17 @@ export const voterList = listOf(
 );
 
 export const endpointList = listOf(shaped('host:port', parseDialable));
+
+/** Each address is spelled as a socket would report it. */
+export const addressLimits = listOf(
+  shaped('address:count, with an IP address or localhost', (text): [string, number][] | undefined => {
+    const [, host = '', count] = /^\[?(.*?)\]?:\s*(\d{1,10})$/.exec(text) ?? [];
+    if (host === 'localhost') return ['127.0.0.1', '::1'].map((address) => [address, Number(count)]);
+    if (isIP(host) === 0) return undefined;
+    const { address } = new SocketAddress({ address: host, family: isIP(host) === 4 ? 'ipv4' : 'ipv6' });
+    return [[address.replace(/^::ffff:(?=\d+\.)/, ''), Number(count)]];
+  }),
+);
 
 export const protocolMap = listOf(
   shaped(

@@ -10,7 +10,16 @@ import {
   short,
   string,
 } from '@lograft/metadata/settings';
-import { endpointList, listenerList, listenerName, protocolMap, voterList } from './addresses.ts';
+import {
+  addressLimits,
+  endpointList,
+  listenerList,
+  listenerName,
+  protocolMap,
+  SECURITY_PROTOCOLS,
+  voterList,
+} from './addresses.ts';
+import { perListener } from './per-listener.ts';
 
 const MIB = 1024 * 1024;
 
@@ -63,7 +72,14 @@ export const network = {
     'inter.broker.listener.name',
     listenerName,
     null,
-    "The listener on which other nodes reach this broker or bookie. When unset: the node's controller listener, else its first.",
+    "The listener on which other nodes reach this broker or bookie. When unset: the node's controller listener, else its first. " +
+      'A controller dials brokers too, and by this it knows how.',
+  ),
+  peerProtocol: honoured(
+    'security.inter.broker.protocol',
+    oneOf(...SECURITY_PROTOCOLS),
+    null,
+    'In place of inter.broker.listener.name, for a listener that is named after its protocol.',
   ),
   protocolMap: honoured(
     'listener.security.protocol.map',
@@ -293,7 +309,26 @@ export const limits = {
     '600000',
     'A connection that is idle for this long is closed. With 0 or -1, none is.',
   ),
-  maxConnections: honoured('max.connections', int(0), MAX_INT, 'The most client connections at a time.'),
+  maxConnections: perListener(
+    honoured(
+      'max.connections',
+      int(0),
+      MAX_INT,
+      "The most client connections at a time. A listener's own limit holds beside the node's. Other nodes' connections count towards no limit.",
+    ),
+  ),
+  maxConnectionsPerAddress: honoured(
+    'max.connections.per.ip',
+    int(0),
+    MAX_INT,
+    'The most client connections from one address.',
+  ),
+  maxConnectionsOfAddress: honoured(
+    'max.connections.per.ip.overrides',
+    { ...addressLimits, name: 'string' },
+    '',
+    'Addresses with another limit, as in 10.0.0.5:200. Unlike Kafka, Lograft looks up no host names for this.',
+  ),
   fetchMaxBytes: honoured(
     'fetch.max.bytes',
     int(1024),

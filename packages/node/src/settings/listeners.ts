@@ -2,9 +2,17 @@ import { isIP } from 'node:net';
 import { hostname } from 'node:os';
 import type { Endpoint } from '@lograft/host';
 import { type Setting, suggest } from '@lograft/metadata/settings';
-import { isSecurityProtocol, isWildcard, type NamedEndpoint, type SecurityProtocol } from './addresses.ts';
+import {
+  isSecurityProtocol,
+  isWildcard,
+  type NamedEndpoint,
+  type SecurityProtocol,
+  usesSasl,
+  usesTls,
+} from './addresses.ts';
 import type { GivenSettings } from './given-settings.ts';
-import { identity, network } from './honoured.ts';
+import { identity, limits, network } from './honoured.ts';
+import { resolveListenerTls, type TlsConfig } from './tls-config.ts';
 
 export interface Roles {
   readonly isBroker: boolean;
@@ -18,6 +26,11 @@ export interface ListenerConfig {
   readonly bind: Endpoint;
   readonly advertised: Endpoint;
   readonly isController: boolean;
+  readonly tls: TlsConfig | undefined;
+  /** Whether a caller can prove who it is, and so whether a node must. With `requested`, clients need not. */
+  readonly authenticates: boolean;
+  /** Its own limit, beside the node's. */
+  readonly maxConnections: number | undefined;
 }
 
 export function resolveListeners(given: GivenSettings, roles: Roles): ListenerConfig[] {
@@ -58,12 +71,19 @@ export function resolveListeners(given: GivenSettings, roles: Roles): ListenerCo
         `nobody can dial ${host}, so give ${name} a host that they can in advertised.listeners.`,
       );
     }
+    const protocol = protocolOf(given, name);
+    const tls = usesTls(protocol) ? resolveListenerTls(given, name, protocol) : undefined;
+    const own = given.forListener(name);
+    const hasOwnLimit = own.keyOf(limits.maxConnections) !== limits.maxConnections.name;
     return {
       name,
-      protocol: protocolOf(given, name),
+      protocol,
       bind,
       advertised: { host: isWildcard(host) ? hostname() : host, port },
       isController,
+      tls,
+      authenticates: usesSasl(protocol) || (tls !== undefined && tls.clientAuth !== 'none'),
+      maxConnections: hasOwnLimit ? own.value(limits.maxConnections) : undefined,
     };
   });
 }
@@ -76,12 +96,22 @@ export function resolvePeerListener(
 ): string {
   const names = listeners.map(({ name }) => name);
   // A file shared with brokers may name a listener that a pure controller does not have.
-  const chosen = roles.isBroker || roles.isBookie ? given.optional(network.peerListenerName) : undefined;
+  const chosen = roles.isBroker || roles.isBookie ? interBrokerListenerName(given) : undefined;
   if (chosen !== undefined && !names.includes(chosen)) {
-    throw notAListener(given, network.peerListenerName, chosen, names);
+    const setting = given.optional(network.peerProtocol) ? network.peerProtocol : network.peerListenerName;
+    throw notAListener(given, setting, chosen, names);
   }
   const [fallback = ''] = roles.isController ? given.value(network.controllerListenerNames) : names;
   return chosen ?? fallback;
+}
+
+export function interBrokerListenerName(given: GivenSettings): string | undefined {
+  const [name, protocol] = [given.optional(network.peerListenerName), given.optional(network.peerProtocol)];
+  if (name === undefined || protocol === undefined) return name ?? protocol;
+  throw given.contradiction(
+    [network.peerProtocol],
+    `${network.peerProtocol.name} and ${network.peerListenerName.name} are both set; keep one.`,
+  );
 }
 
 function notAListener(given: GivenSettings, setting: Setting, name: string, names: readonly string[]): Error {

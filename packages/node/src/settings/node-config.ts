@@ -8,6 +8,7 @@ import { minInsyncReplicas, type Setting, type Settings } from '@lograft/metadat
 import type { Voter } from './addresses.ts';
 import { resolveAuthorization } from './authorization.ts';
 import { bookie, resolveBookieConfig } from './bookie.ts';
+import { type Dialling, resolveDialling } from './dialling.ts';
 import { GivenSettings, nodeSettings, type SettingEntry } from './given-settings.ts';
 import { groups, resolveGroupSettings } from './groups.ts';
 import { resolveTransactionSettings } from './transactions.ts';
@@ -27,6 +28,7 @@ export interface NodeConfig extends Roles {
 
   readonly listeners: ListenerConfig[];
   readonly peerListenerName: string;
+  readonly dialling: Dialling;
   /** Empty only on a node that finds the controllers through `bootstrapServers`. */
   readonly voters: Voter[];
   readonly bootstrapServers: Endpoint[];
@@ -69,6 +71,8 @@ export interface NodeConfig extends Roles {
   readonly partialFrameTimeoutMs: number;
   readonly connectionsMaxIdleMs: number;
   readonly maxConnections: number;
+  readonly maxConnectionsPerAddress: number;
+  readonly maxConnectionsOfAddress: ReadonlyMap<string, number>;
   readonly fetchMaxBytes: number;
   readonly maxOpenFiles: number;
   readonly tailCacheBytes: number;
@@ -152,6 +156,7 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
     partialFrameTimeoutMs: given.value(limits.partialFrameTimeoutMs),
     connectionsMaxIdleMs: positiveOrUnlimited(given.value(limits.connectionsMaxIdleMs)),
     maxConnections: given.value(limits.maxConnections),
+    ...resolveAddressLimits(given),
     fetchMaxBytes: given.value(limits.fetchMaxBytes),
     maxOpenFiles: given.value(limits.maxOpenFiles),
     tailCacheBytes: given.value(limits.tailCacheBytes),
@@ -177,7 +182,7 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
 
 type Place = Pick<
   NodeConfig,
-  'nodeId' | keyof Roles | 'listeners' | 'peerListenerName' | 'voters' | 'bootstrapServers'
+  'nodeId' | keyof Roles | 'listeners' | 'peerListenerName' | 'dialling' | 'voters' | 'bootstrapServers'
 >;
 
 function placeInCluster(given: GivenSettings): Place {
@@ -205,6 +210,7 @@ function placeInCluster(given: GivenSettings): Place {
       each === own && self ? { ...each, advertised: self.endpoint } : each,
     ),
     peerListenerName: resolvePeerListener(given, roles, listeners),
+    dialling: resolveDialling(given, listeners),
     voters,
     bootstrapServers: given.value(quorum.bootstrapServers),
   };
@@ -227,6 +233,19 @@ function resolveDirectory(given: GivenSettings): string {
   if (directory === undefined || others.length > 0)
     throw given.contradiction(from, 'log.dirs takes exactly one directory.');
   return given.path(from, directory);
+}
+
+function resolveAddressLimits(
+  given: GivenSettings,
+): Pick<NodeConfig, 'maxConnectionsPerAddress' | 'maxConnectionsOfAddress'> {
+  const maxConnectionsPerAddress = given.value(limits.maxConnectionsPerAddress);
+  const maxConnectionsOfAddress = new Map(given.value(limits.maxConnectionsOfAddress).flat());
+  if (maxConnectionsPerAddress > 0 || maxConnectionsOfAddress.size > 0)
+    return { maxConnectionsPerAddress, maxConnectionsOfAddress };
+  throw given.contradiction(
+    [limits.maxConnectionsPerAddress],
+    'max.connections.per.ip is 0, so max.connections.per.ip.overrides must let some address in.',
+  );
 }
 
 function checkBelow(

@@ -6,7 +6,6 @@ import {
   long,
   MAX_INT,
   MISSING,
-  oneOf,
   refused,
   type Setting,
   string,
@@ -14,17 +13,10 @@ import {
 
 const NO_TLS_OR_SASL = 'Lograft has no TLS or SASL yet.';
 const NO_PLUGINS = 'Lograft cannot load Java classes.';
-const NO_ADDRESS_LIMITS = 'Lograft limits connections only for the whole node, by max.connections.';
 const ONE_DIRECTORY = 'Lograft keeps everything in the one directory of log.dirs.';
 
 /** Kafka's settings that bear on safety or access, so that ignoring one would betray whoever set it. */
 export const refusedSettings: readonly Setting[] = [
-  refused(
-    'security.inter.broker.protocol',
-    oneOf('PLAINTEXT', 'SSL', 'SASL_PLAINTEXT', 'SASL_SSL'),
-    'PLAINTEXT',
-    NO_TLS_OR_SASL,
-  ),
   refused('connections.max.reauth.ms', long(), '0', NO_TLS_OR_SASL),
   refused(
     'principal.builder.class',
@@ -32,14 +24,19 @@ export const refusedSettings: readonly Setting[] = [
     'org.apache.kafka.common.security.authenticator.DefaultKafkaPrincipalBuilder',
     NO_PLUGINS,
   ),
+  refused('ssl.engine.factory.class', className, null, NO_PLUGINS),
+  refused('ssl.provider', string, null, NO_PLUGINS),
   refused('security.providers', string, null, NO_PLUGINS),
   refused('create.topic.policy.class.name', className, null, NO_PLUGINS),
   refused('alter.config.policy.class.name', className, null, NO_PLUGINS),
   refused('client.quota.callback.class', className, null, NO_PLUGINS),
   refused('config.providers', listOf(string), '', NO_PLUGINS),
-  refused('max.connections.per.ip', int(0), MAX_INT, NO_ADDRESS_LIMITS),
-  refused('max.connections.per.ip.overrides', string, '', NO_ADDRESS_LIMITS),
-  refused('max.connection.creation.rate', int(0), MAX_INT, NO_ADDRESS_LIMITS),
+  refused(
+    'max.connection.creation.rate',
+    int(0),
+    MAX_INT,
+    'Lograft limits how many connections there are, and not their rate.',
+  ),
   refused('metadata.log.dir', string, null, ONE_DIRECTORY),
   refused('cordoned.log.dirs', listOf(string), '', ONE_DIRECTORY),
   refused('log.cleaner.enable', boolean, 'true', 'Every replica must compact before a tombstone can go.'),

@@ -1,5 +1,6 @@
 import { honoured, listOf, oneOf, secret, shaped, string } from '@lograft/metadata/settings';
 import { perListener } from './per-listener.ts';
+import { parsePrincipalRules } from './principal-rules.ts';
 
 const storeType = shaped('PEM', (text) => (/^\w+$/.test(text) ? text.toUpperCase() : undefined));
 
@@ -38,7 +39,7 @@ export const tls = {
       string,
       null,
       'A file with the certificates that clients and other nodes must be signed by. It is read again when it changes. ' +
-        "When unset: Node's public authorities for dialling, and none for clients' certificates.",
+        "When unset, a node dials with Node's public authorities, and cannot ask for clients' certificates.",
     ),
   ),
   trustedCertificates: perListener(
@@ -55,6 +56,17 @@ export const tls = {
       oneOf('none', 'requested', 'required'),
       'none',
       'Whether clients show a certificate. As in Kafka, a SASL_SSL listener heeds this only under its own prefix.',
+    ),
+  ),
+  principalRules: perListener(
+    honoured(
+      'ssl.principal.mapping.rules',
+      shaped(
+        "a list of DEFAULT and RULE:pattern/replacement/, which may end in L or U, with patterns in RE2's syntax",
+        parsePrincipalRules,
+      ),
+      'DEFAULT',
+      "The first rule that matches a certificate's whole subject gives the user's name. DEFAULT is the subject itself, as in CN=alice,O=Example.",
     ),
   ),
   endpointIdentification: perListener(

@@ -9,11 +9,13 @@ import {
   MAX_LONG,
   MISSING,
   oneOf,
+  secret,
   type Setting,
   short,
   string,
   withoutEffect,
 } from '@lograft/metadata/settings';
+import { perListener } from './per-listener.ts';
 
 function family(
   reason: string,
@@ -184,6 +186,22 @@ export const settingsWithoutEffect: readonly Setting[] = [
     'metrics.sample.window.ms': [long(1), '30000'],
     'telemetry.max.bytes': [int(1), '1048576'],
   }),
+  ...[
+    ...family('A PEM file has no password of its own. That of an encrypted key is ssl.key.password.', {
+      'ssl.keystore.password': [secret(string), null],
+      'ssl.truststore.password': [secret(string), null],
+    }),
+    ...family("It tunes Java's TLS, and Lograft uses Node's.", {
+      'ssl.keymanager.algorithm': [string, 'SunX509'],
+      'ssl.protocol': [string, 'TLSv1.3'],
+      'ssl.secure.random.implementation': [string, null],
+      'ssl.trustmanager.algorithm': [string, 'PKIX'],
+    }),
+    ...family('A certificate that is reloaded may always have other names.', {
+      'ssl.allow.dn.changes': [boolean, 'false'],
+      'ssl.allow.san.changes': [boolean, 'false'],
+    }),
+  ].map((setting) => perListener(setting)),
   ...family('Consumers fetch from the leader.', {
     'replica.selector.class': [string, null],
   }),

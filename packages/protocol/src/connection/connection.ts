@@ -57,10 +57,10 @@ export class Connection {
     return new Connection(host, socket, options);
   }
 
-  private constructor(
+  constructor(
     private readonly host: Pick<Host, 'clock'>,
     private readonly socket: Socket,
-    private readonly options: ConnectionOptions,
+    private readonly options: Omit<ConnectionOptions, 'connectTimeoutMs'>,
   ) {
     this.closed = new Promise((resolve) => (this.announceClose = resolve));
     const { pool = new BufferPool(0), maxResponseBytes = DEFAULT_MAX_RESPONSE_BYTES } = options;

@@ -2,7 +2,7 @@
 import { createPrivateKey, type KeyObject, X509Certificate } from 'node:crypto';
 import { constants, open } from 'node:fs/promises';
 import { messageOf } from '../../errors.ts';
-import type { TlsIdentity } from '../../tls/options.ts';
+import type { TlsIdentity, TlsOptions } from '../../tls/options.ts';
 import { PemError, readPem } from '../../tls/pem.ts';
 
 const MAX_FILE_BYTES = 4 * 1024 * 1024;
@@ -78,6 +78,11 @@ export function parseTrusted(pem: string): string {
       'has no certificate: it needs those of the authorities to trust, each from a BEGIN CERTIFICATE line',
     );
   return certificates.join('');
+}
+
+/** Rejects with a `NetworkError` if no connection could be made with these, so that a start or a reload can fail early. */
+export async function checkTlsOptions(options: TlsOptions): Promise<void> {
+  (await import('./tls-streams.ts')).contextOf(options);
 }
 
 function parseCertificates(pem: string): X509Certificate[] {
