@@ -53,6 +53,8 @@ async function workplace() {
   };
 }
 
+const EPHEMERAL = lograft('dev', '--ephemeral', '--port', '0', '--json');
+
 async function interrupt(dev) {
   dev.signal('SIGINT');
   const { exitCode, stdout, stderr } = await dev.end();
@@ -157,4 +159,43 @@ test('--topic creates topics once, even when nothing listens at the advertised h
     exitCode: 0,
     stderr: 'The topic logs exists, and keeps its 1 partition.\n',
   });
+});
+
+test('--ephemeral clusters run side by side, print one line each, and write no file', async () => {
+  const cwd = temporaryDirectory();
+  const flags = [
+    ['--topic', 'orders:2'],
+    ['--brokers', '1'],
+  ];
+  const both = flags.map((each) => new Subprocess([...EPHEMERAL, ...each], { cwd, env: { TMPDIR: cwd } }));
+  onTestFinished(() => both.forEach((dev) => dev.signal('SIGKILL')));
+  const lines = await Promise.all(both.map((dev) => dev.line(() => true)));
+  const [three, one] = lines.map((line) => JSON.parse(line).bootstrapServers);
+  expect(three).toMatch(/^127\.0\.0\.1:\d+(,127\.0\.0\.1:\d+){2}$/);
+
+  const topicsAt = async (servers) => {
+    const { topics } = await ask({ port: Number(servers.split(':').at(-1)) }, Metadata, 12, { topics: null });
+    return topics.map(({ name, partitions }) => `${name}:${partitions.length}`);
+  };
+  expect([await topicsAt(three), await topicsAt(one)]).toEqual([['orders:2'], []]);
+  expect(await Promise.all(both.map(interrupt))).toEqual(lines.map((line) => `${line}\n`));
+  expect((await readdir(cwd)).filter((name) => name !== 'node-compile-cache')).toEqual([]);
+});
+
+// The child inherits the pipes, so the parent's output ends only once both are gone.
+const PARENT = `
+  const [program, ...args] = process.argv.slice(1);
+  require('node:child_process').spawn(program, args, { stdio: 'inherit' });`;
+
+test('--ephemeral exits after kill -9 of its parent', async () => {
+  const parent = new Subprocess([process.execPath, '-e', PARENT, '--', ...EPHEMERAL, '--brokers', '1']);
+  const line = await parent.line(() => true);
+  parent.signal('SIGKILL');
+  expect(await parent.end()).toEqual({ exitCode: null, stdout: `${line}\n`, stderr: '' });
+});
+
+test('--ephemeral is refused with the flags that are about files', async () => {
+  const { expectRefusal } = await workplace();
+  await expectRefusal(['--ephemeral', '--reset'], '--reset cannot be used with --ephemeral');
+  await expectRefusal(['--ephemeral', '--data-dir', 'd'], '--data-dir cannot be used with --ephemeral');
 });

@@ -24,6 +24,7 @@ export const COMMANDS: readonly Command[] = [
     examples: [
       '--topic orders:3 --topic payments:1',
       '--brokers 1 --port 19092 --reset',
+      '--ephemeral --port 0 --json',
       '--host 0.0.0.0 --advertised-host host.docker.internal',
     ],
     run: async (flags, interrupts) => (await import('./dev/dev.ts')).dev(flags, interrupts),

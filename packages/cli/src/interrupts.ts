@@ -1,3 +1,5 @@
+import { watchParent } from './parent.ts';
+
 /** npm forwards the Ctrl-C that the terminal has also sent to us, so one keypress can arrive twice. */
 const ECHO_WINDOW_MS = 200;
 
@@ -10,6 +12,8 @@ export class Interrupted extends Error {
 export class Interrupts {
   readonly #first = new AbortController();
   readonly #second = new AbortController();
+  /** Read early, since an orphan cannot tell who started it. */
+  readonly #parentId = process.ppid;
   #firstAtMs: number | undefined;
 
   constructor() {
@@ -20,6 +24,11 @@ export class Interrupts {
         if (performance.now() - this.#firstAtMs > ECHO_WINDOW_MS) this.#second.abort(new Interrupted());
       });
     }
+  }
+
+  /** From now on, the end of the process that started this one counts as a first signal. */
+  followParent(): void {
+    watchParent(this.#parentId, () => this.#first.abort(new Interrupted()));
   }
 
   get first(): AbortSignal {

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import type { Logger } from '@lograft/host';
+import type { Disk, Host, Logger } from '@lograft/host';
 import { createNodeHost } from '@lograft/host/node';
 import type { Image } from '@lograft/metadata';
 import { Node } from './node.ts';
@@ -15,8 +15,17 @@ export interface RunningNode {
   readonly image: Image;
 }
 
+interface LaunchOptions {
+  readonly logger: Logger;
+  /** Makes a disk to use in place of the machine's. */
+  readonly diskOf?: ((host: Host) => Disk) | undefined;
+}
+
 /** Runs a node on this machine's clock, disk and network. Resolves once it is listening. */
-export async function launchNode(config: NodeConfig, { logger }: { logger: Logger }): Promise<RunningNode> {
+export async function launchNode(
+  config: NodeConfig,
+  { logger, diskOf }: LaunchOptions,
+): Promise<RunningNode> {
   let onStopped: () => void = () => {};
   let onFailure: (error: unknown) => void = () => {};
   const stopped = new Promise<void>((resolve, reject) => ([onStopped, onFailure] = [resolve, reject]));
@@ -25,7 +34,7 @@ export async function launchNode(config: NodeConfig, { logger }: { logger: Logge
   failed.catch(() => {});
 
   const host = createNodeHost({ logger, onFailure, workerScript: findWorkerScript() });
-  const starting = Node.start(host, config);
+  const starting = Node.start({ ...host, disk: diskOf?.(host) ?? host.disk }, config);
   starting.catch(host.fail);
   const node = await Promise.race([starting, failed]);
   const ready = Promise.race([node.ready, failed]);

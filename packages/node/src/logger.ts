@@ -5,18 +5,20 @@ export interface NodeLogger extends Logger {
   child(fields: Record<string, unknown>): NodeLogger;
 }
 
-/** Logs to standard output: readable lines on a terminal, and JSON anywhere else. */
-export function createLogger(level: 'debug' | 'info' | 'warn'): NodeLogger {
+/** Writes readable lines on a terminal, and JSON anywhere else. */
+export function createLogger(
+  level: 'debug' | 'info' | 'warn',
+  stream: NodeJS.WriteStream = process.stdout,
+): NodeLogger {
   const options = {
     level,
     base: undefined,
     timestamp: pino.stdTimeFunctions.isoTime,
     formatters: { level: (label: string) => ({ level: label }) },
   };
-  const { stdout } = process;
   // A reader that has gone away is no reason to stop serving.
-  stdout.on('error', () => {});
-  return pino(options, { write: (line) => stdout.write(stdout.isTTY ? readable(line) : line) });
+  stream.on('error', () => {});
+  return pino(options, { write: (line) => stream.write(stream.isTTY ? readable(line) : line) });
 }
 
 function readable(line: string): string {

@@ -1,6 +1,7 @@
 import { networkInterfaces } from 'node:os';
 import { sep } from 'node:path';
-import { type Clock, type Listener, type Network, OperatorError, sleep } from '@lograft/host';
+import { MemoryDrive } from '@lograft/faults/live';
+import { type Clock, type Disk, type Host, OperatorError, sleep } from '@lograft/host';
 import { createNodeHost } from '@lograft/host/node';
 import {
   createLogger,
@@ -10,18 +11,22 @@ import {
   type NodeConfig,
   type RunningNode,
 } from '@lograft/node';
-import { ignoreInterrupted, type Interrupts, unless } from '../interrupts.ts';
+import { exclude } from '../flags.ts';
+import { ignoreInterrupted, Interrupted, type Interrupts, unless } from '../interrupts.ts';
 import { OutputClosed, print } from '../output.ts';
 import { claimDataDirectory, nodeDirectory } from './data-directory.ts';
-import { DEFAULT_BROKERS, type DevFlags, MAX_PORT } from './flags.ts';
-import { greeting } from './greeting.ts';
-import { advertisedHostOf, configure, MAX_VOTERS } from './layout.ts';
+import { DEFAULT_BROKERS, DEFAULT_DATA_DIR, type DevFlags } from './flags.ts';
+import { addressLine, greeting } from './greeting.ts';
+import { advertisedHostOf, configure } from './layout.ts';
+import { checkPortsFit, choosePorts } from './ports.ts';
 
 const POLL_INTERVAL_MS = 5;
 
 /** Runs until a signal, which is its ordinary end at any stage. */
 export async function dev(flags: DevFlags, interrupts: Interrupts): Promise<void> {
-  const root = flags['data-dir'].replaceAll(sep, '/');
+  exclude(flags, 'ephemeral', ['data-dir', 'reset']);
+  if (flags.ephemeral) interrupts.followParent();
+  const root = (flags['data-dir'] ?? DEFAULT_DATA_DIR).replaceAll(sep, '/');
   // It would split `log.dirs` in two.
   if (root.includes(',')) throw new OperatorError('--data-dir cannot have a comma in it.');
   checkPortsFit(flags.port, flags.brokers ?? 1);
@@ -34,16 +39,14 @@ export async function dev(flags: DevFlags, interrupts: Interrupts): Promise<void
       defaultBrokerCount: DEFAULT_BROKERS,
       reset: flags.reset ?? false,
     };
-    const brokerCount = await claimDataDirectory(host.disk, root, wish);
+    const brokerCount = flags.ephemeral
+      ? (flags.brokers ?? DEFAULT_BROKERS)
+      : await claimDataDirectory(host.disk, root, wish);
     checkPortsFit(flags.port, brokerCount);
-    const ports = Array.from({ length: brokerCount }, (_, nodeId) => flags.port + nodeId);
-    const free = await findFreePorts(host.network, brokerCount + Math.min(brokerCount, MAX_VOTERS), ports);
     const layout: Layout = {
       host: flags.host,
       advertisedHost,
-      ports,
-      internalPorts: free.slice(0, brokerCount),
-      voterPorts: free.slice(brokerCount),
+      ...(await choosePorts(host.network, flags.port, brokerCount)),
     };
     const topics = flags.topic ?? [];
     const announce = async (nodes: readonly RunningNode[]): Promise<void> => {
@@ -58,14 +61,17 @@ export async function dev(flags: DevFlags, interrupts: Interrupts): Promise<void
         );
       }
       if (interrupts.first.aborted) return;
-      await print(greeting(layout, root)).catch((error: unknown) => {
+      const text = flags.json ? addressLine(layout) : greeting(layout, flags.ephemeral ? 'In memory' : root);
+      await print(text).catch((error: unknown) => {
         if (!(error instanceof OutputClosed)) throw error;
+        // A parent that died before this process could learn its id leaves no other sign.
+        if (flags.ephemeral) throw new Interrupted();
       });
     };
-    const configs = ports.map((_, nodeId) =>
+    const configs = layout.ports.map((_, nodeId) =>
       configure(layout, nodeId, nodeDirectory(root, nodeId), flags.storage),
     );
-    const running = runNodes(configs, async (nodes) => {
+    const running = runNodes(configs, flags, async (nodes) => {
       await unless(interrupts.first, Promise.all([announce(nodes), ...nodes.map(({ stopped }) => stopped)]));
     });
     await unless(interrupts.second, running).catch(ignoreInterrupted);
@@ -74,36 +80,19 @@ export async function dev(flags: DevFlags, interrupts: Interrupts): Promise<void
   }
 }
 
-function checkPortsFit(firstPort: number, brokerCount: number): void {
-  if (firstPort + brokerCount - 1 <= MAX_PORT) return;
-  throw new OperatorError(
-    `--port ${firstPort} leaves no room for ${brokerCount} brokers, as ports end at ${MAX_PORT}.`,
-  );
-}
-
-async function findFreePorts(
-  network: Network,
-  count: number,
-  reserved: readonly number[],
-): Promise<number[]> {
-  // Each is held until all are found, so that none is offered twice.
-  const held: Listener[] = [];
-  const found = (): number[] => held.map(({ port }) => port).filter((port) => !reserved.includes(port));
-  while (found().length < count)
-    held.push(await network.listen({ host: LOOPBACK, port: 0 }, (socket) => socket.close()));
-  for (const listener of held) listener.close();
-  return found();
-}
-
 /** However `use` ends, and if any node fails to launch, every node that did launch is stopped. */
 async function runNodes(
   configs: readonly NodeConfig[],
+  flags: DevFlags,
   use: (nodes: RunningNode[]) => Promise<void>,
 ): Promise<void> {
-  const logger = createLogger('warn');
+  const logger = createLogger('warn', flags.json ? process.stderr : process.stdout);
   const launches = await Promise.allSettled(
     configs.map(async (config) => {
-      const node = await launchNode(config, { logger: logger.child({ node: config.nodeId }) });
+      const node = await launchNode(config, {
+        logger: logger.child({ node: config.nodeId }),
+        diskOf: flags.ephemeral ? newMemoryDisk : undefined,
+      });
       // A failure that comes before `use` looks is not lost, and must not count as unhandled.
       for (const outcome of [node.ready, node.stopped]) outcome.catch(() => {});
       return node;
@@ -117,6 +106,10 @@ async function runNodes(
     // With all of them going, there is nobody to hand over to.
     await Promise.allSettled(nodes.map((node) => node.stop({ handOver: false })));
   }
+}
+
+function newMemoryDisk({ clock, fail }: Host): Disk {
+  return new MemoryDrive('dev').mount(clock, fail).disk;
 }
 
 async function untilAll(

@@ -10,6 +10,7 @@ import {
 } from '../flags.ts';
 
 export const DEFAULT_BROKERS = 3;
+export const DEFAULT_DATA_DIR = '.lograft';
 export const MAX_PORT = 65_535;
 
 export interface WantedTopic {
@@ -40,7 +41,12 @@ export const devFlags = {
     defaultDescription: `as many as last time, or ${DEFAULT_BROKERS}`,
   },
   port: {
-    ...integerFlag('port', "The first broker's port; the others count up from it", 1, MAX_PORT),
+    ...integerFlag(
+      'port',
+      "The first broker's port; the others count up from it. 0 takes free ones",
+      0,
+      MAX_PORT,
+    ),
     default: '9092',
   },
   host: {
@@ -64,8 +70,10 @@ export const devFlags = {
     ),
     defaultDescription: 'isr',
   },
-  'data-dir': { ...textFlag('data-dir', 'Where to keep the data'), default: '.lograft' },
+  'data-dir': { ...textFlag('data-dir', 'Where to keep the data'), defaultDescription: DEFAULT_DATA_DIR },
   reset: switchFlag('Delete the data first'),
+  ephemeral: switchFlag('Keep the data in memory, and exit when the process that started this one does'),
+  json: switchFlag('Once ready, print the addresses as one line of JSON; log to standard error'),
 };
 
 export type DevFlags = Flags<typeof devFlags>;

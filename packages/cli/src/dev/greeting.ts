@@ -2,7 +2,13 @@ import { relative, sep } from 'node:path';
 import { formatEndpoint } from '@lograft/host';
 import { type Layout, LOOPBACK } from '@lograft/node';
 
-export function greeting(layout: Layout, root: string): string {
+/** For programs. It gives the advertised host as it is, since `localhost` may lead a client to the wrong family. */
+export function addressLine({ advertisedHost: host, ports }: Layout): string {
+  const bootstrapServers = ports.map((port) => formatEndpoint({ host, port })).join(',');
+  return `${JSON.stringify({ bootstrapServers })}\n`;
+}
+
+export function greeting(layout: Layout, whereDataIs: string): string {
   const { ports } = layout;
   const isDefault = layout.host === 'localhost' && layout.advertisedHost === LOOPBACK;
   const addresses = ports.map((port) =>
@@ -18,7 +24,7 @@ export function greeting(layout: Layout, root: string): string {
   return `Lograft is ready, with ${ports.length === 1 ? 'one broker' : `${ports.length} brokers`}.
 
   Bootstrap servers  ${addresses.join(',')}
-  Data               ${root}
+  Data               ${whereDataIs}
 ${warning}
 Point any Kafka client at it, or try this in another terminal:
 

@@ -4,8 +4,6 @@ import { OperatorError } from '@lograft/host';
 import { configureLocalNode, type Layout, LOOPBACK, type NodeConfig } from '@lograft/node';
 import type { DevFlags } from './flags.ts';
 
-export const MAX_VOTERS = 3;
-
 function isWildcard(host: string): boolean {
   return host === '0.0.0.0' || /^[0:]*:[0:]*$/.test(host);
 }
