@@ -1,4 +1,5 @@
 import {
+  addFirstUser,
   type ClusterView,
   ControllerChannel,
   Gate,
@@ -8,7 +9,7 @@ import {
 } from '@lograft/broker';
 import { Controller } from '@lograft/controller';
 import { Condition, type Endpoint, formatEndpoint, type Host, invariant } from '@lograft/host';
-import { Authorizer, DeclareDedicatedController, Image } from '@lograft/metadata';
+import { Authorizer, DeclareDedicatedController, Image, principalOf } from '@lograft/metadata';
 import { BufferPool } from '@lograft/protocol';
 import { RaftNode } from '@lograft/raft';
 import { DamagedFileError } from '@lograft/storage';
@@ -25,7 +26,8 @@ export class Node {
   private readonly server: Server;
   private readonly gate: Gate;
   private readonly controller: Controller | undefined;
-  private declaring: ControllerChannel | undefined;
+  /** For what the node itself tells the controller as it starts. */
+  private readonly joining: ControllerChannel;
   private announceReady: () => void = () => {};
   private stopping: Promise<void> | undefined;
 
@@ -80,9 +82,12 @@ export class Node {
     const { host, config, cluster, pool } = parts;
     this.ready = new Promise((resolve) => (this.announceReady = resolve));
     this.server = new Server(host, config, pool, transport.securedListeners);
+    this.joining = new ControllerChannel(host, cluster, config.brokerSessionTimeoutMs);
     const { image } = cluster;
     const authorizer = new Authorizer(image, config.authorization);
-    const isOwnPrincipal = (principal: string): boolean => transport.isOwnPrincipal(principal);
+    const isOwnPrincipal = (principal: string): boolean =>
+      transport.isOwnPrincipal(principal) ||
+      config.nodeLogins.some(({ username }) => principalOf(username) === principal);
     this.gate = new Gate(host, { authorizer, image, config, isOwnPrincipal });
     this.controller = config.isController ? new Controller(host, raft, image, config, authorizer) : undefined;
   }
@@ -118,32 +123,28 @@ export class Node {
     }
     this.transport.warnOfOpenDoors();
     this.raft.start();
-    this.join().then((isReady) => isReady && this.announceReady(), host.fail);
+    this.join()
+      .finally(() => this.joining.close())
+      .then((isReady) => isReady && this.announceReady(), host.fail);
   }
 
   /** The bookie goes first, so that a node that is known in another role and not as a bookie is not one. */
   private async join(): Promise<boolean> {
+    const { host, config, cluster } = this.parts;
+    const { bootstrapUser } = config;
+    if (bootstrapUser && !(await addFirstUser(host, this.joining, cluster.image.users, bootstrapUser)))
+      return false;
     if (this.bookie !== undefined && !(await this.bookie.join())) return false;
     if (this.broker !== undefined) return this.broker.join();
-    return this.controller === undefined || this.declareDedicated();
-  }
-
-  private async declareDedicated(): Promise<boolean> {
-    const { host, config, cluster } = this.parts;
-    this.declaring = new ControllerChannel(host, cluster, config.brokerSessionTimeoutMs);
-    const outcome = await this.declaring.call(
-      DeclareDedicatedController,
-      { nodeId: config.nodeId },
-      Infinity,
-    );
-    this.declaring.close();
-    return outcome.ok;
+    if (this.controller === undefined) return true;
+    return (await this.joining.call(DeclareDedicatedController, { nodeId: config.nodeId }, Infinity)).ok;
   }
 
   private onChange(): void {
     const { host, directory, cluster } = this.parts;
     const { image, changed } = cluster;
     if (this.raft.clusterId !== undefined) directory.joinCluster(this.raft.clusterId).catch(host.fail);
+    this.server.onMetadataChange();
     this.controller?.onChange();
     this.bookie?.onMetadataChange();
     const changedTopicIds = image.takeChangedTopicIds();
@@ -161,7 +162,7 @@ export class Node {
     this.server.close();
     this.transport.close();
     this.controller?.close();
-    this.declaring?.close();
+    this.joining.close();
     const closing = Promise.all([this.broker?.close(), this.bookie?.close(), this.raft.close()]);
     this.parts.cluster.changed.close();
     await closing;

@@ -108,7 +108,7 @@ export class Dispatcher {
     return handle(request, call, everyTopic);
   }
 
-  private answerApiVersions(frame: Buffer, header: RequestHeader): Buffer[] {
+  answerApiVersions(frame: Buffer, header: RequestHeader): Buffer[] {
     const answer = (version: number, body: ResponseInput<typeof ApiVersions>): Buffer[] =>
       encodeResponse(ApiVersions, { version, correlationId: header.correlationId }, body);
     const { version } = header;

@@ -65,7 +65,7 @@ export class RequestPipeline {
   constructor(
     private readonly owner: PipelineOwner,
     private readonly socket: Socket,
-    private readonly dispatcher: Dispatcher,
+    private readonly dispatcher: Pick<Dispatcher, 'dispatch'>,
     private readonly maxUnsentBytes: number,
   ) {}
 

@@ -1,4 +1,5 @@
 import { type Endpoint, formatEndpoint, type Host, type Logger, type Socket } from '@lograft/host';
+import { principalOf } from '@lograft/metadata';
 import {
   ApiVersions,
   type BufferPool,
@@ -12,6 +13,10 @@ import type { Admission } from './admission.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import type { RequestBudget, Spender } from './request-budget.ts';
 import { type PipelineOwner, RequestPipeline } from './request-pipeline.ts';
+import { Doorway } from './sasl/doorway.ts';
+import type { Realm } from './sasl/realm.ts';
+import { SaslSession } from './sasl/session.ts';
+import type { Identity } from './sasl/verdict.ts';
 
 /** A connection that holds less than this is not what keeps the budget spent. */
 const MIN_HOARDED_BYTES = 16 * 1024;
@@ -33,6 +38,8 @@ export interface ListenerContext {
   /** For a connection that turns out to be another node's, so that clients cannot starve it. */
   readonly peerBudget: RequestBudget;
   readonly dispatcher: Dispatcher;
+  /** Only a listener that needs SASL has one. */
+  readonly realm: Realm | undefined;
   /** For what a stranger can cause at will. Its rate is bounded. */
   readonly warn: Logger['warn'];
 }
@@ -45,35 +52,47 @@ export function logClosing({ name, warn }: ListenerContext, endpoint: Endpoint, 
 /** One accepted socket: turns its bytes into requests, decides when to read, and closes it when it misbehaves. */
 export class ServerConnection implements PipelineOwner, Spender {
   readonly listenerName: string;
-  readonly isPeerOnly = false;
   readonly address: string;
+  isPeerOnly = false;
+  isPeer = false;
   private readonly frames: FrameReader;
   private readonly pipeline: RequestPipeline;
   private readonly closeCallbacks = new Set<() => void>();
+  private readonly session: SaslSession | undefined;
+  /** Takes all the bytes until the login has succeeded. */
+  private doorway: Doorway | undefined;
   private budget: RequestBudget;
   /** Of whole frames that are not yet done with. */
   private heldBytes = 0;
   private heldMs = 0;
   private partialFrameMs = 0;
   private idleMs = 0;
-  private isPeer = false;
   private isPaused = false;
   private isRejected = false;
   private isClosed = false;
 
-  /** `principal` is that of the client's certificate, or anonymous. */
+  /** `principal` is that of the client's certificate, or anonymous. A login replaces it. */
   constructor(
     private readonly listener: ListenerContext,
     private readonly socket: Socket,
     private readonly admission: Admission,
-    readonly principal: string,
+    public principal: string,
   ) {
-    const { name, pool, limits, dispatcher } = listener;
+    const { name, pool, limits, dispatcher, realm } = listener;
     this.listenerName = name;
     this.address = socket.peer.host;
     this.budget = listener.budget;
     this.frames = new FrameReader(pool, limits.maxRequestBytes, (frame) => this.onFrame(frame));
-    this.pipeline = new RequestPipeline(this, socket, dispatcher, limits.maxQueuedResponseBytes);
+    if (realm !== undefined) {
+      this.session = new SaslSession(realm, dispatcher, this);
+      this.doorway = new Doorway(realm, this.session, socket, this);
+    }
+    this.pipeline = new RequestPipeline(
+      this,
+      socket,
+      this.session ?? dispatcher,
+      limits.maxQueuedResponseBytes,
+    );
     socket.read({
       nextBuffer: () => this.frames.nextBuffer(),
       onBytes: (bytes) => this.onBytes(bytes),
@@ -127,6 +146,17 @@ export class ServerConnection implements PipelineOwner, Spender {
     else this.socket.resume();
   }
 
+  onIdentity({ username, voucher }: Identity): void {
+    this.principal = principalOf(username);
+    this.isPeerOnly = voucher === undefined;
+  }
+
+  onLoggedIn(rest: Buffer): void {
+    this.doorway = undefined;
+    this.admission.onAuthenticated();
+    if (rest.length > 0) this.onBytes(rest);
+  }
+
   onError(error: unknown): void {
     if (error instanceof ProtocolError) this.reject(error.message);
     else this.listener.host.fail(error);
@@ -135,13 +165,19 @@ export class ServerConnection implements PipelineOwner, Spender {
   /** Closes at once, and starts no more of its requests. */
   close(): void {
     this.isRejected = true;
+    this.session?.close();
     this.pipeline.dropWaiting();
     this.socket.close();
   }
 
+  /** Logs why it is about to be closed. */
+  report(cause: string): void {
+    logClosing(this.listener, this.socket.peer, cause);
+  }
+
   reject(cause: string): void {
     if (this.isRejected) return;
-    logClosing(this.listener, this.socket.peer, cause);
+    this.report(cause);
     this.close();
   }
 
@@ -149,6 +185,7 @@ export class ServerConnection implements PipelineOwner, Spender {
     if (this.isRejected) return;
     this.idleMs = 0;
     try {
+      if (this.doorway !== undefined) return this.doorway.onBytes(bytes);
       this.frames.onBytes(bytes);
     } catch (error) {
       return this.onError(error);
@@ -160,6 +197,8 @@ export class ServerConnection implements PipelineOwner, Spender {
   /** Requests that arrived whole still run: a producer with `acks=0` may close as soon as it has sent. */
   private onSocketClosed(): void {
     this.isClosed = true;
+    this.session?.close();
+    this.doorway?.close();
     this.budget.forget(this);
     for (const callback of this.closeCallbacks) callback();
     this.closeCallbacks.clear();

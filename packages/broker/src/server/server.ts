@@ -15,13 +15,15 @@ import {
   type Timer,
 } from '@lograft/host';
 import { quote } from '@lograft/metadata/settings';
-import type { BufferPool } from '@lograft/protocol';
+import type { Account, BufferPool } from '@lograft/protocol';
 import type { Gate } from '../access/gate.ts';
 import { Admission, Entrance } from './admission.ts';
 import { ConnectionQuota } from './connection-quota.ts';
 import { Dispatcher, type DispatcherOptions } from './dispatcher.ts';
 import type { Handler } from './handler.ts';
 import { RequestBudget } from './request-budget.ts';
+import { Accounts } from './sasl/accounts.ts';
+import type { SaslConfig } from './sasl/realm.ts';
 import {
   type ConnectionLimits,
   type ListenerContext,
@@ -44,6 +46,7 @@ interface ListenerConfig {
   readonly protocol: string;
   readonly isController: boolean;
   readonly authenticates?: boolean;
+  readonly sasl?: SaslConfig | undefined;
   /** Its own limit, beside the node's. */
   readonly maxConnections?: number | undefined;
 }
@@ -51,6 +54,8 @@ interface ListenerConfig {
 interface ServerConfig extends ConnectionLimits {
   readonly listeners: readonly ListenerConfig[];
   readonly peerListenerName: string;
+  /** By these the nodes know each other, whatever the metadata says. */
+  readonly nodeLogins?: readonly Account[];
   readonly maxConnections: number;
   readonly maxConnectionsPerAddress: number;
   readonly maxConnectionsOfAddress: ReadonlyMap<string, number>;
@@ -73,10 +78,11 @@ export class Server {
   private readonly handshaking = new Set<Socket>();
   private readonly entrances: Entrance[] = [];
   private readonly log: ReturnType<typeof guardAgainstFlood>;
+  private accounts: Accounts | undefined;
   private ticker: Timer | undefined;
 
   constructor(
-    private readonly host: Pick<Host, 'clock' | 'network' | 'logger' | 'fail'>,
+    private readonly host: Pick<Host, 'clock' | 'random' | 'work' | 'network' | 'logger' | 'fail'>,
     private readonly config: ServerConfig,
     private readonly pool: BufferPool,
     private readonly tlsByListener: ReadonlyMap<string, SecuredListener> = new Map(),
@@ -99,7 +105,7 @@ export class Server {
       config.maxConnectionsOfAddress,
     );
     for (const listener of config.listeners) {
-      const { name, isController } = listener;
+      const { name, isController, sasl } = listener;
       const audience = {
         servesClients: !isController,
         servesPeers: isController || name === config.peerListenerName,
@@ -110,12 +116,14 @@ export class Server {
         gate,
         authenticates: listener.authenticates === true,
       });
+      const realm = sasl && { host, config: sasl, accounts: this.accountsOf(gate), ...audience, whenServing };
       const context = {
         host,
         name,
         limits: config,
         pool,
         dispatcher,
+        realm,
         peerBudget,
         budget: isController ? peerBudget : clientBudget,
         warn: this.log.warn,
@@ -140,13 +148,23 @@ export class Server {
     });
   }
 
+  /** Closes the connections of users that have been deleted. */
+  onMetadataChange(): void {
+    this.accounts?.onMetadataChange();
+  }
+
   close(): void {
     this.ticker?.cancel();
     for (const listener of this.listeners.splice(0)) listener.close();
     for (const connection of this.connections) connection.close();
     for (const socket of this.handshaking) socket.close();
     this.handshaking.clear();
+    this.accounts?.close();
     this.log.close();
+  }
+
+  private accountsOf({ parts }: Gate): Accounts {
+    return (this.accounts ??= new Accounts(this.host, parts.image.users, this.config.nodeLogins ?? []));
   }
 
   private async bind(
@@ -182,7 +200,7 @@ export class Server {
         this.connections.delete(served);
         admission.release();
       });
-      admission.onAuthenticated();
+      if (context.realm === undefined) admission.onAuthenticated();
     };
     if (!admission.arrive({ mustAuthenticate })) return;
     if (tls === undefined) return serve(ANONYMOUS);
@@ -191,7 +209,8 @@ export class Server {
     this.handshaking.add(socket);
     const onSecured = (subject: string | undefined): void => {
       if (!this.handshaking.delete(socket)) return;
-      const principal = subject === undefined ? ANONYMOUS : tls.principalOf(subject);
+      // As in Kafka, under SASL a certificate only opens the door, and the login gives the name.
+      const principal = subject === undefined || context.realm ? ANONYMOUS : tls.principalOf(subject);
       if (principal !== undefined) serve(principal);
       else
         admission.turnAway(

@@ -12,7 +12,12 @@ import type { ServerFlags } from './flags.ts';
 
 export async function server(file: string, flags: ServerFlags, interrupts: Interrupts): Promise<void> {
   const overrides = (flags.override ?? []).map(([key, value]) => ({ key, value, origin: '--override' }));
-  const config = parseNodeConfig([...shareOfOpenFiles(), ...(await readSettingsFile(file)), ...overrides]);
+  const config = parseNodeConfig([
+    ...shareOfOpenFiles(),
+    ...(await readSettingsFile(file)),
+    ...bootstrapUser(),
+    ...overrides,
+  ]);
   const logger = createLogger('info');
 
   const run = async (): Promise<void> => {
@@ -30,6 +35,12 @@ export async function server(file: string, flags: ServerFlags, interrupts: Inter
     await node.stop({ handOver: config.controlledShutdown });
   };
   await unless(interrupts.second, run());
+}
+
+/** The environment keeps a password out of the file, and out of the list of processes. */
+function bootstrapUser(): SettingEntry[] {
+  const value = process.env.LOGRAFT_BOOTSTRAP_USER;
+  return value ? [{ key: 'bootstrap.user', value, origin: 'LOGRAFT_BOOTSTRAP_USER' }] : [];
 }
 
 /** This node has the process to itself, so its segments may take two thirds of what the limit leaves over 1,024. */

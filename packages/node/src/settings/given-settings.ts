@@ -17,6 +17,7 @@ import { cleanup, identity, limits, network, quorum, replication, topics } from 
 import { ledgers } from './ledgers.ts';
 import { overriddenBy, prefixesOf } from './per-listener.ts';
 import { refusedPrefixes, refusedSettings } from './refused.ts';
+import { sasl } from './sasl.ts';
 import { tls } from './tls.ts';
 import { transactions } from './transactions.ts';
 import { settingsWithoutEffect } from './without-effect.ts';
@@ -34,6 +35,7 @@ export const nodeSettings: readonly Setting[] = [
     identity,
     network,
     tls,
+    sasl,
     quorum,
     topics,
     replication,

@@ -12,6 +12,7 @@ import {
 } from './addresses.ts';
 import type { GivenSettings } from './given-settings.ts';
 import { identity, limits, network } from './honoured.ts';
+import { resolveListenerSasl, type SaslConfig } from './sasl.ts';
 import { resolveListenerTls, type TlsConfig } from './tls-config.ts';
 
 export interface Roles {
@@ -27,6 +28,7 @@ export interface ListenerConfig {
   readonly advertised: Endpoint;
   readonly isController: boolean;
   readonly tls: TlsConfig | undefined;
+  readonly sasl: SaslConfig | undefined;
   /** Whether a caller can prove who it is, and so whether a node must. With `requested`, clients need not. */
   readonly authenticates: boolean;
   /** Its own limit, beside the node's. */
@@ -82,6 +84,7 @@ export function resolveListeners(given: GivenSettings, roles: Roles): ListenerCo
       advertised: { host: isWildcard(host) ? hostname() : host, port },
       isController,
       tls,
+      sasl: usesSasl(protocol) ? resolveListenerSasl(given, name) : undefined,
       authenticates: usesSasl(protocol) || (tls !== undefined && tls.clientAuth !== 'none'),
       maxConnections: hasOwnLimit ? own.value(limits.maxConnections) : undefined,
     };

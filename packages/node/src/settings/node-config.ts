@@ -5,12 +5,14 @@ import { memoryBytes } from '@lograft/host/node';
 import type { BookieConfig } from '@lograft/ledger';
 import { type AuthorizerConfig, faultInDefaultQuorums } from '@lograft/metadata';
 import { minInsyncReplicas, type Setting, type Settings } from '@lograft/metadata/settings';
+import type { Account } from '@lograft/protocol';
 import type { Voter } from './addresses.ts';
 import { resolveAuthorization } from './authorization.ts';
 import { bookie, resolveBookieConfig } from './bookie.ts';
 import { type Dialling, resolveDialling } from './dialling.ts';
 import { GivenSettings, nodeSettings, type SettingEntry } from './given-settings.ts';
 import { groups, resolveGroupSettings } from './groups.ts';
+import { resolveNodeLogins } from './sasl.ts';
 import { resolveTransactionSettings } from './transactions.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
 import { ledgers } from './ledgers.ts';
@@ -29,6 +31,8 @@ export interface NodeConfig extends Roles {
   readonly listeners: ListenerConfig[];
   readonly peerListenerName: string;
   readonly dialling: Dialling;
+  readonly nodeLogins: readonly Account[];
+  readonly bootstrapUser: Account | undefined;
   /** Empty only on a node that finds the controllers through `bootstrapServers`. */
   readonly voters: Voter[];
   readonly bootstrapServers: Endpoint[];
@@ -110,8 +114,10 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
       nodeSettings.filter(({ name }) => disorder.includes(name)),
       disorder,
     );
+  const place = placeInCluster(given);
   return {
-    ...placeInCluster(given),
+    ...place,
+    ...resolveNodeLogins(given, place.dialling),
     rack: given.optional(identity.rack) || null,
     directory: resolveDirectory(given),
     absoluteDirectory: resolve(resolveDirectory(given)),

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { authorization } from './authorization.ts';
 import { bookie } from './bookie.ts';
 import { groups } from './groups.ts';
+import { sasl } from './sasl.ts';
 import { tls } from './tls.ts';
 import { transactions } from './transactions.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
@@ -103,6 +104,10 @@ ${nodeTable(network)}
 ### TLS
 
 ${nodeTable(tls)}
+
+### SASL
+
+${nodeTable(sasl)}
 
 ### Quorum and liveness
 

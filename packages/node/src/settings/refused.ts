@@ -3,26 +3,29 @@ import {
   className,
   int,
   listOf,
-  long,
   MAX_INT,
   MISSING,
   refused,
   type Setting,
   string,
 } from '@lograft/metadata/settings';
+import { SASL_MECHANISMS } from '@lograft/protocol';
+import { perListener } from './per-listener.ts';
 
-const NO_TLS_OR_SASL = 'Lograft has no TLS or SASL yet.';
+const NO_SUCH_MECHANISM = 'Lograft has the mechanisms PLAIN and SCRAM only.';
 const NO_PLUGINS = 'Lograft cannot load Java classes.';
 const ONE_DIRECTORY = 'Lograft keeps everything in the one directory of log.dirs.';
 
 /** Kafka's settings that bear on safety or access, so that ignoring one would betray whoever set it. */
 export const refusedSettings: readonly Setting[] = [
-  refused('connections.max.reauth.ms', long(), '0', NO_TLS_OR_SASL),
   refused(
     'principal.builder.class',
     className,
     'org.apache.kafka.common.security.authenticator.DefaultKafkaPrincipalBuilder',
     NO_PLUGINS,
+  ),
+  ...['server.callback.handler', 'client.callback.handler', 'login.callback.handler', 'login'].map((kind) =>
+    perListener(refused(`sasl.${kind}.class`, className, null, NO_PLUGINS), SASL_MECHANISMS),
   ),
   refused('ssl.engine.factory.class', className, null, NO_PLUGINS),
   refused('ssl.provider', string, null, NO_PLUGINS),
@@ -51,8 +54,10 @@ export const refusedSettings: readonly Setting[] = [
 
 /** Families that are refused whatever their value. */
 export const refusedPrefixes: readonly { readonly prefix: string; readonly reason: string }[] = [
-  { prefix: 'sasl.', reason: NO_TLS_OR_SASL },
-  { prefix: 'delegation.token.', reason: NO_TLS_OR_SASL },
+  { prefix: 'sasl.kerberos.', reason: NO_SUCH_MECHANISM },
+  { prefix: 'sasl.oauthbearer.', reason: NO_SUCH_MECHANISM },
+  { prefix: 'sasl.login.', reason: NO_SUCH_MECHANISM },
+  { prefix: 'delegation.token.', reason: 'Lograft has no delegation tokens.' },
   { prefix: 'config.providers.', reason: NO_PLUGINS },
   {
     prefix: 'zookeeper.',

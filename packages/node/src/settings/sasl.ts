@@ -1,6 +1,7 @@
 import { faultInCredentialKey } from '@lograft/metadata';
 import { honoured, int, listOf, long, secret, shaped, string } from '@lograft/metadata/settings';
 import {
+  type Account,
   isSaslMechanism,
   type Jaas,
   parseJaas,
@@ -10,6 +11,7 @@ import {
   SCRAM,
   SCRAM_MECHANISMS,
 } from '@lograft/protocol';
+import type { Dialling } from './dialling.ts';
 import type { GivenSettings } from './given-settings.ts';
 import { network } from './honoured.ts';
 import { perListener, prefixesOf } from './per-listener.ts';
@@ -20,8 +22,6 @@ export interface SaslConfig {
   readonly maxReceiveBytes: number;
   readonly failureDelayMs: number;
 }
-
-export type Account = Omit<SaslCredentials, 'mechanism'>;
 
 const mechanism = shaped(
   `one of ${SASL_MECHANISMS.join(', ')} (Lograft has no GSSAPI or OAUTHBEARER)`,
@@ -42,6 +42,12 @@ export const sasl = {
     null,
     'As name:password. A cluster that has never had a user gets this one, as a super user, and nodes log in to each other with it ' +
       'unless sasl.jaas.config names another. For lograft server, LOGRAFT_BOOTSTRAP_USER in the environment sets it.',
+  ),
+  previousLogin: honoured(
+    'sasl.previous.node.login',
+    secret(account),
+    null,
+    'As name:password. This node takes it from other nodes as it takes its own, and never uses it. Set it while the nodes are restarted with a new login.',
   ),
   mechanisms: perListener(
     honoured(
@@ -137,6 +143,18 @@ export function resolveDialCredentials(
     `nodes must log in to ${listenerName}, and this one has no login: set LOGRAFT_BOOTSTRAP_USER ` +
       `(the setting ${sasl.bootstrapUser.name}) to name:password, or give a username and password in ${prefix}${sasl.jaas.name}.`,
   );
+}
+
+/** The logins by which this node knows another, and its first user. */
+export function resolveNodeLogins(
+  given: GivenSettings,
+  { controller, interBroker }: Dialling,
+): { nodeLogins: Account[]; bootstrapUser: Account | undefined } {
+  const logins = [controller.credentials, interBroker.credentials, given.optional(sasl.previousLogin)];
+  const distinct = new Map(
+    logins.flatMap((each) => (each ? [[JSON.stringify([each.username, each.password]), each] as const] : [])),
+  );
+  return { nodeLogins: [...distinct.values()], bootstrapUser: given.optional(sasl.bootstrapUser) };
 }
 
 function enabledOn(listener: GivenSettings): [SaslMechanism, ...SaslMechanism[]] {

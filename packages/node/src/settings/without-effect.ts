@@ -245,7 +245,6 @@ export const settingsWithoutEffect: readonly Setting[] = [
     'metadata.max.retention.ms': [long(), '604800000'],
   }),
   ...family('It tunes a part of Kafka that has no counterpart in Lograft.', {
-    'connection.failed.authentication.delay.ms': [int(0), '100'],
     'controller.socket.timeout.ms': [int(), '30000'],
     'early.start.listeners': [listOf(string), null],
     'log.dir.failure.timeout.ms': [long(1), '30000'],

@@ -1,5 +1,5 @@
 // Reads `sasl.jaas.config` as Java's StreamTokenizer does. No fault quotes the text, which holds passwords.
-import type { SaslCredentials } from './mechanisms.ts';
+import type { Account } from './mechanisms.ts';
 
 const MODULES = ['PlainLoginModule', 'ScramLoginModule'];
 const FLAGS = ['required', 'requisite', 'sufficient', 'optional'];
@@ -18,7 +18,7 @@ const WORD = /[\w$.\u00a0-\uffff-]+/y;
 export interface Jaas {
   readonly ok: true;
   /** From the options `username` and `password`. */
-  readonly login: Omit<SaslCredentials, 'mechanism'> | undefined;
+  readonly login: Account | undefined;
   /** The passwords that a listener takes by PLAIN, from the options `user_NAME`. */
   readonly users: ReadonlyMap<string, string>;
 }

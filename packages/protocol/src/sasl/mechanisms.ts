@@ -13,10 +13,13 @@ export const SCRAM = {
 /** Kafka's bounds. Fewer make a password cheap to guess; more let one side keep the other busy. */
 export const SCRAM_ITERATIONS = { min: 4096, max: 16_384 } as const;
 
-export interface SaslCredentials {
-  readonly mechanism: SaslMechanism;
+export interface Account {
   readonly username: string;
   readonly password: string;
+}
+
+export interface SaslCredentials extends Account {
+  readonly mechanism: SaslMechanism;
 }
 
 export function isSaslMechanism(name: string): name is SaslMechanism {

@@ -2,8 +2,8 @@ import { createHmac } from 'node:crypto';
 import { type Host, invariant } from '@lograft/host';
 import type { ScramCredential, UserImage } from '@lograft/metadata';
 import {
+  type Account,
   isSameSecret,
-  type SaslCredentials,
   SaltedPasswords,
   saltPassword,
   type ScramKeys,
@@ -15,10 +15,8 @@ import { credentialOf, Decoys } from './decoys.ts';
 import { type Applicant, HashQueue } from './hash-queue.ts';
 import type { Identity } from './verdict.ts';
 
-/** One of the logins that this node uses at others. */
-export interface OwnLogin {
-  readonly username: string;
-  readonly password: string;
+/** One of the logins that this node uses at others, or did until lately. */
+export interface OwnLogin extends Account {
   /** Hashes once for each salt, and behind no stranger. */
   keysLike(credential: ScramCredential): Promise<ScramKeys>;
 }
@@ -43,7 +41,7 @@ export class Accounts {
   constructor(
     private readonly host: Pick<Host, 'clock' | 'work'>,
     readonly users: UserImage,
-    ownLogins: readonly SaslCredentials[],
+    ownLogins: readonly Account[],
   ) {
     this.decoys = new Decoys(users);
     this.hashing = new HashQueue(host.clock);

@@ -85,8 +85,9 @@ export class SaslSession {
       if (this.exchange === undefined) this.lastReauthMs = nowMs;
       return this.answer(frame).finally(() => this.hasFailed && call.afterReply(() => this.owner.close()));
     }
-    // Nodes never log in again, and the dispatcher serves these to nobody else.
-    if (nowMs > this.expiryMs && header.apiKey < FIRST_PRIVATE_KEY)
+    // Nodes never log in again. The dispatcher serves private APIs to nobody else, and ApiVersions is their probe.
+    const isProbe = header.apiKey === ApiVersions.key && this.identity?.isOwn === true;
+    if (nowMs > this.expiryMs && header.apiKey < FIRST_PRIVATE_KEY && !isProbe)
       return Promise.reject(new ProtocolError('it did not log in again within connections.max.reauth.ms'));
     return this.dispatcher.dispatch(frame, header, call);
   }
