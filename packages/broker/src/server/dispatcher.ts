@@ -1,4 +1,4 @@
-import { quote } from '@lograft/metadata';
+import { isReservedTopic, quote } from '@lograft/metadata';
 import {
   type Api,
   ApiVersions,
@@ -41,6 +41,7 @@ const FEATURES = {
 
 const isPeerOnly = ({ access }: Handler): boolean => access.kind === 'peer';
 const everyTopic = (): boolean => true;
+const usersTopics = (name: string): boolean => !isReservedTopic(name);
 
 /** Decodes, authorizes and answers the requests of one listener. */
 export class Dispatcher {
@@ -103,9 +104,11 @@ export class Dispatcher {
         async (allowed, isVisible = everyTopic) => handle(allowed, call, isVisible),
       );
     }
-    if (access.kind === 'privileged' && (isOn || authenticates) && !gate.admitsAsNode(api.name, call.caller))
-      return access.refuse(request);
-    return handle(request, call, everyTopic);
+    if (access.kind !== 'privileged' || gate.isNode(call.caller)) return handle(request, call, everyTopic);
+    const isOperator = isOn
+      ? new Access(gate, api.name, call.version, call.caller).may('ALTER', 'CLUSTER')
+      : !authenticates || gate.admitsAsNode(api.name, call.caller);
+    return isOperator ? handle(request, call, usersTopics) : access.refuse(request);
   }
 
   answerApiVersions(frame: Buffer, header: RequestHeader): Buffer[] {

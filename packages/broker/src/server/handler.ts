@@ -22,7 +22,10 @@ export function defineHandler<A extends Api>(api: A, screen: Screen<A>, handle: 
   return { api, access: { kind: 'screened', screen }, handle } as unknown as Handler;
 }
 
-/** An API on the clients' listeners that is only for those who may act as a node, with ACLs on or off. */
+/**
+ * An API with which an operator does a node's work, so it is guarded even with ACLs off, wherever callers are known.
+ * Internal topics are visible to it only for those who may act as a node.
+ */
 export function privilegedHandler<A extends Api>(
   api: A,
   refuse: (request: RequestOf<A>) => Reply<A>,

@@ -1,4 +1,5 @@
 import { ErrorCode, type RequestOf, type ResponseInput, WriteTxnMarkers } from '@lograft/protocol';
+import type { TopicFilter } from '../../access/screen.ts';
 import { refuseMarkers } from '../../access/screens/transactions.ts';
 import type { BrokerContext } from '../../context.ts';
 import { limitPartitions } from '../../locate.ts';
@@ -12,18 +13,18 @@ const EPOCH_BUMPING_VERSION = 2;
 
 /** WriteTxnMarkers lets an operator end a hanging transaction in one partition. Brokers use an API of their own. */
 export function writeTxnMarkers(context: Appending & Pick<BrokerContext, 'config'>): Handler {
-  return privilegedHandler(WriteTxnMarkers, refuseMarkers, async ({ markers }) => {
+  return privilegedHandler(WriteTxnMarkers, refuseMarkers, async ({ markers }, _, isVisible) => {
     limitPartitions(
       context,
       markers.flatMap(({ topics }) =>
         topics.length === 0 ? [[]] : topics.map((topic) => topic.partitionIndexes),
       ),
     );
-    return { markers: await Promise.all(markers.map((wanted) => write(context, wanted))) };
+    return { markers: await Promise.all(markers.map((wanted) => write(context, wanted, isVisible))) };
   });
 }
 
-async function write(context: Appending, wanted: Wanted): Promise<Written> {
+async function write(context: Appending, wanted: Wanted, isVisible: TopicFilter): Promise<Written> {
   const { producerId, producerEpoch, coordinatorEpoch, transactionResult: isCommit } = wanted;
   const bumpsEpoch = wanted.transactionVersion >= EPOCH_BUMPING_VERSION;
   const marker = { producerId, producerEpoch, coordinatorEpoch, isCommit, bumpsEpoch };
@@ -31,6 +32,7 @@ async function write(context: Appending, wanted: Wanted): Promise<Written> {
     topic: string,
     index: number,
   ): Promise<{ partitionIndex: number; errorCode: number }> => {
+    if (!isVisible(topic)) return { partitionIndex: index, errorCode: ErrorCode.INVALID_TOPIC_EXCEPTION };
     const error =
       producerId < 0n || producerEpoch < 0
         ? 'INVALID_REQUEST'
