@@ -25,7 +25,8 @@ export class ClusterNode {
 
   constructor(
     world: World,
-    readonly config: NodeConfig,
+    /** Each start reads it anew. */
+    public config: NodeConfig,
   ) {
     this.id = config.nodeId;
     this.machine = world.machine(`node${this.id}`);

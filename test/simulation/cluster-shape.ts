@@ -1,4 +1,5 @@
 import { type NodeConfig, parseNodeConfig } from '@lograft/node';
+import type { SaslCredentials } from '@lograft/protocol';
 import { CLIENT_PORT } from './raw-client.ts';
 
 const CONTROLLER_PORT = 9093;
@@ -18,6 +19,8 @@ export interface ClusterShape {
   readonly votingBrokers?: number;
   /** How many of the first brokers are bookies too. By default none. */
   readonly bookieBrokers?: number;
+  /** With it every listener needs SASL. This is then the bootstrap user, and the login of the cluster's clients. */
+  readonly sasl?: SaslCredentials | undefined;
   readonly settings?: Settings;
   /** By node id. These win over `settings`. */
   readonly nodeSettings?: Readonly<Record<number, Settings>>;
@@ -26,6 +29,14 @@ export interface ClusterShape {
 
 export function asText(settings: Settings): Record<string, string> {
   return Object.fromEntries(Object.entries(settings).map(([key, value]) => [key, String(value)]));
+}
+
+function saslSettings({ mechanism, username, password }: SaslCredentials): Settings {
+  return {
+    'listener.security.protocol.map': 'PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:SASL_PLAINTEXT',
+    'sasl.enabled.mechanisms': mechanism,
+    'bootstrap.user': `${username}:${password}`,
+  };
 }
 
 export function configsOf(shape: ClusterShape): NodeConfig[] {
@@ -53,6 +64,7 @@ export function configsOf(shape: ClusterShape): NodeConfig[] {
       'log.dirs': '/data',
       // The default depends on the memory of the real machine.
       'log.max.unsynced.bytes': 64 * 1024 * 1024,
+      ...(shape.sasl && saslSettings(shape.sasl)),
       ...shape.settings,
       ...shape.nodeSettings?.[id],
     });

@@ -48,10 +48,11 @@ export class Cluster {
     this.brokers = this.nodes.filter(({ config }) => config.isBroker);
     this.voters = this.nodes.filter(({ config }) => config.isController);
     this.bootstrapServers = this.brokers.map(({ machine }) => `${machine.name}:${CLIENT_PORT}`);
-    this.client = new RawClient(this.world.machine('client').start());
+    this.client = new RawClient(this.world.machine('client').start(), shape.sasl);
     this.admin = new Admin(this.client.host, {
       bootstrapServers: this.bootstrapServers,
       requestTimeoutMs: 5000,
+      sasl: shape.sasl,
     });
   }
 

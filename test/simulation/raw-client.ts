@@ -1,5 +1,5 @@
 // Single requests about one partition, to a broker of the caller's choice, with no retries.
-import type { Host } from '@lograft/host';
+import type { Endpoint, Host } from '@lograft/host';
 import type { BookieState } from '@lograft/metadata';
 import {
   type Api,
@@ -7,6 +7,7 @@ import {
   ConfigOperation,
   ConfigResourceType,
   Connection,
+  createLogIn,
   CreatePartitions,
   DeleteRecords,
   type ErrorName,
@@ -16,11 +17,13 @@ import {
   InitProducerId,
   isConnectionError,
   ListOffsets,
+  type LogIn,
   OffsetQuery,
   Produce,
   READ_COMMITTED,
   type RequestInput,
   type ResponseOf,
+  type SaslCredentials,
 } from '@lograft/protocol';
 import type { AddEntries, ReadEntries } from '../../packages/ledger/src/internals.fixture.ts';
 import type { ClusterNode } from './cluster-node.ts';
@@ -55,8 +58,14 @@ export function errorIn(answer: { errorCode: number } | undefined): ErrorName {
 /** Keeps one connection to each broker, so requests made together are pipelined in order. */
 export class RawClient {
   private readonly connections = new Map<ClusterNode, Promise<Connection>>();
+  private readonly logIn: LogIn | undefined;
 
-  constructor(readonly host: Host) {}
+  constructor(
+    readonly host: Host,
+    sasl?: SaslCredentials,
+  ) {
+    this.logIn = sasl && createLogIn(host, sasl);
+  }
 
   /** Undefined if no answer came. */
   async ask<A extends Api>(
@@ -170,9 +179,8 @@ export class RawClient {
     api: A,
     request: Omit<RequestInput<A>, 'storeId'>,
   ): Promise<ResponseOf<A> | undefined> {
-    const options = { clientId: 'raw', connectTimeoutMs: GRACE_MS };
     try {
-      const connection = await Connection.open(this.host, endpoint, options);
+      const connection = await this.open(endpoint);
       const body = { ...request, storeId } as RequestInput<A>;
       return await connection.request(api, 0, body, 5000).finally(() => connection.close());
     } catch (error) {
@@ -181,9 +189,15 @@ export class RawClient {
     }
   }
 
+  open(endpoint: Endpoint): Promise<Connection> {
+    const { logIn } = this;
+    const opening = Connection.open(this.host, endpoint, { clientId: 'raw', connectTimeoutMs: GRACE_MS });
+    return logIn ? opening.then((connection) => logIn(connection, 5000).then(() => connection)) : opening;
+  }
+
   private connect(broker: ClusterNode): Promise<Connection> {
     const endpoint = { host: broker.machine.name, port: CLIENT_PORT };
-    const opening = Connection.open(this.host, endpoint, { clientId: 'raw', connectTimeoutMs: GRACE_MS });
+    const opening = this.open(endpoint);
     const forget = () => this.connections.delete(broker);
     opening.then(({ closed }) => closed).then(forget, forget);
     this.connections.set(broker, opening);

@@ -60,7 +60,7 @@ import type { ControllerHost } from './liveness.ts';
 import { adoptDefaults, alterIsr } from './partition-decisions.ts';
 import { replaceSettings } from './settings-decisions.ts';
 import { addPartitions, addTopics, removeTopics } from './topic-decisions.ts';
-import { addFirstUser, alterUsers } from './user-decisions.ts';
+import { addFirstUser, alterUsers, checkNodeLogins } from './user-decisions.ts';
 
 const ANONYMOUS = 'User:ANONYMOUS';
 
@@ -126,7 +126,12 @@ export class Controller {
         ({ ids }) => (ids.some((id) => image.acls.byId.has(id)) ? alterCluster() : []),
         ({ ids }) => removeAcls(image, ids),
       ),
-      this.forwarded(AlterUsers, alterCluster, (request) => alterUsers(image.users, host.random, request)),
+      this.forwarded(
+        AlterUsers,
+        alterCluster,
+        (request) =>
+          checkNodeLogins(authorizer, config, request) ?? alterUsers(image.users, host.random, request),
+      ),
       this.deciding(AddFirstUser, (request) => addFirstUser(image.users, host.random, request)),
       this.deciding(RegisterBookie, (request) => registerBookie(image.ledgers, request)),
       this.forwarded(SetDecommissioned, alterCluster, (request) => setDecommissioned(image, config, request)),

@@ -28,4 +28,6 @@ export interface ControllerConfig {
   readonly bookieRepairGraceMs: number;
   /** Undefined if preferred leaders do not return by themselves. */
   readonly leaderRebalanceIntervalMs: number | undefined;
+  /** Empty unless the nodes log in to each other by SASL. */
+  readonly nodeLogins: readonly { readonly username: string }[];
 }

@@ -2,16 +2,35 @@ import { type Random, randomUuid } from '@lograft/host';
 import {
   type AddFirstUser,
   type AlterUsers,
+  type Authorizer,
   faultInCredential,
   type MetadataRecord,
+  principalOf,
+  quote,
   type ScramCredential,
   type UserImage,
 } from '@lograft/metadata';
-import { refusal, type RequestOf } from '@lograft/protocol';
-import { decided, type Decision } from './decision.ts';
+import { type Refusal, refusal, type RequestOf } from '@lograft/protocol';
+import { type ControllerConfig, decided, type Decision } from './decision.ts';
 
 const MAX_USERS = 100_000;
 const DECOY_KEY_BYTES = 32;
+
+/** With ACLs off anybody may change users, but to set the password of one that counts as a node is to become a node. */
+export function checkNodeLogins(
+  authorizer: Authorizer,
+  { nodeLogins }: Pick<ControllerConfig, 'nodeLogins'>,
+  { origin, deletions, upsertions }: RequestOf<typeof AlterUsers>,
+): Refusal | undefined {
+  const isNode = (principal: string): boolean =>
+    nodeLogins.some(({ username }) => principalOf(username) === principal) ||
+    authorizer.actsAsNode({ principal, address: origin.address });
+  if (authorizer.isOn || nodeLogins.length === 0 || isNode(origin.principal)) return undefined;
+  const guarded = [...deletions, ...upsertions].find(({ name }) => isNode(principalOf(name)));
+  if (guarded === undefined) return undefined;
+  const message = `${quote(guarded.name)} can log in as a node, so only a super user may change it.`;
+  return refusal('CLUSTER_AUTHORIZATION_FAILED', message);
+}
 
 /** A user keeps its id and its super-user mark for as long as it has any credential. */
 export function alterUsers(

@@ -217,7 +217,8 @@ export class ServerConnection implements PipelineOwner, Spender {
   }
 
   private moveToPeerBudget(): void {
-    if (this.isPeer) return;
+    // Anybody else's request is refused in its turn, and is a client's until then.
+    if (this.isPeer || !this.listener.dispatcher.admitsPeer(this)) return;
     this.isPeer = true;
     this.admission.release();
     const { budget, heldBytes } = this;

@@ -149,6 +149,8 @@ export async function startServer(changes: Partial<ConstructorParameters<typeof 
     machine,
     host,
     config,
+    image,
+    clientHost,
     server,
     gate,
     started,
