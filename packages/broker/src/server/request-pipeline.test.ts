@@ -1,5 +1,5 @@
 import { ProtocolError } from '@lograft/protocol';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { echo, NOTHING, OtherEcho, startServer } from './server.fixture.ts';
 
 const numbered = (prefix: string, length: number) =>
@@ -53,6 +53,20 @@ test('only so many requests wait for their turn to answer', async () => {
   await pass();
   expect(started).toHaveLength(256);
   await finish('slow');
+  expect(client.replies()).toEqual(labels);
+});
+
+test('a long run of requests is cut into slices, between which the event loop turns', async () => {
+  const { connect, started, host, world } = await startServer();
+  const client = await connect();
+  // Each request takes a millisecond.
+  vi.spyOn(host.clock, 'monotonicMs').mockImplementation(() => started.length);
+  const startedCounts = [0];
+  world.afterEachEvent(() => startedCounts.push(started.length));
+  const labels = numbered('r', 30);
+  await client.send(...labels.map((label) => echo(label)));
+  const perEvent = startedCounts.map((count, index) => count - (startedCounts[index - 1] ?? 0));
+  expect(Math.max(...perEvent)).toBeLessThanOrEqual(6);
   expect(client.replies()).toEqual(labels);
 });
 

@@ -1,4 +1,4 @@
-import type { Socket } from '@lograft/host';
+import type { Clock, Socket } from '@lograft/host';
 import {
   type Call,
   type Caller,
@@ -13,6 +13,8 @@ const MAX_STARTED_REQUESTS = 256;
 /** Reading pauses while this much is received but cannot start. */
 const MAX_WAITING_REQUESTS = 32;
 const MAX_WAITING_BYTES = 1024 * 1024;
+/** One read can bring thousands of requests. After this long on them, the other connections get a turn. */
+const SLICE_MS = 5;
 
 export interface PipelineOwner extends Caller {
   /** A request's frame is no longer needed. */
@@ -60,9 +62,12 @@ export class RequestPipeline {
   private runningApiKey = -1;
   private isBlocked = false;
   private isStarting = false;
+  private sliceStartMs = 0;
+  private isYielding = false;
   private unsentBytes = 0;
 
   constructor(
+    private readonly clock: Clock,
     private readonly owner: PipelineOwner,
     private readonly socket: Socket,
     private readonly dispatcher: Pick<Dispatcher, 'dispatch'>,
@@ -78,7 +83,7 @@ export class RequestPipeline {
   }
 
   push(frame: Lease, header: RequestHeader): void {
-    this.waiting.push({ frame, header });
+    if (this.waiting.push({ frame, header }) === 2) this.sliceStartMs = this.clock.monotonicMs();
     this.waitingBytes += frame.bytes.length;
     this.startWaiting();
   }
@@ -93,7 +98,7 @@ export class RequestPipeline {
     this.isStarting = true;
     for (
       let next = this.waiting[0];
-      next !== undefined && this.mayStart(next.header);
+      next !== undefined && this.mayStart(next.header) && !this.mustYield();
       next = this.waiting[0]
     ) {
       this.waiting.shift();
@@ -109,6 +114,19 @@ export class RequestPipeline {
     if (this.isBlocked || this.unsentBytes >= this.maxUnsentBytes) return false;
     const startedCount = this.exchanges.length;
     return startedCount === 0 || (apiKey === this.runningApiKey && startedCount < MAX_STARTED_REQUESTS);
+  }
+
+  /** A lone request costs no look at the clock. */
+  private mustYield(): boolean {
+    if (this.isYielding) return true;
+    if (this.waiting.length === 1 || this.clock.monotonicMs() - this.sliceStartMs < SLICE_MS) return false;
+    this.isYielding = true;
+    this.clock.endOfTurn(() => {
+      this.isYielding = false;
+      this.sliceStartMs = this.clock.monotonicMs();
+      this.startWaiting();
+    });
+    return true;
   }
 
   private start(frame: Lease, header: RequestHeader): void {

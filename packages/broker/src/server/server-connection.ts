@@ -88,6 +88,7 @@ export class ServerConnection implements PipelineOwner, Spender {
       this.doorway = new Doorway(realm, this.session, socket, this);
     }
     this.pipeline = new RequestPipeline(
+      listener.host.clock,
       this,
       socket,
       this.session ?? dispatcher,
