@@ -2,7 +2,9 @@ import { OperatorError } from '@lograft/host';
 import { distance } from 'fastest-levenshtein';
 import { readNamed } from '../flags.ts';
 
-export interface Entry {
+const MAX_QUOTED_LENGTH = 120;
+
+interface Entry {
   readonly key: string;
   readonly value: string;
   /** As in `client.properties:3`. */
@@ -46,7 +48,9 @@ export class ConfigFile<Name extends string> {
       if (names.includes(key as Name)) this.#entries.set(key, entry);
       else if (!HARMLESS.some((pattern) => pattern.test(key))) {
         refuseIfMeant(entry, names);
-        this.withoutEffect.push(SETTING_NAME.test(key) ? key : `line ${origin.slice(path.length + 1)}`);
+        this.withoutEffect.push(
+          SETTING_NAME.test(key) ? quotable(key) : `line ${origin.slice(path.length + 1)}`,
+        );
       }
     }
   }
@@ -63,7 +67,9 @@ export class ConfigFile<Name extends string> {
   /** It quotes a wrong value, so it is not for secrets. */
   read<Value>(name: Name, reader: (text: string) => Value): Value | undefined {
     const text = this.text(name);
-    return text === undefined ? undefined : readNamed(this.#subject(name), text, reader);
+    return text === undefined
+      ? undefined
+      : readNamed(this.#subject(name), quotable(text), () => reader(text));
   }
 
   /** `fault` follows the setting's name. */
@@ -77,6 +83,12 @@ export class ConfigFile<Name extends string> {
   #subject(name: Name): string {
     return `${this.#entries.get(name)?.origin ?? this.path}: ${name}`;
   }
+}
+
+/** A stray backslash at the end of a value makes the next line part of it, and that may have a password. */
+export function quotable(value: string): string {
+  const harmless = value.slice(0, MAX_QUOTED_LENGTH).replace(/(?:=|-----BEGIN).*/s, '');
+  return harmless === value ? value : `${harmless}…`;
 }
 
 /** A slip in the name of a security setting must not pass for one that is merely unknown. */

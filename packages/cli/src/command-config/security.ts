@@ -10,7 +10,7 @@ import {
 } from '@lograft/host/node/keystore';
 import { parseJaas, SASL_MECHANISMS } from '@lograft/protocol';
 import { expected, readWord } from '../flags.ts';
-import type { ConfigFile } from './config-file.ts';
+import { type ConfigFile, quotable } from './config-file.ts';
 
 export const SECURITY_SETTINGS = [
   'security.protocol',
@@ -115,6 +115,6 @@ async function readStore<Store>(
     if (given !== undefined) throw file.error(given, error.message);
     if (path?.includes('-----BEGIN'))
       throw file.error(location, `takes a file's path, and ${inline[0]} its contents`);
-    throw file.error(location, `names ${JSON.stringify(path)}, which ${error.message}`);
+    throw file.error(location, `names ${JSON.stringify(quotable(path ?? ''))}, which ${error.message}`);
   }
 }

@@ -17,7 +17,7 @@ export async function readPassword(user: string, file: string | undefined): Prom
   return password;
 }
 
-/** Spaces are part of a password. A byte order mark and the line's end are not. */
+/** A byte order mark and the line's end are no part of a password. Whether a space beside them is, nobody can tell. */
 export async function passwordIn(input: AsyncIterable<Buffer>, source: string): Promise<string> {
   const unusable = (fault: string): Error =>
     new OperatorError(`Cannot take the password from ${source}: ${fault}.`);
@@ -30,7 +30,8 @@ export async function passwordIn(input: AsyncIterable<Buffer>, source: string): 
   if (bytes.length > MAX_BYTES) throw unusable(`it has more than ${MAX_BYTES} bytes`);
   if (!isUtf8(bytes) || bytes.includes(0)) throw unusable('it is not text in UTF-8');
   const [password = '', ...rest] = new TextDecoder().decode(bytes).split(/\r\n?|\n/);
-  if (rest.some((line) => line !== '')) throw unusable('it has more than one line');
+  if (rest.some((line) => line.trim() !== '')) throw unusable('it has more than one line');
   if (password === '') throw unusable('it is empty');
+  if (password !== password.trim()) throw unusable('it begins or ends with a space');
   return password;
 }
