@@ -6,7 +6,7 @@ import { filesIn, pages, stepsOf } from './page.ts';
 const others = pages().filter((path) => !['README.md', 'docs/tour.md'].includes(path));
 
 test.for(others.filter((path) => stepsOf(path).length > 0))('%s prints what it shows', (path) =>
-  followPage(path),
+  followPage(path, { withCluster: path !== 'docs/security.md' }),
 );
 
 test('the page of the examples runs each of them', () => {

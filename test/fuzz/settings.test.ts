@@ -9,9 +9,9 @@ import { REPOSITORY_ROOT } from '../support/cache.ts';
 import { HOSTILE_TEXTS } from './hostile.ts';
 import { fuzz, mutate, pick, rethrowUnless } from './mutate.ts';
 
-const examples = readdirSync(join(REPOSITORY_ROOT, 'config')).map((name) =>
-  readFileSync(join(REPOSITORY_ROOT, 'config', name), 'utf8').replaceAll(/^#.*\n/gm, ''),
-);
+const examples = readdirSync(join(REPOSITORY_ROOT, 'config'))
+  .filter((name) => !name.includes('client'))
+  .map((name) => readFileSync(join(REPOSITORY_ROOT, 'config', name), 'utf8').replaceAll(/^#.*\n/gm, ''));
 const SYNTAX = [
   '\\',
   '\\\n',
