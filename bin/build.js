@@ -9,7 +9,11 @@ import { fileURLToPath } from 'node:url';
 const root = fileURLToPath(new URL('..', import.meta.url));
 const inRoot = (...parts) => path.join(root, ...parts);
 
-const ENTRY_POINTS = { index: 'packages/node/src/public.ts', client: 'packages/client/src/node/index.ts' };
+const ENTRY_POINTS = {
+  index: 'packages/node/src/public.ts',
+  client: 'packages/client/src/node/index.ts',
+  testing: 'packages/testing/src/public.ts',
+};
 
 function install() {
   const stamp = inRoot('node_modules', '.lograft-lock-hash');
@@ -75,7 +79,7 @@ async function bundle() {
   // `import` and `require` both load these, so a program that does both still has one copy of each class.
   const libraries = build({
     ...shared,
-    entryPoints: ENTRY_POINTS,
+    entryPoints: { ...ENTRY_POINTS, 'lograft-clusters': 'packages/testing/src/thread/main.ts' },
     format: 'cjs',
     outExtension: { '.js': '.cjs' },
     define: { 'import.meta.url': 'bundleUrl' },

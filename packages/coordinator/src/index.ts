@@ -3,7 +3,12 @@ export { GroupCoordinator, OFFSETS_TOPIC, type Requester } from './group-coordin
 export type { GroupSettings } from './group-settings.ts';
 export { occasionalWarning } from './runtime/occasional-warning.ts';
 export { partitionFor } from './runtime/shards.ts';
-export { type TopicPartition, type Transaction, TRANSACTION_STATES } from './transactions/transaction.ts';
+export {
+  isEnding,
+  type TopicPartition,
+  type Transaction,
+  TRANSACTION_STATES,
+} from './transactions/transaction.ts';
 export {
   checkTransactionalId,
   TransactionCoordinator,

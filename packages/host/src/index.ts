@@ -4,7 +4,7 @@ export { type DirectoryLock, type Disk, DiskError, type File } from './disk.ts';
 export { invariant, InvariantError, messageOf, OperatorError, unreachable } from './errors.ts';
 export { guardAgainstFlood } from './flood-guard.ts';
 export type { Host } from './host.ts';
-export { type Logger } from './logger.ts';
+export { type Logger, silentLogger } from './logger.ts';
 export {
   type Accept,
   type Endpoint,

@@ -77,7 +77,7 @@ export class Node {
     private readonly transport: Transport,
     private readonly raft: RaftNode,
     readonly broker: BrokerRole | undefined,
-    private readonly bookie: BookieRole | undefined,
+    readonly bookie: BookieRole | undefined,
   ) {
     const { host, config, cluster, pool } = parts;
     this.ready = new Promise((resolve) => (this.announceReady = resolve));

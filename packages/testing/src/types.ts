@@ -4,7 +4,7 @@
 export type Settings = Readonly<Record<string, string | number | boolean>>;
 
 export interface ClusterOptions {
-  /** From 1, the default, to 9. Their ids count from 0, and the first three are also the controllers. */
+  /** From 1, the default, to 9. Their ids count from 0. The controller is a node of its own, which no fault reaches. */
   readonly brokers?: number | undefined;
   /** They are there from the start, and again after each `reset`. */
   readonly topics?: readonly TopicOptions[] | undefined;
@@ -83,8 +83,8 @@ export interface CommittedOffset {
 }
 
 /**
- * A call that takes a broker out of the cluster resolves once the others have noticed and have elected whatever
- * leaders they can, or at once if they have no majority of the controllers. Each call can be repeated.
+ * A call that takes a broker out of the cluster resolves once its partitions have whatever new leaders they can get,
+ * and the other brokers know of them. Each call can be repeated.
  */
 export interface Broker {
   readonly id: number;
@@ -99,15 +99,15 @@ export interface Broker {
   stop(): Promise<void>;
   /**
    * Starts it on the same port and data, after a `stop` if it is running. Resolves once it serves clients, or once it
-   * listens if it cannot reach a majority of the controllers. It may still be catching up: see `waitForFullIsr`.
+   * listens if it is isolated from its peers. It may still be catching up: see `waitForFullIsr`.
    */
   restart(): Promise<void>;
 
   /** As SIGSTOP, until `heal`: it does nothing, and its connections stay open. */
   pause(): Promise<void>;
-  /** Until `heal`, nothing passes between it and the other brokers, or the clients. Neither side is told. */
+  /** Until `heal`, nothing passes between it and the other nodes, or the clients. Neither side is told. */
   isolateFrom(whom: 'peers' | 'clients'): Promise<void>;
-  /** Until `heal`, all that it sends, to clients and to peers, leaves this much later. */
+  /** Until `heal`, what it sends to clients and to other brokers leaves this much later. Its heartbeats stay on time. */
   setLatency(delayMs: number): Promise<void>;
   /** Until `heal`, its disk has no room. */
   fillDisk(): Promise<void>;
@@ -128,7 +128,7 @@ export interface Cluster {
   createTopic(topic: TopicOptions): Promise<void>;
   /** Appends records, and resolves once they are committed. */
   seed(topic: string, records: readonly NewRecord[]): Promise<void>;
-  /** What a consumer would read from the beginning, by partition and then by offset. */
+  /** What a consumer would read, by partition and then by offset. It waits for writes that are about to commit. */
   records(topic: string, options?: ReadOptions): Promise<StoredRecord[]>;
   /** As they are now, in order. It waits for nothing. */
   partitions(topic: string): Promise<PartitionState[]>;
@@ -139,8 +139,6 @@ export interface Cluster {
   leaderOf(topic: string, partition: number, options?: WaitOptions): Promise<number>;
   /** The id of the group's coordinator. Waits until it has one that serves it. */
   coordinatorOf(groupId: string, options?: WaitOptions): Promise<number>;
-  /** The id of the active controller. Waits until there is one. */
-  controller(options?: WaitOptions): Promise<number>;
   /** Until every replica of each of the topic's partitions is in sync. */
   waitForFullIsr(topic: string, options?: WaitOptions): Promise<void>;
   /** Until the group has members, exactly `members` if that is given, and each has its assignment. */
@@ -170,9 +168,9 @@ export interface Cluster {
    */
   advanceClock(byMs: number): Promise<void>;
 
-  /** Makes the cluster as it was at the start, at the same addresses. Clients lose their connections. */
+  /** Makes the cluster as it was at the start, at the same addresses. Clients lose their connections, and calls in progress are rejected. */
   reset(): Promise<void>;
-  /** Calls in progress and later ones are rejected, except for `stop` itself. */
+  /** Calls in progress and later ones are rejected, except for `stop` itself. A cluster never keeps its process alive. */
   stop(): Promise<void>;
   [Symbol.asyncDispose](): Promise<void>;
 }

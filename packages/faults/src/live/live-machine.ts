@@ -32,6 +32,8 @@ interface MachineOptions {
   /** Whoever connects to it is a client. */
   readonly clientPort: number | undefined;
   readonly peerPorts: readonly number[];
+  /** Its links with peers are never slowed, so that a slow peer is not taken for a dead one. */
+  readonly isSparedLatency: boolean;
   /** Without one, the machine uses the real disk. */
   readonly drive: MemoryDrive | undefined;
 }
@@ -156,8 +158,10 @@ export class LiveMachine {
   #routeTo(port: number): Route {
     const peer = this.#site.machineAt(port);
     if (peer === undefined || peer === this) return this.#route(() => false);
+    const isCut = (): boolean => this.#faults.isCutOffFrom.peers || peer.faults.isCutOffFrom.peers;
+    if (this.options.isSparedLatency || peer.options.isSparedLatency) return this.#route(isCut);
     return this.#route(
-      () => this.#faults.isCutOffFrom.peers || peer.faults.isCutOffFrom.peers,
+      isCut,
       () => this.#faults.latencyMs.peers,
       () => peer.faults.latencyMs.peers,
     );

@@ -1,0 +1,128 @@
+// The shapes of what a test may pass. What only the cluster can judge, such as a setting or a topic, it judges itself.
+import { resolve } from 'node:path';
+import { isUint8Array } from 'node:util/types';
+import {
+  checkOptions,
+  choice,
+  required,
+  type Rule,
+  type Rules,
+  show,
+  text,
+  wholeNumber,
+} from '@lograft/client/option-rules';
+import type {
+  ClusterOptions,
+  NewRecord,
+  ReadOptions,
+  RequestFaultOptions,
+  TopicOptions,
+  WaitOptions,
+} from './types.ts';
+
+const MAX_BROKERS = 9;
+
+/** A Map or a class's instance would arrive in the other thread without what it holds. */
+const plainObject: Rule = {
+  expected: 'a plain object',
+  accepts: (value) => Object.prototype.toString.call(value) === '[object Object]',
+};
+const list: Rule = { expected: 'a list', accepts: Array.isArray };
+const scalar: Rule = {
+  expected: 'a string, a number or a boolean',
+  accepts: (value) => ['string', 'number', 'boolean'].includes(typeof value),
+};
+const bytes: Rule = {
+  expected: 'a string, bytes or null',
+  accepts: (value) => value === null || typeof value === 'string' || isUint8Array(value),
+};
+const anyCount = wholeNumber(1);
+
+export const index = wholeNumber(0);
+export const time = wholeNumber(0, Number.MAX_SAFE_INTEGER);
+
+const clusterRules: Rules<ClusterOptions> = {
+  brokers: wholeNumber(1, MAX_BROKERS),
+  topics: list,
+  settings: plainObject,
+  directory: text,
+  logLevel: choice('debug', 'info', 'warn', 'error'),
+  timeoutMs: index,
+};
+
+const topicRules: Rules<TopicOptions> = {
+  name: required(text),
+  partitions: anyCount,
+  replicationFactor: wholeNumber(1, 2 ** 15 - 1),
+  settings: plainObject,
+};
+
+const recordRules: Rules<NewRecord> = {
+  key: bytes,
+  value: required(bytes),
+  headers: plainObject,
+  partition: index,
+  timestamp: time,
+};
+
+export const waitRules: Rules<WaitOptions> = { timeoutMs: index };
+
+export const readRules: Rules<ReadOptions> = {
+  partition: index,
+  isolationLevel: choice('read_committed', 'read_uncommitted'),
+};
+
+export const faultRules: Rules<RequestFaultOptions> = {
+  count: {
+    expected: `${anyCount.expected}, or Infinity`,
+    accepts: (value) => value === Infinity || anyCount.accepts(value),
+  },
+};
+
+export function checked<Value>(name: string, value: Value, { expected, accepts }: Rule): Value {
+  if (accepts(value)) return value;
+  throw new TypeError(`${name} must be ${expected}, not ${show(value)}.`);
+}
+
+/** Gives a copy with just the options that have a rule, whether they were the object's own or inherited. */
+export function checkedOptions<Options extends object>(
+  subject: string,
+  options: Options,
+  rules: Rules<NoInfer<Options>>,
+): Options {
+  checkOptions(subject, options, rules);
+  return Object.fromEntries(
+    Object.keys(rules).map((name) => [name, options[name as keyof Options]]),
+  ) as Options;
+}
+
+export function checkClusterOptions(given: ClusterOptions): ClusterOptions {
+  const misplaced = plainObject.accepts(given) && Object.keys(given).find((name) => name.includes('.'));
+  if (misplaced)
+    throw new TypeError(`startCluster has no option ${show(misplaced)}; it belongs in settings.`);
+  const options = checkedOptions('startCluster', given, clusterRules);
+  checkEach('The setting', options.settings, scalar);
+  return {
+    ...options,
+    topics: Array.from(options.topics ?? [], checkTopic),
+    directory: options.directory && resolve(options.directory),
+  };
+}
+
+export function checkTopic(given: TopicOptions): TopicOptions {
+  const topic = checkedOptions('A topic', given, topicRules);
+  checkEach('The setting', topic.settings, scalar);
+  return topic;
+}
+
+export function checkRecords(records: readonly NewRecord[]): NewRecord[] {
+  return Array.from(checked('records', records, list), (given) => {
+    const record = checkedOptions('A record', given, recordRules);
+    checkEach('The header', record.headers, bytes);
+    return record;
+  });
+}
+
+function checkEach(kind: string, values: Readonly<Record<string, unknown>> | undefined, rule: Rule): void {
+  for (const [name, value] of Object.entries(values ?? {})) checked(`${kind} ${show(name)}`, value, rule);
+}

@@ -1,0 +1,34 @@
+// The state that a timeout's error shows.
+import type { TopicState } from '@lograft/metadata';
+import type { Fleet } from './fleet.ts';
+import { describePartitions } from './partitions.ts';
+
+const MAX_PARTITION_LINES = 20;
+
+export function report(fleet: Fleet, firstTopic: string | undefined): string {
+  const topics = [...(fleet.controller.node?.cluster.image.topics.values() ?? [])];
+  const rank = ({ name }: TopicState): number => (name === firstTopic ? 0 : name.startsWith('__') ? 2 : 1);
+  const partitions = topics
+    .sort((a, b) => rank(a) - rank(b))
+    .flatMap((topic) => partitionLines(fleet, topic));
+  const omitted = partitions.splice(MAX_PARTITION_LINES).length;
+  const { wallShiftMs } = fleet.site;
+  const lines = [
+    ...fleet.brokers.map(({ status }) => status),
+    ...fleet.requestFaults.describe(),
+    ...(wallShiftMs > 0 ? [`the clock is ${wallShiftMs} ms ahead`] : []),
+    ...partitions,
+    ...(omitted > 0 ? [`and ${omitted} more partitions`] : []),
+  ];
+  return lines.map((line) => `  ${line}`).join('\n');
+}
+
+function partitionLines(fleet: Fleet, topic: TopicState): string[] {
+  return describePartitions(fleet, topic).map((state) => {
+    const { partition, leader, isr, replicas, startOffset, highWatermark } = state;
+    const ends = replicas.map(({ broker, endOffset }) => `${endOffset ?? 'unknown'} on broker ${broker}`);
+    const readable =
+      highWatermark === undefined ? '' : `, start ${startOffset}, high watermark ${highWatermark}`;
+    return `${topic.name}-${partition}: leader ${leader ?? 'none'}, ISR [${isr.join(', ')}]${readable}; ends at ${ends.join(', ')}`;
+  });
+}

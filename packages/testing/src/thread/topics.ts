@@ -1,0 +1,35 @@
+import { quote } from '@lograft/metadata';
+import { CreateTopics, ErrorCode } from '@lograft/protocol';
+import type { TopicOptions } from '../types.ts';
+import type { Call } from './call.ts';
+import { serve } from './direct.ts';
+import { anyMember, expectSpread } from './members.ts';
+import { leadOf, topicNamed } from './partitions.ts';
+
+const CREATE_TIMEOUT_MS = 30_000;
+
+/** Resolves once every partition is served. What is left out is as the brokers' settings have it. */
+export async function createTopics(call: Call, wanted: readonly TopicOptions[]): Promise<void> {
+  if (wanted.length === 0) return;
+  const topics = wanted.map(({ name, partitions = -1, replicationFactor = -1, settings = {} }) => ({
+    name,
+    numPartitions: partitions,
+    replicationFactor,
+    assignments: [],
+    configs: Object.entries(settings).map(([key, value]) => ({ name: key, value: String(value) })),
+  }));
+  const reply = await call.until(() =>
+    call.ask(anyMember(call), (role) =>
+      serve(role, CreateTopics, { topics, timeoutMs: CREATE_TIMEOUT_MS, validateOnly: false }),
+    ),
+  );
+  const refused = reply.topics.find(({ errorCode }) => errorCode !== ErrorCode.NONE);
+  if (refused !== undefined)
+    throw new Error(`The topic ${quote(refused.name)} cannot be created: ${refused.errorMessage}`);
+
+  for (const { name } of wanted) {
+    const topic = topicNamed(call, name);
+    for (const index of topic.partitions.keys()) await call.until(() => leadOf(call, topic, index));
+  }
+  await call.until(() => expectSpread(call.fleet));
+}
