@@ -1,5 +1,6 @@
 // What a seed decides before anything runs: the cluster's shape, its settings and its topics.
 import { World } from '@lograft/faults';
+import { SASL_MECHANISMS } from '@lograft/protocol';
 import type { ClusterShape, Settings } from '../cluster.ts';
 import { Dice } from './dice.ts';
 import { drawGroupPlan, type GroupPlan } from './group-plan.ts';
@@ -58,7 +59,26 @@ export function drawPlan(seed: number): Plan {
   const { random } = new World(seed);
   const plan = drawIsrPlan(seed, new Dice(random, 'plan'));
   const dice = new Dice(random, 'ledger plan');
-  return dice.between(1, 5) <= 2 ? withLedgers(plan, dice) : plan;
+  return dice.between(1, 5) <= 2 ? withLedgers(plan, dice) : withLogins(plan, new Dice(random, 'logins'));
+}
+
+/**
+ * Now and then the controller listener needs SASL, so Raft and the voters' replication log in through every fault.
+ * Not with ledgers or transactions, whose wiretaps know a connection by its first request.
+ */
+function withLogins(plan: Plan, dice: Dice): Plan {
+  if (plan.transactions !== undefined || !dice.oneIn(4)) return plan;
+  const settings = {
+    ...plan.shape.settings,
+    'listener.security.protocol.map': 'PLAINTEXT:PLAINTEXT,CONTROLLER:SASL_PLAINTEXT',
+    'sasl.enabled.mechanisms': dice.pick(SASL_MECHANISMS),
+    'connections.max.reauth.ms': dice.pick([0, 500]),
+    'bootstrap.user': 'root:secret',
+  };
+  // A dedicated controller has no other way to know how brokers are dialled.
+  const toBrokers = { 'inter.broker.listener.name': 'PLAINTEXT' };
+  const byNode = { 101: toBrokers, 102: toBrokers, 103: toBrokers };
+  return { ...plan, shape: { ...plan.shape, settings, nodeSettings: byNode } };
 }
 
 function drawIsrPlan(seed: number, dice: Dice): Plan {

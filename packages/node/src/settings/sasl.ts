@@ -28,9 +28,9 @@ const mechanism = shaped(
   (text) => (isSaslMechanism(text) ? text : undefined),
 );
 
-/** The password may hold colons, so the name cannot. */
-const account = shaped('name:password', (text): Account | undefined => {
-  const [, username = '', password] = /^([^:]+):(.+)$/s.exec(text) ?? [];
+/** The password may hold colons, so the name cannot. cmd.exe and Docker's env files leave quotes in a value. */
+const account = shaped('name:password, without quotes', (text): Account | undefined => {
+  const [, username = '', password] = /^(?!["'“‘])([^:]+):(.+)$/s.exec(text) ?? [];
   const isName = faultInCredentialKey(username, SCRAM['SCRAM-SHA-256'].code) === undefined;
   return isName && password !== undefined ? { username, password } : undefined;
 });
