@@ -39,7 +39,7 @@ export class Dialler {
   constructor(
     private readonly host: Pick<Host, 'clock' | 'network' | 'random' | 'work' | 'logger'>,
     private readonly config: Omit<DialConfig, 'tls'>,
-    private readonly tls: Pick<TlsFiles, 'options' | 'principal'> | undefined,
+    private readonly tls: Pick<TlsFiles, 'config' | 'options' | 'principal'> | undefined,
   ) {
     this.logIn = config.credentials && createLogIn(host, config.credentials);
   }
@@ -47,7 +47,8 @@ export class Dialler {
   /** Whom the other nodes take this one for, if it proves anything. */
   get principal(): string | undefined {
     const { credentials, protocol } = this.config;
-    return protocol === 'SSL' ? this.tls?.principal : credentials && `User:${credentials.username}`;
+    if (protocol !== 'SSL') return credentials && `User:${credentials.username}`;
+    return this.tls?.config.clientAuth === 'none' ? undefined : this.tls?.principal;
   }
 
   connect(endpoint: Endpoint, timeoutMs: number): Promise<Socket> {
@@ -101,6 +102,9 @@ export class Dialler {
       return false;
     }
     const nowMs = this.host.clock.monotonicMs();
+    // Addresses come and go with the nodes that had them.
+    for (const [each, { lastMs }] of this.streaks)
+      if (nowMs - lastMs > REPEAT_WARNING_MS) this.streaks.delete(each);
     const earlier = this.streaks.get(address);
     const isRecent = earlier !== undefined && startMs - earlier.lastMs < NEWS_MS;
     const streak: Streak = isRecent ? earlier : { sinceMs: nowMs, lastMs: nowMs };
@@ -111,10 +115,14 @@ export class Dialler {
     const { warned } = streak;
     if (warned === undefined || nowMs - warned.atMs > (warned.code === code ? REPEAT_WARNING_MS : NEWS_MS)) {
       streak.warned = { code, atMs: nowMs };
-      const { listenerName, protocol } = this.config;
+      const { listenerName, protocol, isAssumed } = this.config;
       // A refused login comes with the peer's own words.
       const cause = code === 'login' ? quote(error.message) : error.message;
-      const hint = code === 'reset' ? "; that node's log may say why" : '';
+      const hint =
+        (code === 'reset' ? "; that node's log may say why" : '') +
+        (isAssumed
+          ? '; if its listener is another, name that in inter.broker.listener.name on every node'
+          : '');
       this.host.logger.warn(
         { listener: listenerName, peer: address },
         `Cannot reach the node at ${address} by ${protocol}, as set for the listener ${listenerName}: ${cause}${hint}`,

@@ -29,6 +29,8 @@ interface Loaded {
 /** One listener's key and certificates, kept as new as their files. Connections that are open keep what they had. */
 export class TlsFiles {
   private lastRead: Texts | undefined;
+  /** Of `lastRead`. A bad replacement is judged once, as decrypting a key can be slow on purpose. */
+  private candidate: Promise<Loaded> | undefined;
   private lastComplaint: string | undefined;
   private timer: Timer | undefined;
   private isClosed = false;
@@ -89,10 +91,11 @@ export class TlsFiles {
     // A file that is cut between two certificates looks whole, so a change counts once it has been read twice.
     const isSteady = isSame(texts, this.lastRead);
     this.lastRead = texts;
+    if (!isSteady) this.candidate = undefined;
     if (isSame(texts, this.loaded.texts)) this.lastComplaint = undefined;
     if (!isSteady || isSame(texts, this.loaded.texts)) return;
 
-    const loaded = await load(listenerName, config, texts);
+    const loaded = await (this.candidate ??= load(listenerName, config, texts));
     const lapse = texts[0] === this.loaded.texts[0] ? undefined : lapseOf(host, config, loaded);
     if (lapse !== undefined) throw new OperatorError(lapse);
     this.loaded = loaded;

@@ -36,7 +36,7 @@ export class Transport {
     const dialler = (dial: DialConfig): Dialler =>
       new Dialler(host, dial, filesByListener.get(dial.listenerName));
     this.toControllers = dialler(controller);
-    this.toOthers = interBroker === controller ? this.toControllers : dialler(interBroker);
+    this.toOthers = dialler(interBroker);
   }
 
   /** By name, those that use TLS. */

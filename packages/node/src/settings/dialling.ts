@@ -13,6 +13,8 @@ export interface DialConfig {
   readonly protocol: SecurityProtocol;
   readonly tls: TlsConfig | undefined;
   readonly credentials: SaslCredentials | undefined;
+  /** No setting names the listener, so the other node's may be a different one. */
+  readonly isAssumed?: boolean;
 }
 
 export interface Dialling {
@@ -31,10 +33,11 @@ export function resolveDialling(given: GivenSettings, listeners: readonly Listen
   const controller = resolve(quorumName, () => resolveDialCredentials(given, quorumName, 'controller'));
   const chosen = interBrokerListenerName(given);
   const name = chosen ?? listeners.find(({ isController }) => !isController)?.name ?? quorumName;
-  if (name === quorumName) return { controller, interBroker: controller };
+  const isAssumed = chosen === undefined;
+  if (name === quorumName) return { controller, interBroker: { ...controller, isAssumed } };
 
   // Unless told otherwise, controllers reach each other's brokers at their controller listeners, and may meet no other node.
-  const mayBeUnused = chosen === undefined && listeners.some(({ isController }) => isController);
+  const mayBeUnused = isAssumed && listeners.some(({ isController }) => isController);
   const interBroker = resolve(name, () => {
     try {
       return resolveDialCredentials(given, name, 'interBroker');
@@ -43,5 +46,5 @@ export function resolveDialling(given: GivenSettings, listeners: readonly Listen
       throw error;
     }
   });
-  return { controller, interBroker };
+  return { controller, interBroker: { ...interBroker, isAssumed } };
 }

@@ -56,16 +56,26 @@ function compile(
   if (references.some(([, , , name]) => name !== undefined && !groupNames.includes(name))) return undefined;
 
   return (subject) => {
+    if (!compiled.matches(subject)) return undefined;
+    // As in Kafka, every match is then replaced, so `.*` gives the replacement twice: it also matches the end.
     const match = compiled.matcher(subject);
-    if (!match.matches()) return undefined;
-    const name = replacement.replaceAll(REFERENCE, (whole, escaped?: string, digits = '', group?: string) => {
-      if (escaped !== undefined) return escaped;
-      if (group !== undefined) return match.group(group) ?? '';
-      // The longest number that names a group does so. Kafka leaves a reference to none as it is.
-      let index: string = digits.slice(0, 9);
-      while (index !== '' && Number(index) > compiled.groupCount()) index = index.slice(0, -1);
-      return index === '' ? whole : (match.group(Number(index)) ?? '') + digits.slice(index.length);
-    });
+    let [name, position] = ['', 0];
+    while (match.find()) {
+      name += subject.slice(position, match.start()) + fillIn(replacement, match);
+      position = match.end();
+    }
+    name += subject.slice(position);
     return casing === 'L' ? name.toLowerCase() : casing === 'U' ? name.toUpperCase() : name;
   };
+}
+
+function fillIn(replacement: string, match: Re2.Matcher): string {
+  return replacement.replaceAll(REFERENCE, (whole, escaped?: string, digits = '', group?: string) => {
+    if (escaped !== undefined) return escaped;
+    if (group !== undefined) return match.group(group) ?? '';
+    // The longest number that names a group does so. Kafka leaves a reference to none as it is.
+    let index: string = digits.slice(0, 9);
+    while (index !== '' && Number(index) > match.groupCount()) index = index.slice(0, -1);
+    return index === '' ? whole : (match.group(Number(index)) ?? '') + digits.slice(index.length);
+  });
 }
