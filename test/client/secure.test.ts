@@ -178,6 +178,7 @@ describe.concurrent('the client', () => {
     await expectDenial(own.createAcls([allow('dana', 'ALL', 'TOPIC', '*')]), 'CLUSTER', 'ACLs');
     await expectDenial(own.listUsers(), 'CLUSTER', 'users');
     await expectDenial(own.setUserPassword('root', 'mine'), 'CLUSTER', 'user "root"');
+    expect((await admin.listUsers()).map(({ name }) => name)).toContain('dana');
     expect(await own.listTopics()).toEqual(['dana']);
     expect(events.filter(({ error }) => error?.code.includes('AUTHORIZATION'))).toEqual([]);
 

@@ -33,9 +33,10 @@ const userRules: Rules<UserOptions> = {
   ),
 };
 
+/** Null means all users too, but Kafka 4.4 throws while it refuses that, and never answers. */
 export function listUsers(calls: Calls): Promise<UserListing[]> {
   return calls.read('list users', async () =>
-    usersIn(await calls.cluster.askAny(DescribeUserScramCredentials, { users: null })),
+    usersIn(await calls.cluster.askAny(DescribeUserScramCredentials, { users: [] })),
   );
 }
 
