@@ -1,7 +1,6 @@
 import { channel } from 'node:diagnostics_channel';
 import { existsSync } from 'node:fs';
-import { createClientPorts } from '@lograft/host/node/client';
-import { parseIdentity, parseTrusted } from '@lograft/host/node/keystore';
+import { createClientPorts, parseIdentity, parseTrusted } from '@lograft/host/node/client';
 import type { ClientHost } from '../options.ts';
 
 const events = channel('lograft:client');

@@ -6,6 +6,8 @@ import { NodeNetwork } from './node-network.ts';
 import { nodeRandom } from './node-random.ts';
 import { NodeWork } from './node-work.ts';
 
+export { parseIdentity, parseTrusted } from './tls/keystore.ts';
+
 export interface ClientPorts extends Pick<Host, 'clock' | 'random' | 'network' | 'work' | 'fail'> {
   /** Drops the sockets, even those that are still connecting, and the thread. Their users are told. */
   readonly disconnect: () => void;
