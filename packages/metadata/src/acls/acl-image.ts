@@ -81,7 +81,8 @@ export class AclImage {
   replay({ kind, value }: AclRecord): void {
     if (kind === 'acl') this.add({ ...value, subnet: parseSubnet(value.host) });
     else if (kind === 'removeAcl') this.remove(value.id);
-    else this.firstFreeId = value.nextId;
+    else if (value.nextId >= this.firstFreeId) this.firstFreeId = value.nextId;
+    else throw damaged(`the used ACL id ${value.nextId} as the next`);
   }
 
   *records(): Generator<AclRecord> {
@@ -90,7 +91,8 @@ export class AclImage {
   }
 
   private add(acl: StoredAcl): void {
-    if (acl.id < this.firstFreeId || this.has(acl) || checkAcl(acl) !== undefined)
+    const isIdFree = acl.id >= this.firstFreeId && acl.id < Number.MAX_SAFE_INTEGER;
+    if (!isIdFree || this.has(acl) || checkAcl(acl) !== undefined)
       throw damaged(`the impossible ACL ${acl.id}`);
     this.firstFreeId = acl.id + 1;
     this.stored.set(acl.id, acl);
