@@ -1,5 +1,6 @@
 // A script runs once against one Apache Kafka broker and once against one Lograft broker, and the two
-// transcripts must be equal. Each file in `scripts/` exports `scripts`, a record of them by title.
+// transcripts must be equal. Each file in `scripts/`, or in `secured/` for brokers with ACLs on, exports `scripts`, a
+// record of them by title.
 //
 //   npx vitest run --project interop differential -t 'words of a title'
 //
@@ -13,6 +14,7 @@ import {
   type ResponseOf,
 } from '@lograft/protocol';
 import { expect } from 'vitest';
+import type { Access } from '../support/access.ts';
 import { createTopic, type TopicShape } from '../support/admin.ts';
 import { type Cluster, waitFor } from '../support/index.ts';
 import { ask, RawConnection, requestFrame } from '../support/raw-connection.ts';
@@ -39,6 +41,7 @@ export class Probe {
   readonly #cluster: Cluster;
   readonly #prefix: string;
   readonly #comparable = new Comparable();
+  #user: { access: Access; connection: RawConnection } | undefined;
 
   constructor(cluster: Cluster, title: string) {
     this.#cluster = cluster;
@@ -58,7 +61,7 @@ export class Probe {
     { about, mask, departure }: CallOptions<A> = {},
   ): Promise<ResponseOf<A>> {
     const entry = this.#begin(api, version, about);
-    const reply = await this.unrecorded(api, version, body);
+    const reply = await this.asUser(api, version, body);
     if (departure !== undefined) {
       const { product } = this.#cluster;
       expect(departure.show(reply), `${entry.step} on ${product}`).toEqual(departure[product]);
@@ -73,10 +76,25 @@ export class Probe {
   /** Sends a request, and records only whether the broker closes the connection instead of answering. */
   async closes<A extends Api>(api: A, version: number, body: RequestInput<A>, about?: string): Promise<void> {
     const entry = this.#begin(api, version, about);
-    const connection = await RawConnection.open(this.#cluster.node(1).port);
+    const connection = await RawConnection.open(this.#cluster.node(1).port, this.#user?.access);
     connection.write(requestFrame(api, version, body));
     entry.reply = (await connection.nextFrame()) === 'closed' ? 'closed' : 'answered';
     connection.close();
+  }
+
+  /** From now on, what is recorded comes from `User:CN=name`, on one connection. The rest still comes from a super user. */
+  async actAs(name: string): Promise<void> {
+    this.close();
+    const access = this.#cluster.security.byCertificate(name);
+    this.#user = { access, connection: await RawConnection.open(this.#cluster.node(1).port, access) };
+  }
+
+  close(): void {
+    this.#user?.connection.close();
+  }
+
+  asUser<A extends Api>(api: A, version: number, body: RequestInput<A>): Promise<ResponseOf<A>> {
+    return this.#user?.connection.call(api, version, body) ?? this.unrecorded(api, version, body);
   }
 
   unrecorded<A extends Api>(api: A, version: number, body: RequestInput<A>): Promise<ResponseOf<A>> {

@@ -81,6 +81,13 @@ const SENSIBLE: Record<string, readonly unknown[]> = {
   protocolType: ['consumer'],
   serverAssignor: [null],
   topicPartitions: [[]],
+  resourcePatternType: [3, 4],
+  resourceTypeFilter: [1, 2],
+  patternTypeFilter: [1, 2, 3],
+  principal: ['User:other'],
+  host: ['*', '10.0.0.0/8', '::1'],
+  operation: [1, 2, 3],
+  permissionType: [1, 2, 3],
 };
 
 const BITS = { int8: 8, int16: 16, uint16: 16, int32: 32, int64: 54, float64: 54 };

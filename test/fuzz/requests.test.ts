@@ -13,6 +13,7 @@ import { expect, test } from 'vitest';
 import { versionsOf } from '../../packages/protocol/src/schema/values.fixture.ts';
 import { Cluster } from '../simulation/cluster.ts';
 import { CLIENT_PORT } from '../simulation/raw-client.ts';
+import { aclOf, errorsIn } from '../support/guarded-requests.ts';
 import { HostileValues, SETTING_NAMES, SETTING_VALUES, TARGET_TOPICS } from './hostile.ts';
 import { fuzz, mutate, overwrite, pick, type Random } from './mutate.ts';
 
@@ -34,6 +35,10 @@ const SETTINGS = {
   'transaction.state.log.num.partitions': 2,
   'group.initial.rebalance.delay.ms': 0,
   'group.min.session.timeout.ms': 1,
+};
+const WITH_ACLS = {
+  'authorizer.class.name': 'org.apache.kafka.metadata.authorizer.StandardAuthorizer',
+  'allow.everyone.if.no.acl.found': true,
 };
 
 type Outcome = Buffer | 'closed' | 'silent';
@@ -73,8 +78,25 @@ async function besideBystander<Step>(
   steps: Step[],
   run: (cluster: Cluster, step: Step) => Promise<void>,
 ) {
-  const cluster = new Cluster({ brokers: 2, votingBrokers: 1, seed, settings: SETTINGS });
+  // Under every other seed ACLs are on, and deny some of the names that the requests use.
+  const hasAcls = seed % 2 === 1;
+  const cluster = new Cluster({
+    brokers: 2,
+    votingBrokers: 1,
+    seed,
+    settings: { ...SETTINGS, ...(hasAcls && WITH_ACLS) },
+  });
   await cluster.start();
+  if (hasAcls) {
+    const creations = (['TOPIC', 'GROUP', 'TRANSACTIONAL_ID'] as const).flatMap((type) => [
+      aclOf(`ALL ${type}`, '*', 'User:*'),
+      aclOf(`ALL ${type}`, TARGET_TOPICS[1]!, 'User:*', '*', false),
+    ]);
+    creations.push(aclOf('ALL CLUSTER', '', 'User:*'));
+    expect(
+      errorsIn(await cluster.run(cluster.client.ask(cluster.node(1), protocol.CreateAcls, 3, { creations }))),
+    ).toEqual([]);
+  }
   for (const keyType of [0, 1])
     await cluster.run(
       cluster.client.ask(cluster.node(1), protocol.FindCoordinator, 1, { key: 'a', keyType }),

@@ -3,6 +3,7 @@ import { OperatorError } from '@lograft/host';
 import { encodeRecords, Image } from '@lograft/metadata';
 import { ProducerState } from '@lograft/partition';
 import {
+  AclPatternType,
   buildBatch,
   buildMarker,
   ProtocolError,
@@ -13,6 +14,7 @@ import {
 import { World } from '@lograft/faults';
 import { expect, test } from 'vitest';
 import { scenario } from '../simulation/cluster.ts';
+import { aclOf } from '../support/guarded-requests.ts';
 import { fuzz, mutate, pick, rethrowUnless } from './mutate.ts';
 
 test(
@@ -22,9 +24,21 @@ test(
     await cluster.ledgerTopic('l', { settings: { 'ledger.max.entries': 2 } });
     for (const value of ['a', 'b']) await cluster.produce('l', value);
     const ledger = cluster.chain('l').ledgers[0]!;
-    const snapshot = cluster.image!.snapshot();
+    const acl = {
+      ...aclOf('READ TOPIC', 't-', 'User:a', '10.0.0.0/8'),
+      patternType: AclPatternType.PREFIXED,
+    };
+    const withAcl = new Image();
+    withAcl.restore(cluster.image!.snapshot());
+    withAcl.apply(encodeRecords([{ kind: 'acl', value: { ...acl, id: 0 } }]));
+    const snapshot = withAcl.snapshot();
     const state = cluster.state('t');
     const entries = [
+      encodeRecords([{ kind: 'acl', value: { ...acl, host: '::1', id: 1 } }]),
+      encodeRecords([
+        { kind: 'removeAcl', value: { id: 0 } },
+        { kind: 'aclIds', value: { nextId: 1 } },
+      ]),
       encodeRecords([{ kind: 'partition', value: state }]),
       encodeRecords([{ kind: 'broker', value: cluster.image!.brokers.get(1)! }]),
       encodeRecords([{ kind: 'removeTopic', value: { id: state.topicId } }]),

@@ -5,8 +5,6 @@ import { Probe, type Script, versionsOf } from '../differential/harness.ts';
 import { Cluster } from '../support/index.ts';
 import { ask } from '../support/raw-connection.ts';
 
-const SCRIPTS = new URL('../differential/scripts/', import.meta.url);
-
 /** What is set on both: short waits, and the values where the two have different defaults. */
 const settings = {
   'group.consumer.assignment.interval.ms': 0,
@@ -19,41 +17,56 @@ const settings = {
   'transaction.state.log.num.partitions': 3,
   'transaction.state.log.replication.factor': 1,
 };
-const kafka = await Cluster.create({
-  product: 'kafka',
-  nodes: 1,
-  // Kafka otherwise answers a heartbeat before the assignment that it calls for is ready.
-  settings: { ...settings, 'group.consumer.assignor.offload.enable': false },
-});
-const lograft = await Cluster.create({ nodes: 1, settings });
-beforeAll(() => Promise.all([kafka.startAll(), lograft.startAll()]));
-afterAll(() => Promise.all([kafka.destroy(), lograft.destroy()]));
-
 const covered = new Set<string>();
+let servedKeys: number[] = [];
 
-for (const file of readdirSync(SCRIPTS)) {
-  const { scripts } = (await import(new URL(file, SCRIPTS).href)) as { scripts: Record<string, Script> };
-  describe(file, () => {
-    test.for(Object.entries(scripts))('%s', async ([title, script]) => {
-      const [theirs, ours] = [new Probe(kafka, title), new Probe(lograft, title)];
-      await script(theirs);
-      await script(ours);
-      expect(theirs.transcript).not.toEqual([]);
-      for (const [index, entry] of theirs.transcript.entries()) {
-        expect.soft(ours.transcript[index], `${entry.step}: Kafka's is the expected`).toEqual(entry);
-      }
-      expect(ours.transcript).toHaveLength(theirs.transcript.length);
-      for (const label of ours.covered) covered.add(label);
+for (const [directory, security] of [
+  ['scripts', undefined],
+  ['secured', {}],
+] as const) {
+  const url = new URL(`../differential/${directory}/`, import.meta.url);
+  const files = await Promise.all(
+    readdirSync(url).map(async (file) => {
+      const { scripts } = (await import(new URL(file, url).href)) as { scripts: Record<string, Script> };
+      return { file, scripts };
+    }),
+  );
+  describe(`${directory}/`, () => {
+    let kafka: Cluster;
+    let lograft: Cluster;
+    beforeAll(async () => {
+      // Kafka otherwise answers a heartbeat before the assignment that it calls for is ready.
+      const theirs = { ...settings, 'group.consumer.assignor.offload.enable': false };
+      kafka = await Cluster.create({ product: 'kafka', nodes: 1, security, settings: theirs });
+      lograft = await Cluster.create({ nodes: 1, security, settings });
+      await Promise.all([kafka.startAll(), lograft.startAll()]);
+      servedKeys = (await ask(lograft.node(1), protocol.ApiVersions, 0, {})).apiKeys.map(
+        ({ apiKey }) => apiKey,
+      );
+    });
+    afterAll(() => Promise.all([kafka.destroy(), lograft.destroy()]));
+
+    describe.for(files)('$file', ({ scripts }) => {
+      test.for(Object.entries(scripts))('%s', async ([title, script]) => {
+        const [theirs, ours] = [new Probe(kafka, title), new Probe(lograft, title)];
+        for (const probe of [theirs, ours]) await script(probe).finally(() => probe.close());
+        expect(theirs.transcript).not.toEqual([]);
+        for (const [index, entry] of theirs.transcript.entries()) {
+          expect.soft(ours.transcript[index], `${entry.step}: Kafka's is the expected`).toEqual(entry);
+        }
+        expect(ours.transcript).toHaveLength(theirs.transcript.length);
+        for (const label of ours.covered) covered.add(label);
+      });
     });
   });
 }
 
-test('the scripts cover every served version of every API of Kafka', async () => {
-  const { apiKeys } = await ask(lograft.node(1), protocol.ApiVersions, 0, {});
+test('the scripts cover every served version of every API of Kafka', () => {
+  expect(servedKeys).not.toEqual([]);
   const tables = Object.values<unknown>(protocol) as protocol.Api[];
-  const served = apiKeys
-    .filter(({ apiKey }) => apiKey < protocol.FIRST_OWN_KEY)
-    .map(({ apiKey }) => tables.find(({ key }) => key === apiKey)!)
+  const served = servedKeys
+    .filter((apiKey) => apiKey < protocol.FIRST_OWN_KEY)
+    .map((apiKey) => tables.find(({ key }) => key === apiKey)!)
     .flatMap((api) => versionsOf(api).map((version) => `${api.name} v${version}`));
   expect(served.filter((label) => !covered.has(label))).toEqual([]);
 });
