@@ -1,4 +1,6 @@
-import { Cluster, type StorageMode, waitFor } from '../support/index.ts';
+import type { Topic } from '../../bench/load.ts';
+import { type Access, Cluster, type StorageMode, waitFor } from '../support/index.ts';
+import { addUser, allow, rightsToUse } from '../support/rights.ts';
 import { Network } from './network.ts';
 import { ProxiedNode } from './proxied-node.ts';
 import { type Fault, NODE_IDS } from './schedule.ts';
@@ -18,23 +20,36 @@ const SETTINGS = {
   'transaction.state.log.num.partitions': 3,
 };
 
+/** So short that clients and nodes log in again and again, whatever fault is under way. */
+const SECURE_SETTINGS = { ...SETTINGS, 'connections.max.reauth.ms': 5000 };
+
 /** Three real processes behind proxies, and the means to do them harm. */
 export class FaultyCluster {
   readonly #nodes: readonly ProxiedNode[];
+  #access: Access | undefined;
 
   /** `cluster` reaches the nodes directly, past the proxies. */
   private constructor(
     readonly cluster: Cluster,
     readonly network: Network,
+    private readonly secure: boolean,
   ) {
     this.#nodes = cluster.nodes.map((node) => new ProxiedNode(node, network));
   }
 
-  static async create(modes: readonly StorageMode[]): Promise<FaultyCluster> {
-    const network = await Network.create();
+  static async create(modes: readonly StorageMode[], secure: boolean): Promise<FaultyCluster> {
+    const network = await Network.create(secure);
     const nodes = NODE_IDS.map((id) => ({ settings: network.settingsOf(id) }));
     const storage = modes.includes('ledger') ? 'isr' : undefined;
-    return new FaultyCluster(await Cluster.create({ nodes, storage, settings: SETTINGS }), network);
+    const options = secure
+      ? { settings: SECURE_SETTINGS, security: { betweenNodes: 'scram' } as const }
+      : { settings: SETTINGS };
+    return new FaultyCluster(await Cluster.create({ nodes, storage, ...options }), network, secure);
+  }
+
+  /** How a client gets in, through the proxies, once the cluster has started. */
+  get entrance(): Pick<Topic, 'brokers' | 'access'> {
+    return { brokers: this.network.bootstrapServers, access: this.#access };
   }
 
   get badExits(): string[] {
@@ -48,6 +63,7 @@ export class FaultyCluster {
       () => this.badExits.length > 0 || this.#nodes.every(({ isReady }) => isReady),
     );
     if (this.badExits.length > 0) throw new Error(this.badExits.join('\n'));
+    if (this.secure) this.#access = await this.#admitClient();
   }
 
   async inflict(fault: Fault): Promise<void> {
@@ -86,6 +102,13 @@ export class FaultyCluster {
     this.network.heal('reset');
     await this.#killAll();
     await this.cluster.destroy();
+  }
+
+  /** No super user, so that each of its requests is held against the ACLs, on nodes that have just restarted too. */
+  async #admitClient(): Promise<Access> {
+    const login = await addUser(this.cluster, 'client');
+    await allow(this.cluster, 'User:client', [...rightsToUse('*'), ['WRITE', 'TRANSACTIONAL_ID', '*']]);
+    return this.cluster.security.byPassword(login);
   }
 
   async #killAll(): Promise<void> {

@@ -12,18 +12,19 @@ const PROBLEMS_SHOWN = 8;
 async function main(): Promise<void> {
   const options = parseOptions(process.argv.slice(2));
   if (options === undefined) return console.log(USAGE);
-  const { seed, faults, load, storage, acks } = options;
+  const { seed, faults, load, storage, acks, secure } = options;
   const modes = storage === 'both' ? STORAGE_MODES : [storage];
-  const flags = Object.entries(options).flatMap(([flag, value]) =>
-    value === undefined ? [] : `--${flag} ${value}`,
-  );
+  const flags = Object.entries(options).flatMap(([flag, value]) => {
+    if (value === undefined || value === false) return [];
+    return value === true ? `--${flag}` : `--${flag} ${value}`;
+  });
   console.log(`For the same faults again: npm run chaos -- ${flags.join(' ')}`);
 
   const evidenceDirectory = join(REPOSITORY_ROOT, '.cache', 'chaos', `seed-${seed}`);
   // The time of day, which the nodes' logs have too.
   const say = (line: string): void => console.log(`${new Date().toISOString().slice(11, -1)} ${line}`);
   const run = (): Promise<Verdict> =>
-    runChaos({ episodes: drawEpisodes(seed, faults), modes, acks, evidenceDirectory, say });
+    runChaos({ episodes: drawEpisodes(seed, faults), modes, acks, secure, evidenceDirectory, say });
   const { counts, checks } = await (load === undefined ? run() : underStress(load, run));
 
   const figures = Object.entries(counts).map(([name, count]) => `${name} ${count}`);

@@ -13,6 +13,7 @@ export const USAGE = `Usage: npm run chaos -- [flags]
   --seed N          Draws the faults and the waits between them (default: a random one)
   --load cpu|disk   Keep every core busy, or the disk saturated, meanwhile
   --storage MODE    The topics' storage: isr, ledger or both (default)
+  --secure          TLS, SCRAM and ACLs on every listener, between nodes too
   --acks all|1      With 1, a run on isr should fail: it holds every acknowledgement to the promise of all
 
 It needs Go, to build its client, and a system that has SIGSTOP.`;
@@ -23,6 +24,7 @@ interface Options {
   readonly load: Stress | undefined;
   readonly storage: StorageMode | 'both';
   readonly acks: 'all' | '1';
+  readonly secure: boolean;
 }
 
 /** Undefined asks for the usage. A bad flag throws one sentence. */
@@ -36,6 +38,7 @@ export function parseOptions(args: string[]): Options | undefined {
       load: { type: 'string' },
       storage: { type: 'string', default: 'both' },
       acks: { type: 'string', default: 'all' },
+      secure: { type: 'boolean', default: false },
     },
   });
   if (flags.help) return undefined;
@@ -45,6 +48,7 @@ export function parseOptions(args: string[]): Options | undefined {
     load: flags.load === undefined ? undefined : oneOf('load', flags.load, STRESSES),
     storage: oneOf('storage', flags.storage, [...STORAGE_MODES, 'both'] as const),
     acks: oneOf('acks', flags.acks, ['all', '1'] as const),
+    secure: flags.secure,
   };
 }
 

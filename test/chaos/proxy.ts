@@ -1,13 +1,12 @@
 import { once } from 'node:events';
 import { connect, createServer, type Server, type Socket } from 'node:net';
+import { callerOf } from './caller.ts';
 import type { Link } from './link.ts';
 
 const HOST = '127.0.0.1';
-/** After the frame's length, the API key, its version and the correlation id. */
-const CLIENT_ID_POSITION = 12;
 
 /** Gives the links that a connection's requests and replies cross. */
-type Route = (clientId: string) => { readonly requests: Link; readonly replies: Link };
+type Route = (caller: string) => { readonly requests: Link; readonly replies: Link };
 type Chunks = AsyncIterator<Buffer, undefined>;
 
 /** Stands in front of one listener, and carries each connection over the links of whoever made it. */
@@ -34,9 +33,9 @@ export class Proxy {
     const target = connect({ host: HOST, port: this.targetPort, noDelay: true });
     const [requests, replies] = [chunksOf(caller), chunksOf(target)];
     const firstReply = next(replies);
-    const opening = await Promise.race([readClientId(requests), firstReply.then(() => undefined)]);
+    const opening = await Promise.race([readCaller(requests), firstReply.then(() => undefined)]);
     if (opening !== undefined) {
-      const links = this.route(opening.clientId);
+      const links = this.route(opening.caller);
       await Promise.all([
         carry(opening.bytes, requests, links.requests, target),
         firstReply.then((bytes) => carry(bytes, replies, links.replies, caller)),
@@ -71,14 +70,12 @@ function next(chunks: Chunks): Promise<Uint8Array | undefined> {
   );
 }
 
-async function readClientId(chunks: Chunks): Promise<{ clientId: string; bytes: Buffer } | undefined> {
-  const start = CLIENT_ID_POSITION + 2;
+async function readCaller(chunks: Chunks): Promise<{ caller: string; bytes: Buffer } | undefined> {
   let bytes = Buffer.alloc(0);
   for (let chunk = await next(chunks); chunk !== undefined; chunk = await next(chunks)) {
     bytes = Buffer.concat([bytes, chunk]);
-    if (bytes.length < start) continue;
-    const end = start + bytes.readInt16BE(CLIENT_ID_POSITION);
-    if (bytes.length >= end) return { clientId: bytes.toString('utf8', start, end), bytes };
+    const caller = callerOf(bytes);
+    if (caller !== undefined) return { caller, bytes };
   }
   return undefined;
 }

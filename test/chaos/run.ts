@@ -14,6 +14,7 @@ import {
 } from '../support/index.ts';
 import { waitForEveryCopy } from '../support/ledgers.ts';
 import { storedDigest } from '../support/partition-files.ts';
+import { secretsLogged } from '../support/secrets.ts';
 import { FaultyCluster } from './faulty-cluster.ts';
 import { describeFault, type Episode, NODE_IDS } from './schedule.ts';
 import { finishTransactions, startTransactions } from './transactions.ts';
@@ -41,6 +42,8 @@ interface RunOptions {
   readonly modes: readonly StorageMode[];
   /** Every acknowledgement is held to the promise of `all`, so `1` shows that a run can fail. */
   readonly acks: 'all' | '1';
+  /** Clients and nodes alike use TLS and SCRAM, under ACLs. */
+  readonly secure: boolean;
   /** Gets the nodes' logs and the history, if a check fails. */
   readonly evidenceDirectory: string;
   readonly say: (line: string) => void;
@@ -61,7 +64,7 @@ interface Stream {
 export async function runChaos(options: RunOptions): Promise<Verdict> {
   const streams: Stream[] = [];
   for (const mode of options.modes) streams.push({ mode, load: await Load.start() });
-  const subject = await FaultyCluster.create(options.modes);
+  const subject = await FaultyCluster.create(options.modes, options.secure);
   try {
     await subject.start();
     return await harmAndJudge(subject, streams, options);
@@ -80,7 +83,7 @@ async function harmAndJudge(
     const shape = { partitions: TOPIC.partitions, replicationFactor: TOPIC.replicas };
     await createTopic(cluster, mode, { ...shape, configs: TOPIC_SETTINGS[mode] });
     await load.stream(
-      { ...TOPIC, name: mode, brokers: network.bootstrapServers },
+      { ...TOPIC, name: mode, ...subject.entrance },
       { ...STREAM, recordsPerSecond: RECORDS_PER_SECOND / streams.length, acks: options.acks },
     );
   }
@@ -130,8 +133,9 @@ async function harmAndJudge(
     }),
     ...ledgers?.checks,
     'a node exits only when told to, and then cleanly': subject.badExits,
+    ...(options.secure && { 'no log holds a secret': secretsLogged(cluster) }),
     'the proxies can tell every caller': [...network.strangers].map(
-      (id) => `The client id ${id} names no node.`,
+      (caller) => `The caller ${caller} is not known as a node.`,
     ),
   };
   if (Object.values(checks).flat().length > 0)

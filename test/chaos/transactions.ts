@@ -18,7 +18,7 @@ interface Findings {
 
 /** Makes an input and an output topic with each of the settings. A transaction may write to all of either kind. */
 export async function startTransactions(
-  { cluster, network }: FaultyCluster,
+  { cluster, entrance }: FaultyCluster,
   load: Load,
   topicSettings: readonly Settings[],
 ): Promise<void> {
@@ -31,7 +31,7 @@ export async function startTransactions(
           replicationFactor: SHAPE.replicas,
           configs,
         });
-        return { ...SHAPE, name, brokers: network.bootstrapServers };
+        return { ...SHAPE, name, ...entrance };
       }),
     );
   await load.pipeline(await create('input'), await create('output'));

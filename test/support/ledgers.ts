@@ -1,10 +1,12 @@
 import { Admin, type LedgerDescription } from '@lograft/client/node';
+import { tlsOptions } from './access.ts';
 import type { Cluster } from './cluster.ts';
 import { waitFor } from './wait.ts';
 
 /** Waits until each bookie says that it holds every entry that it should, and gives the ledgers. */
 export async function waitForEveryCopy(cluster: Cluster, topic?: string): Promise<LedgerDescription[]> {
-  const admin = new Admin({ bootstrapServers: cluster.bootstrapServers });
+  const { access } = cluster.node(1);
+  const admin = new Admin({ bootstrapServers: cluster.bootstrapServers, tls: access && tlsOptions(access) });
   const isWhole = ({ copies }: LedgerDescription): boolean =>
     copies.every(({ expectedEntries, heldEntries }) => heldEntries === expectedEntries);
   try {
