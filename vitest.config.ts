@@ -32,6 +32,7 @@ export default defineConfig(({ mode }) => {
           test: {
             name: 'interop',
             include: ['test/{interop,package}/*.test.ts', 'test/docs/pages.test.ts'],
+            exclude: mode === 'full' ? [] : ['test/interop/secure-pressure.test.ts'],
             ...realProcesses,
           },
         },

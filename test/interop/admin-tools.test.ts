@@ -7,9 +7,9 @@ import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { fill, joinWithConsumerProtocol } from '../client/admin.suite.ts';
 import { createTopic, waitForTopic } from '../support/admin.ts';
 import { lograft, output, run } from '../support/index.ts';
-import { javaProgram } from '../support/kafka.ts';
 import { partitionDirectory } from '../support/partition-files.ts';
 import { useCluster } from '../support/use-cluster.ts';
+import { rowsOf, runTools } from './admin-tools/index.ts';
 
 const cluster = await useCluster({
   nodes: 3,
@@ -23,32 +23,10 @@ afterAll(async () => {
   rmSync(scratch, { recursive: true });
 });
 
-const TOOLS = {
-  topics: 'TopicCommand',
-  configs: 'ConfigCommand',
-  groups: 'consumer.group.ConsumerGroupCommand',
-  'get-offsets': 'GetOffsetShell',
-  'delete-records': 'DeleteRecordsCommand',
-  'log-dirs': 'LogDirsCommand',
-};
-
 const wordsOf = (line: string) => [...line.split(' '), '--bootstrap-server', bootstrapServers];
 const ours = (line: string) => output(lograft(...wordsOf(line)));
 
-/** What each of these command lines prints, in one JVM. */
-async function kafkas(...lines: string[]): Promise<string[]> {
-  const input = lines.map(wordsOf).map(([tool, ...args]) => [TOOLS[tool!], ...args].join('\t'));
-  const program = await javaProgram(new URL('admin-tools/RunTools.java', import.meta.url));
-  return (await output(program, { input: input.join('\n') })).split('\0').slice(0, -1);
-}
-
-/** Kafka's tools pad columns to other widths, print rows in the order of a hash table, and put warnings among them. */
-const rowsOf = (text: string) =>
-  text
-    .split('\n')
-    .map((row) => row.trim().replaceAll(/ +/g, ' '))
-    .filter((row) => row !== '' && !row.startsWith('Warn: '))
-    .sort();
+const kafkas = (...lines: string[]) => runTools(lines.map(wordsOf));
 
 /** Runs each line with Kafka's tool and then with ours, and gives the rows that both print. */
 async function ofBoth(...lines: string[]): Promise<string[][]> {

@@ -7,6 +7,7 @@ import {
   AclResourceType,
   AlterUserScramCredentials,
   CreateAcls,
+  DeleteAcls,
   DescribeAcls,
   DescribeUserScramCredentials,
   errorName,
@@ -47,11 +48,17 @@ export async function addUser(cluster: Cluster, username: string): Promise<Login
     const request = { deletions: [], upsertions };
     check((await ask(anyBroker(cluster), AlterUserScramCredentials, 0, request)).results);
   }
-  await onEveryBroker(cluster, `the user ${username}`, async (broker) => {
-    const { results } = await ask(broker, DescribeUserScramCredentials, 0, { users: [{ name: username }] });
-    return only(results).credentialInfos.length === HASHES.length;
-  });
+  await waitForHashes(cluster, username, HASHES.length);
   return { mechanism: 'SCRAM-SHA-512', username, password };
+}
+
+/** Deletes a user that `addUser` made, and waits until no running broker knows it. */
+export async function deleteUser(cluster: Cluster, name: string): Promise<void> {
+  for (const { mechanism } of HASHES) {
+    const request = { deletions: [{ name, mechanism }], upsertions: [] };
+    check((await ask(anyBroker(cluster), AlterUserScramCredentials, 0, request)).results);
+  }
+  await waitForHashes(cluster, name, 0);
 }
 
 /** Adds an ACL for each right, and waits until every broker knows them. */
@@ -75,6 +82,32 @@ export async function allow(cluster: Cluster, principal: string, rights: readonl
       async (broker) => (await ask(broker, DescribeAcls, 3, request)).resources.length > 0,
     );
   }
+}
+
+/** Deletes all of a principal's ACLs, and waits until no running broker knows them. */
+export async function revoke(cluster: Cluster, principal: string): Promise<void> {
+  const filter = {
+    principalFilter: principal,
+    hostFilter: null,
+    permissionType: AclPermissionType.ANY,
+    operation: AclOperation.ANY,
+    resourceTypeFilter: AclResourceType.ANY,
+    resourceNameFilter: null,
+    patternTypeFilter: AclPatternType.ANY,
+  };
+  check((await ask(anyBroker(cluster), DeleteAcls, 3, { filters: [filter] })).filterResults);
+  await onEveryBroker(
+    cluster,
+    `that ${principal} has no ACLs`,
+    async (broker) => (await ask(broker, DescribeAcls, 3, filter)).resources.length === 0,
+  );
+}
+
+function waitForHashes(cluster: Cluster, name: string, count: number): Promise<void> {
+  return onEveryBroker(cluster, `that ${name} has ${count} hashes`, async (broker) => {
+    const { results } = await ask(broker, DescribeUserScramCredentials, 0, { users: [{ name }] });
+    return only(results).credentialInfos.length === count;
+  });
 }
 
 function check(results: readonly { errorCode: number; errorMessage: string | null }[]): void {

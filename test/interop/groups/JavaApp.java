@@ -1,3 +1,4 @@
+import java.io.*;
 import java.time.Duration;
 import java.util.*;
 import java.util.concurrent.CompletableFuture;
@@ -7,8 +8,11 @@ import org.apache.kafka.common.serialization.*;
 
 /** The application of index.ts, with kafka-clients. */
 public class JavaApp {
-  public static void main(String[] args) {
+  public static void main(String[] args) throws IOException {
     Map<String, Object> settings = new HashMap<>(Map.of("bootstrap.servers", args[1]));
+    Properties access = new Properties();
+    access.load(new StringReader(System.getenv().getOrDefault("ACCESS", "")));
+    access.forEach((key, value) -> settings.put((String) key, value));
     if (args[0].equals("produce")) produce(settings, args[2]);
     else member(settings, args[2], args[3], args[4]);
   }

@@ -4,11 +4,11 @@ import asyncio
 import sys
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
-from pyapp import main, report, watch_input
+from pyapp import main, report, security, watch_input
 
 
 async def produce(servers, topic):
-    async with AIOKafkaProducer(bootstrap_servers=servers.split(","), enable_idempotence=True) as producer:
+    async with AIOKafkaProducer(bootstrap_servers=servers.split(","), enable_idempotence=True, **security()) as producer:
         while value := (await asyncio.to_thread(sys.stdin.readline)).strip().encode():
             await producer.send_and_wait(topic, value, value)
             print("sent", value.decode())
@@ -23,6 +23,7 @@ async def member(servers, topic, group, _protocol):
         auto_offset_reset="earliest",
         heartbeat_interval_ms=300,
         auto_commit_interval_ms=200,
+        **security(),
     ) as consumer:
         while is_open():
             for records in (await consumer.getmany(timeout_ms=100)).values():

@@ -1,13 +1,14 @@
 """The application of index.ts, with kafka-python."""
 
+import logging
 import sys
 
 from kafka import KafkaConsumer, KafkaProducer
-from pyapp import main, report, watch_input
+from pyapp import main, report, security, watch_input
 
 
 def produce(servers, topic):
-    producer = KafkaProducer(bootstrap_servers=servers.split(","), acks="all", enable_idempotence=True)
+    producer = KafkaProducer(bootstrap_servers=servers.split(","), acks="all", enable_idempotence=True, **security())
     for line in sys.stdin:
         value = line.strip().encode()
         producer.send(topic, value, value).get()
@@ -23,6 +24,7 @@ def member(servers, topic, group, _protocol):
         auto_offset_reset="earliest",
         heartbeat_interval_ms=300,
         auto_commit_interval_ms=200,
+        **security(),
     )
     is_open = watch_input()
     while is_open():
@@ -32,4 +34,6 @@ def member(servers, topic, group, _protocol):
     consumer.close()
 
 
+# Its consumer tells of a failed login in no other way.
+logging.basicConfig(level=logging.ERROR)
 main(produce, member)

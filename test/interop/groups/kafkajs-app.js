@@ -2,9 +2,17 @@
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import kafkajs from 'kafkajs';
+import { security } from './access.js';
 
 const [command, servers, topic, groupId] = process.argv.slice(2);
-const kafka = new kafkajs.Kafka({ brokers: servers.split(','), logLevel: kafkajs.logLevel.WARN });
+const kafka = new kafkajs.Kafka({
+  brokers: servers.split(','),
+  logLevel: kafkajs.logLevel.WARN,
+  ssl: security.tls,
+  sasl: security.sasl,
+  // By default it renews a session 10 s before its end, which for a short one is at once, and Kafka refuses that.
+  reauthenticationThreshold: 1000,
+});
 
 if (command === 'produce') {
   const producer = kafka.producer({ createPartitioner: kafkajs.Partitioners.DefaultPartitioner });

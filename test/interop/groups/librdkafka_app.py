@@ -3,7 +3,7 @@
 import sys
 
 import confluent_kafka as kafka
-from pyapp import main, report, watch_input
+from pyapp import ACCESS, main, report, watch_input
 
 
 def produce(servers, topic):
@@ -12,7 +12,7 @@ def produce(servers, topic):
             raise kafka.KafkaException(error)
         print("sent", message.value().decode())
 
-    producer = kafka.Producer({"bootstrap.servers": servers, "enable.idempotence": True, "linger.ms": 0})
+    producer = kafka.Producer({"bootstrap.servers": servers, "enable.idempotence": True, "linger.ms": 0, **ACCESS})
     for line in sys.stdin:
         producer.produce(topic, line.strip(), line.strip(), on_delivery=delivered)
         producer.flush()
@@ -25,7 +25,7 @@ def member(servers, topic, group, protocol):
         "consumer": {"group.protocol": "consumer"},
     }[protocol]
     settings |= {"auto.offset.reset": "earliest", "auto.commit.interval.ms": 200}
-    consumer = kafka.Consumer({"bootstrap.servers": servers, "group.id": group, **settings})
+    consumer = kafka.Consumer({"bootstrap.servers": servers, "group.id": group, **settings, **ACCESS})
     consumer.subscribe([topic])
     is_open = watch_input()
     while is_open():

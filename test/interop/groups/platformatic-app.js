@@ -2,6 +2,7 @@
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { Consumer, Producer, stringDeserializers, stringSerializers } from '@platformatic/kafka';
+import { security } from './access.js';
 
 const [command, servers, topic, groupId, protocol] = process.argv.slice(2);
 const common = {
@@ -9,6 +10,7 @@ const common = {
   bootstrapBrokers: servers.split(','),
   retries: 30,
   retryDelay: 300,
+  ...security,
 };
 
 if (command === 'produce') {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"log"
+	"os"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -11,6 +12,14 @@ import (
 type franzClient []string
 
 func (servers franzClient) connect(options ...kgo.Opt) *kgo.Client {
+	// Its consumer tells of a failed login in no other way.
+	options = append(options, kgo.WithLogger(kgo.BasicLogger(os.Stderr, kgo.LogLevelError, nil)))
+	if config := tlsConfig(); config != nil {
+		options = append(options, kgo.DialTLSConfig(config))
+	}
+	if access.Login != nil {
+		options = append(options, kgo.SASL(mechanism()))
+	}
 	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(servers...), kgo.MetadataMinAge(200*time.Millisecond))...)
 	check(err)
 	return client

@@ -19,7 +19,11 @@ type client interface {
 
 func main() {
 	servers := strings.Split(os.Args[3], ",")
-	chosen := map[string]client{"franz": franzClient(servers), "sarama": saramaClient(servers)}[os.Args[1]]
+	chosen := map[string]client{
+		"franz":     franzClient(servers),
+		"sarama":    saramaClient{servers, 1},
+		"sarama-v0": saramaClient{servers, 0},
+	}[os.Args[1]]
 	if os.Args[2] == "produce" {
 		send := chosen.producer(os.Args[4])
 		for input := bufio.NewScanner(os.Stdin); input.Scan(); {
