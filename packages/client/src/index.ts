@@ -1,4 +1,5 @@
 // The classes that take a host, as the simulator needs them. `node/index.ts` binds them to this machine.
+export { aclCreations } from './admin/acls.ts';
 export { Admin } from './admin/admin.ts';
 export { AbortedTransactions } from './consumer/aborted-transactions.ts';
 export { Consumer } from './consumer/consumer.ts';

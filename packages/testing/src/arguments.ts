@@ -7,6 +7,7 @@ import {
   required,
   type Rule,
   type Rules,
+  secret,
   show,
   text,
   wholeNumber,
@@ -36,9 +37,19 @@ const bytes: Rule = {
   expected: 'a string, bytes or null',
   accepts: (value) => value === null || typeof value === 'string' || isUint8Array(value),
 };
+const users = required(secret({ ...plainObject, expected: 'an object with a password for each name' }));
+const password = secret({
+  expected: 'a string that is not empty',
+  accepts: (value) => typeof value === 'string' && value !== '',
+});
 const anyCount = wholeNumber(1);
 
 export const index = wholeNumber(0);
+/** X.509's limit. */
+export const commonName: Rule = {
+  expected: 'a string of 1 to 64 characters',
+  accepts: (value) => typeof value === 'string' && value !== '' && value.length <= 64,
+};
 export const time = wholeNumber(0, Number.MAX_SAFE_INTEGER);
 
 const clusterRules: Rules<ClusterOptions> = {
@@ -46,6 +57,12 @@ const clusterRules: Rules<ClusterOptions> = {
   topics: list,
   settings: plainObject,
   directory: text,
+  tls: {
+    expected: "true, false or 'mutual'",
+    accepts: (value) => typeof value === 'boolean' || value === 'mutual',
+  },
+  sasl: secret({ ...plainObject, expected: 'an object with users' }),
+  acls: list,
   logLevel: choice('debug', 'info', 'warn', 'error'),
   timeoutMs: index,
 };
@@ -79,9 +96,9 @@ export const faultRules: Rules<RequestFaultOptions> = {
   },
 };
 
-export function checked<Value>(name: string, value: Value, { expected, accepts }: Rule): Value {
+export function checked<Value>(name: string, value: Value, { expected, accepts, isSecret }: Rule): Value {
   if (accepts(value)) return value;
-  throw new TypeError(`${name} must be ${expected}, not ${show(value)}.`);
+  throw new TypeError(`${name} must be ${expected}${isSecret ? '' : `, not ${show(value)}`}.`);
 }
 
 /** Gives a copy with just the options that have a rule, whether they were the object's own or inherited. */
@@ -102,8 +119,11 @@ export function checkClusterOptions(given: ClusterOptions): ClusterOptions {
     throw new TypeError(`startCluster has no option ${show(misplaced)}; it belongs in settings.`);
   const options = checkedOptions('startCluster', given, clusterRules);
   checkEach('The setting', options.settings, scalar);
+  const sasl = options.sasl && checkedOptions('sasl', options.sasl, { users });
+  checkEach('The password of', sasl?.users, password);
   return {
     ...options,
+    sasl,
     topics: Array.from(options.topics ?? [], checkTopic),
     directory: options.directory && resolve(options.directory),
   };

@@ -2,6 +2,7 @@
 import { choice, show, text, wholeNumber } from '@lograft/client/option-rules';
 import {
   checked,
+  commonName,
   checkedOptions,
   checkRecords,
   checkTopic,
@@ -24,7 +25,7 @@ const partitionIndex = (partition: number): number => checked('partition', parti
 const waiting = (method: string, options: WaitOptions): WaitOptions =>
   checkedOptions(method, options, waitRules);
 
-export function clusterHandle(line: Line, { addresses }: Started): Cluster {
+export function clusterHandle(line: Line, { addresses, ca }: Started): Cluster {
   const brokers = Object.freeze(addresses.map((address, id) => brokerHandle(line, id, address)));
   function broker(id: number): Broker {
     const found = brokers.find((each) => each.id === id);
@@ -40,6 +41,8 @@ export function clusterHandle(line: Line, { addresses }: Started): Cluster {
     },
     brokers,
     broker,
+    ca,
+    issueCertificate: async (name) => await line.call('issueCertificate', checked('name', name, commonName)),
 
     createTopic: async (topic) => await line.call('createTopic', checkTopic(topic)),
     seed: async (topic, records) => await line.call('seed', topicName(topic), checkRecords(records)),

@@ -52,7 +52,13 @@ export class Line {
   }
 
   #exchange(request: Request): Promise<Reply> {
-    this.#port.postMessage(request);
+    try {
+      this.#port.postMessage(request);
+    } catch (error) {
+      throw new TypeError(`${request.method} takes only plain data: ${(error as Error).message}`, {
+        cause: error,
+      });
+    }
     // Only a call in progress keeps the process alive, so a test that fails before `stop` does not hang its runner.
     this.#port.ref();
     return new Promise((resolve) => this.#pending.set(request.id, resolve));

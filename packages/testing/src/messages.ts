@@ -17,6 +17,7 @@ export type Calls = {
 
 export interface Started {
   readonly addresses: readonly string[];
+  readonly ca: string | undefined;
 }
 
 export interface Request {

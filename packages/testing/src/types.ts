@@ -1,4 +1,7 @@
 // The types of `lograft/testing`. Whatever is here is promised for good.
+import type { NewAcl } from '@lograft/client';
+
+export type { NewAcl };
 
 /** By Kafka's names. */
 export type Settings = Readonly<Record<string, string | number | boolean>>;
@@ -6,12 +9,18 @@ export type Settings = Readonly<Record<string, string | number | boolean>>;
 export interface ClusterOptions {
   /** From 1, the default, to 9. Their ids count from 0. The controller is a node of its own, which no fault reaches. */
   readonly brokers?: number | undefined;
-  /** They are there from the start, and again after each `reset`. */
+  /** They are there from the start, and again after each `reset`, as are the users and the ACLs. */
   readonly topics?: readonly TopicOptions[] | undefined;
   /** For every broker. Ids, roles, listeners and directories are the cluster's to choose. */
   readonly settings?: Settings | undefined;
   /** Keeps the data in real files, in a directory that is new or empty, and leaves them there. By default it is in memory. */
   readonly directory?: string | undefined;
+  /** Clients must use TLS, and trust the cluster's `ca`. With `mutual` they also need one of `issueCertificate`'s. */
+  readonly tls?: boolean | 'mutual' | undefined;
+  /** Clients must log in, by PLAIN or either SCRAM. `users` has each one's password, by name. */
+  readonly sasl?: { readonly users: Readonly<Record<string, string>> } | undefined;
+  /** Switches ACLs on: clients may do only what these allow, unless the setting `super.users` names them. */
+  readonly acls?: readonly NewAcl[] | undefined;
   /** Prints the brokers' log on standard error, from this level up. By default nothing is printed. */
   readonly logLevel?: 'debug' | 'info' | 'warn' | 'error' | undefined;
   /** For each wait that names none: 10,000 by default. Other calls get this long too, and at least 30,000. */
@@ -20,7 +29,7 @@ export interface ClusterOptions {
 
 export interface TopicOptions {
   readonly name: string;
-  /** 1 by default. */
+  /** By default the brokers' `num.partitions`, which is 1. */
   readonly partitions?: number | undefined;
   /** By default 3, or the number of brokers if that is smaller. */
   readonly replicationFactor?: number | undefined;
@@ -75,6 +84,12 @@ export interface PartitionState {
   readonly highWatermark: number | undefined;
 }
 
+/** In PEM, under the names of Node's TLS options. */
+export interface Certificate {
+  readonly cert: string;
+  readonly key: string;
+}
+
 export interface CommittedOffset {
   readonly topic: string;
   readonly partition: number;
@@ -123,6 +138,10 @@ export interface Cluster {
   readonly brokers: readonly Broker[];
   /** Throws if there is none with that id. */
   broker(id: number): Broker;
+  /** With `tls`: the certificate, in PEM, of an authority that was made for this cluster alone. */
+  readonly ca: string | undefined;
+  /** One from that authority, for a client. With `tls: 'mutual'` and no `sasl`, its principal is `User:CN=name`. */
+  issueCertificate(name: string): Promise<Certificate>;
 
   /** Resolves once every partition is served. */
   createTopic(topic: TopicOptions): Promise<void>;

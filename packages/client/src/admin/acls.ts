@@ -8,6 +8,7 @@ import {
   DeleteAcls,
   DescribeAcls,
   type RequestInput,
+  type RequestOf,
   type ResponseOf,
 } from '@lograft/protocol';
 import { accepted, FinalError, invalidArgument } from '../client-error.ts';
@@ -59,14 +60,13 @@ const aclRules: Rules<NewAcl> = {
   operation: required(filterRules.operation),
 };
 
-export async function createAcls(calls: Calls, wanted: readonly NewAcl[]): Promise<void> {
-  checkList('createAcls', 'ACLs', wanted);
+/** Checks them, and gives them with their defaults and in the form of a request. */
+export function aclCreations(wanted: readonly NewAcl[]): { acls: Acl[] } & RequestOf<typeof CreateAcls> {
   const acls = wanted.map((acl): Acl => {
     checkOptions('An ACL', acl, aclRules);
     const { patternType = 'LITERAL', host = ACL_WILDCARD, permission = 'ALLOW' } = acl;
     return { ...acl, patternType, host, permission };
   });
-  if (acls.length === 0) return;
   const creations = acls.map((acl) => ({
     ...acl,
     resourceType: AclResourceType[acl.resourceType],
@@ -74,6 +74,13 @@ export async function createAcls(calls: Calls, wanted: readonly NewAcl[]): Promi
     operation: AclOperation[acl.operation],
     permissionType: AclPermissionType[acl.permission],
   }));
+  return { acls, creations };
+}
+
+export async function createAcls(calls: Calls, wanted: readonly NewAcl[]): Promise<void> {
+  checkList('createAcls', 'ACLs', wanted);
+  const { acls, creations } = aclCreations(wanted);
+  if (acls.length === 0) return;
   await calls.change('create ACLs', async (controller) => {
     const { results } = await controller.request(CreateAcls, { creations });
     acls.forEach((_acl, index) => accepted(results[index], SUBJECT));

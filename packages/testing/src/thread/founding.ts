@@ -1,7 +1,8 @@
 import { AllocateProducerIds } from '@lograft/metadata';
 import { isolate, settle } from './broker-faults.ts';
 import { type Call, expectThat } from './call.ts';
-import { anyMember, CONTROLLER_TIMEOUT_MS } from './members.ts';
+import { anyMember, CONTROLLER_TIMEOUT_MS, expectSpread } from './members.ts';
+import { addAcls, addUsers } from './security.ts';
 import { createTopics } from './topics.ts';
 
 /**
@@ -27,5 +28,8 @@ export async function found(call: Call, firstProducerId: bigint): Promise<void> 
     });
   }
   await createTopics(call, premises.options.topics ?? []);
+  await addUsers(call);
+  await addAcls(call);
+  await call.until(() => expectSpread(call.fleet));
   for (const broker of brokers) isolate(broker, 'clients', false);
 }

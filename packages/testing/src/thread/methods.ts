@@ -22,6 +22,7 @@ import {
 import { expectSpread } from './members.ts';
 import { describePartitions, expectFullIsr, leaderOf, moveLeader, topicNamed } from './partitions.ts';
 import { readTopic, waitForRecords } from './reading.ts';
+import { issueCertificate } from './security.ts';
 import { seed } from './seeding.ts';
 import { advanceClock } from './time.ts';
 import { createTopics } from './topics.ts';
@@ -34,6 +35,7 @@ export const methods = {
     readTopic(call, topicNamed(call, topic), options),
   partitions: (call: Call, topic: string) => describePartitions(call.fleet, topicNamed(call, topic)),
   committedOffsets,
+  issueCertificate,
 
   leaderOf: (call: Call, topic: string, partition: number, options: WaitOptions) =>
     leaderOf(call.limitedBy(options), topicNamed(call, topic), partition),

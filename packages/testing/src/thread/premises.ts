@@ -3,9 +3,11 @@ import { sep } from 'node:path';
 import { holdPort } from '@lograft/faults/live';
 import { formatEndpoint, messageOf } from '@lograft/host';
 import { createNodeHost, type NodeHost } from '@lograft/host/node';
+import type { CertificateAuthority } from '@lograft/host/node/certificates';
 import { quote } from '@lograft/metadata';
 import { configureLocalNode, type Layout, LOOPBACK, type NodeConfig } from '@lograft/node';
 import type { ClusterOptions } from '../types.ts';
+import { authorityFor, securitySettings } from './security.ts';
 import { settingsOf } from './settings.ts';
 
 /**
@@ -16,6 +18,7 @@ const CONTROLLER_ID = 1000;
 
 /** What a cluster keeps through every restart and reset: its ports, its directories and its nodes' settings. */
 export class Premises {
+  readonly authority: CertificateAuthority | undefined;
   readonly controller: NodeConfig;
   readonly brokers: readonly NodeConfig[];
 
@@ -42,7 +45,8 @@ export class Premises {
     private readonly holder: NodeHost,
   ) {
     const root = options.directory?.replaceAll(sep, '/') ?? '/lograft';
-    const settings = settingsOf(options);
+    this.authority = authorityFor(options);
+    const settings = settingsOf(options, securitySettings(options, this.authority));
     this.brokers = layout.ports.map((_, id) =>
       configureLocalNode(layout, id, `${root}/broker-${id}`, settings),
     );

@@ -49,7 +49,8 @@ export class RequestFaults {
   }
 
   wrap(handler: Handler): Handler {
-    if (handler.access.kind === 'peer') return handler;
+    // A login is over before any handler runs.
+    if (handler.access.kind === 'peer' || handler.api.name.startsWith('Sasl')) return handler;
     this.#apis.set(handler.api.name, handler.api);
     return {
       ...handler,

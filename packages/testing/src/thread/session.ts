@@ -62,7 +62,7 @@ export class Session {
     try {
       this.#fleet = new Fleet(premises);
       await this.#perform('startCluster', (call) => found(call, 0n));
-      return { addresses: premises.addresses };
+      return { addresses: premises.addresses, ca: premises.authority?.certificate };
     } catch (error) {
       await this.#fleet?.close();
       await premises.clear();

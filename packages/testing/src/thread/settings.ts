@@ -1,3 +1,4 @@
+import { quote } from '@lograft/metadata';
 import type { SettingEntry } from '@lograft/node';
 import type { ClusterOptions, Settings } from '../types.ts';
 import { OWN_PRINCIPAL } from './direct.ts';
@@ -28,6 +29,8 @@ function defaultsFor(brokerCount: number): Settings {
     'broker.heartbeat.interval.ms': 100,
     'replica.lag.time.max.ms': 5000,
     'replica.fetch.backoff.ms': 50,
+    // An idle follower hears of the last commit only when its fetch runs out.
+    'replica.fetch.wait.max.ms': 50,
     // A broker that is restarted in isolation waits for as long as the test likes.
     'initial.broker.registration.timeout.ms': 2 ** 31 - 1,
     // A leader moves only when the test does something.
@@ -40,14 +43,22 @@ function defaultsFor(brokerCount: number): Settings {
 }
 
 /** For every node. A later entry counts over an earlier one. */
-export function settingsOf({ brokers = 1, settings = {} }: ClusterOptions): SettingEntry[] {
-  const reserved = Object.keys(settings).find((key) => RESERVED.has(key));
-  if (reserved !== undefined) throw new Error(`settings: ${reserved} is the cluster's to choose.`);
+export function settingsOf(
+  { brokers = 1, settings = {} }: ClusterOptions,
+  security: Settings,
+): SettingEntry[] {
+  for (const key of Object.keys(settings)) {
+    if (RESERVED.has(key)) throw new Error(`settings: ${key} is the cluster's to choose.`);
+    if (/ssl\.(?:key|trust)store\./.test(key))
+      throw new Error(
+        `settings: ${quote(key)} is the cluster's to choose; the option tls makes its certificates.`,
+      );
+  }
+  const hasAcls = Boolean(settings['authorizer.class.name'] ?? security['authorizer.class.name']);
   const superUsers = [settings['super.users'] ?? [], OWN_PRINCIPAL].flat().join(';');
   return [
-    ...entriesOf("the test cluster's defaults", defaultsFor(brokers)),
-    ...entriesOf('settings', settings),
-    ...entriesOf('settings', settings['authorizer.class.name'] ? { 'super.users': superUsers } : {}),
+    ...entriesOf("the test cluster's defaults", { ...defaultsFor(brokers), ...security }),
+    ...entriesOf('settings', { ...settings, ...(hasAcls && { 'super.users': superUsers }) }),
   ];
 }
 

@@ -51,8 +51,9 @@ async function awaitReplicas(call: Call, topic: TopicState): Promise<void> {
     await call.until(async () => {
       const { name, assignment, partition } = await leadOf(call, topic, index);
       highWatermark = Math.min(highWatermark ?? Infinity, partition.highWatermark.offset);
-      const isFull = assignment.isr.length === assignment.replicas.length;
-      const cleanedOffset = isFull
+      const canDropTombstones =
+        partition.config.compact && assignment.isr.length === assignment.replicas.length;
+      const cleanedOffset = canDropTombstones
         ? Math.min(...assignment.isr.map((id) => marksOf(id)?.cleanedOffset ?? 0))
         : 0;
       for (const id of assignment.isr) {
