@@ -20,6 +20,9 @@ export interface Step {
 const BLOCK_OR_HEADING = /^```(.*)\n([^]*?)^```$|^#+ .*$/gm;
 const LANGUAGES = { sh: 'sh', bash: 'sh', js: 'js', javascript: 'js', ts: 'ts', typescript: 'ts' } as const;
 
+/** A block that begins with a comment such as `// set-up.ts` is no step, but a file of a user's project. */
+const FILE_NAME = /^(?:\/\/|#) ([\w.-]+\.(?:[cm]?[jt]s|py))\n/;
+
 export function pages(): string[] {
   return ['README.md', 'examples/README.md', ...filesIn('docs', '.md')];
 }
@@ -40,7 +43,7 @@ export function stepsOf(path: string): Step[] {
     if (name === 'text' && unanswered !== undefined) unanswered.shown = body;
     unanswered = undefined;
     const language = LANGUAGES[name as keyof typeof LANGUAGES];
-    if (language === undefined) continue;
+    if (language === undefined || FILE_NAME.test(body)) continue;
     if (language === 'sh' && (words.includes('unchecked') || /^(npm|git) /m.test(body))) continue;
     const place = `${path}:${page.slice(0, index).split('\n').length}`;
     const [isEventual, isEndless] = [words.includes('eventually'), words.includes('endless')];
@@ -48,6 +51,15 @@ export function stepsOf(path: string): Step[] {
     steps.push(unanswered);
   }
   return steps;
+}
+
+/** The text of each file that a page gives, by name. `test/package/testing.test.ts` runs them. */
+export function filesOf(path: string): [name: string, text: string][] {
+  const page = readFileSync(join(REPOSITORY_ROOT, path), 'utf8');
+  return [...page.matchAll(BLOCK_OR_HEADING)].flatMap(({ 2: body = '' }) => {
+    const name = FILE_NAME.exec(body)?.[1];
+    return name === undefined ? [] : [[name, body]];
+  });
 }
 
 /** Hides what differs from run to run, and how wide the gaps are. */

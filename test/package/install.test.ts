@@ -1,7 +1,7 @@
 // The package as users get it: installed outside the checkout, with nothing of the checkout in reach.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
@@ -15,18 +15,8 @@ import {
   temporaryDirectory,
 } from '../support/index.ts';
 import { CODECS } from '../support/partition-files.ts';
+import { compile, npm, tarball } from './packed.ts';
 import { PRELUDE, USES_AND_MISUSES } from './types.ts';
-
-const npm = (cwd, ...args) =>
-  output(['npm', ...args, '--no-audit', '--no-fund'], { cwd, timeoutMs: 590_000 });
-
-let packed: Promise<string> | undefined;
-
-function tarball(): Promise<string> {
-  const directory = temporaryDirectory();
-  const pack = () => npm(REPOSITORY_ROOT, 'pack', '--pack-destination', directory);
-  return (packed ??= pack().then(() => join(directory, readdirSync(directory)[0])));
-}
 
 /** Of a new repository, so that what is not yet committed here is tested too. */
 async function gitUrl(): Promise<string> {
@@ -69,25 +59,6 @@ async function expectDevToServe(lograft: Command, cwd: string) {
     });
   const printed = await output([...lograft, 'consume', '--topic', 't', '--until-end'], options);
   expect(printed).toBe(CODECS.map((codec) => `${codec.repeat(50)}\n`).join(''));
-}
-
-/** The places of the errors that a strict project gets in these files. */
-async function compile(cwd: string, files: Record<string, string>, options = {}): Promise<string[]> {
-  for (const [name, source] of Object.entries(files)) writeFileSync(join(cwd, name), source);
-  const compilerOptions = {
-    strict: true,
-    exactOptionalPropertyTypes: true,
-    skipLibCheck: false,
-    noEmit: true,
-    module: 'nodenext',
-    target: 'es2022',
-    lib: ['es2022'],
-    ...options,
-  };
-  writeFileSync(join(cwd, 'tsconfig.json'), JSON.stringify({ compilerOptions, files: Object.keys(files) }));
-  const tsc = join(REPOSITORY_ROOT, 'node_modules', '@typescript', 'native', 'bin', 'tsc');
-  const { stdout, stderr } = await run([process.execPath, tsc, '--pretty', 'false'], { cwd });
-  return `${stdout}${stderr}`.split('\n').filter((line) => /^\S/.test(line));
 }
 
 describe.each([

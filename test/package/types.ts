@@ -3,6 +3,7 @@
 export const PRELUDE = `
 import { type LograftNode, startNode } from 'lograft';
 import { Admin, ClientError, type ConsumedRecord, Consumer, Producer, serializers } from 'lograft/client';
+import { type Cluster, startCluster } from 'lograft/testing';
 
 interface Order { total: number }
 const bootstrapServers = 'localhost:9092';
@@ -15,6 +16,7 @@ const admin = new Admin({ bootstrapServers });
 declare const error: ClientError;
 declare const record: ConsumedRecord;
 declare const node: LograftNode;
+declare const cluster: Cluster;
 `;
 
 /** Each use, and a misuse that differs from it in one way. A type that had decayed to `any` would let that through. */
@@ -61,4 +63,10 @@ export const USES_AND_MISUSES = [
   ["startNode({ settings: { 'node.id': 1 }, logger: console })", "startNode({ 'node.id': 1 })"],
   ['startNode({ logger: undefined })', 'startNode({ logger: { info() {} } })'],
   ['node.bootstrapServers.split(",")', 'node.image'],
+  ["startCluster({ topics: [{ name: 't' }] })", "startCluster({ topics: ['t'] })"],
+  ["cluster.broker(0).isolateFrom('peers')", "cluster.broker(0).isolateFrom('all')"],
+  [
+    "(await cluster.records('t'))[0]?.value?.readUInt8()",
+    "(await cluster.records('t'))[0]?.value.readUInt8()",
+  ],
 ];
