@@ -9,7 +9,7 @@ import {
   type RequestInput,
 } from '@lograft/protocol';
 import { expect, test } from 'vitest';
-import * as tokens from '../../packages/protocol/src/sasl/tokens.ts';
+import { tokenParsers } from '../../packages/protocol/src/sasl/tokens.fixture.ts';
 import { Cluster } from '../simulation/cluster.ts';
 import { CLIENT_PORT } from '../simulation/raw-client.ts';
 import { HOSTILE_TEXTS } from './hostile.ts';
@@ -38,7 +38,7 @@ test.each([
   ['parseServerFinal', 'v=c2lnbmF0dXJl'],
 ] as const)('%s reads a damaged token or gives nothing', async (name, sound) => {
   const outcomes = new Set<boolean>();
-  await fuzz(200, (random) => outcomes.add(tokens[name](damage(random, sound)) === undefined));
+  await fuzz(200, (random) => outcomes.add(tokenParsers[name](damage(random, sound)) === undefined));
   expect(outcomes.size).toBe(2);
 });
 

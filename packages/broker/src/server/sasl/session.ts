@@ -136,9 +136,10 @@ export class SaslSession {
       return reply(ErrorCode.ILLEGAL_SASL_STATE);
     }
     if (!isSaslMechanism(mechanism) || !mechanisms.includes(mechanism)) {
-      await this.fail(
-        `it asked to log in by ${quote(mechanism)}, and the listener takes ${mechanisms.join(', ')}`,
-      );
+      // Our client names none when it wants to know why it was hung up on.
+      const asked =
+        mechanism === '' ? 'it named no SASL mechanism' : `it asked to log in by ${quote(mechanism)}`;
+      await this.fail(`${asked}, and the listener takes ${mechanisms.join(', ')}`);
       return reply(ErrorCode.UNSUPPORTED_SASL_MECHANISM);
     }
     this.exchange = { mechanism, isBare: header.version === 0, step: this.firstStep(mechanism) };
