@@ -4,7 +4,10 @@ import { namesIn, PemError } from '@lograft/host';
 import { CertificateAuthority } from '@lograft/host/node/certificates';
 import { parseIdentity, parseTrusted } from '@lograft/host/node/keystore';
 import { expect, test } from 'vitest';
-import { parsePrincipalRules, principalOf } from '../../packages/node/src/settings/principal-rules.ts';
+import {
+  parsePrincipalRules,
+  principalOf,
+} from '../../packages/node/src/settings/principal-rules.fixture.ts';
 import { HOSTILE_TEXTS } from './hostile.ts';
 import { fuzz, mutate, pick, type Random, rethrowUnless } from './mutate.ts';
 

@@ -2,7 +2,10 @@ import { X509Certificate } from 'node:crypto';
 import { namesIn } from '@lograft/host';
 import { CertificateAuthority } from '@lograft/host/node/certificates';
 import { expect, test } from 'vitest';
-import { parsePrincipalRules, principalOf } from '../../packages/node/src/settings/principal-rules.ts';
+import {
+  parsePrincipalRules,
+  principalOf,
+} from '../../packages/node/src/settings/principal-rules.fixture.ts';
 import { javaProgram, output } from '../support/index.ts';
 
 const SUBJECTS = [

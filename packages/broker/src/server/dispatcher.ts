@@ -77,7 +77,9 @@ export class Dispatcher {
     }
     const { caller } = call;
     if (isPeerOnly(handler) && !this.admitsPeer(caller))
-      throw new ProtocolError(`${api.name} is for nodes, and ${quote(caller.principal)} may not act as one`);
+      throw new ProtocolError(
+        `${api.name} is for nodes, and ${quote(caller.principal)} may not act as one; if it is one, add it to super.users`,
+      );
     if (!isPeerOnly(handler) && caller.isPeerOnly)
       throw new ProtocolError(`this broker knew ${quote(caller.principal)} only as a node when it logged in`);
     // A broker that is serving has applied its own registration, and so every ACL from before it started.
