@@ -28,7 +28,7 @@ export class Scene {
   ) {}
 
   static async of(probe: Probe, suffix: string | number = 'g'): Promise<Scene> {
-    return new Scene(probe, await probe.group(suffix), await probe.topic(suffix, { partitions: 4 }));
+    return new Scene(probe, await probe.group(suffix), await probe.topicForGroups(suffix, { partitions: 4 }));
   }
 
   describe(version = 1) {

@@ -119,6 +119,13 @@ export class Probe {
     return name;
   }
 
+  /** The same, once the group coordinators know it too. Kafka tells them last, but before it applies a later change. */
+  async topicForGroups(suffix: string | number, shape?: TopicShape): Promise<string> {
+    const name = await this.topic(suffix, shape);
+    await createTopic(this.#cluster, `after-${name}`, { partitions: 1 });
+    return name;
+  }
+
   /** A group's name, once its coordinator has loaded. */
   async group(suffix: string | number): Promise<string> {
     const groupId = this.name(suffix);

@@ -1,7 +1,7 @@
 // The text of an ACL's host, which an administrator gives and every broker then parses.
 import { BlockList, isIP } from 'node:net';
 import { expect, test } from 'vitest';
-import { parseSubnet, subnetHolds } from '../../packages/metadata/src/acls/hosts.ts';
+import { parseSubnet, subnetHolds } from '../../packages/metadata/src/internals.fixture.ts';
 import { fuzz, pick } from './mutate.ts';
 
 const ADDRESSES = [

@@ -27,6 +27,7 @@ test.each<[string, Parameters<DecidedCluster['placed']>, string, RegExp]>([
   ['a name that is a path', ['../up'], 'INVALID_TOPIC_EXCEPTION', /character/],
   ['a name in use', ['a.b'], 'TOPIC_ALREADY_EXISTS', /'a.b' already exists/],
   ['a name that looks like one in use', ['a_b'], 'INVALID_TOPIC_EXCEPTION', /collides with topic 'a.b'/],
+  ['a lookalike of an internal topic to come', ['__consumer.offsets'], 'INVALID_TOPIC_EXCEPTION', /collides/],
   ['no partition', ['new', []], BAD_ASSIGNMENT, /no partition/],
   ['no replica', ['new', [[]]], BAD_ASSIGNMENT, /no replica/],
   ['an unknown broker', ['new', [[1], [9]]], BAD_ASSIGNMENT, /Partition 1 names broker 9/],

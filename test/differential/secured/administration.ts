@@ -20,6 +20,7 @@ type Alteration = RequestInput<typeof AlterUserScramCredentials>;
 
 export const scripts: Record<string, Script> = {
   async acls(probe) {
+    await probe.actAs('admin');
     const principal = `User:${probe.name('user')}`;
     const sound = aclOf('READ TOPIC', 'a-1', principal);
     const creations = [
@@ -85,6 +86,7 @@ export const scripts: Record<string, Script> = {
   },
 
   async users(probe) {
+    await probe.actAs('admin');
     const [name, other] = [probe.name('one'), probe.name('other')];
     const sound = {
       name,

@@ -41,7 +41,7 @@ const MASKS = new Map([
 async function setScenes(probe: Probe): Promise<Omit<Scene, 'version'>[]> {
   const scenes = [];
   for (const side of ['open', 'closed']) {
-    const name = await probe.topic(`${side}-topic`);
+    const name = await probe.topic(`${side}-topic`, { configs: { 'retention.ms': -1 } });
     const { topicId } = (await probe.unrecorded(protocol.Metadata, 12, { topics: [{ name }] })).topics[0]!;
     const groupId = await probe.group(`${side}-group`);
     const absent = probe.name(`${side}-absent`);

@@ -207,7 +207,7 @@ export const scripts: Record<string, Script> = {
   },
 
   async 'topics of others'(probe) {
-    const [seen, hidden] = [await probe.topic('seen'), await probe.topic('hidden')];
+    const [seen, hidden] = [await probe.topic('seen'), await probe.topicForGroups('hidden')];
     const [producer, groupId] = [await start(probe, 'id'), await probe.group('g')];
     await producer.add('both', 3, ...[seen, hidden].map((name) => ({ name, partitions: [0] })));
     const join = { groupId, memberEpoch: 0, rebalanceTimeoutMs: 60_000, topicPartitions: [] };

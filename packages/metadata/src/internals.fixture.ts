@@ -1,0 +1,2 @@
+// What tests outside this package look into.
+export { parseSubnet, subnetHolds } from './acls/hosts.ts';
