@@ -29,7 +29,9 @@ if (command === 'produce') {
     fallbackMode: 'earliest',
     maxWaitTime: 300,
   });
-  stream.on('data', ({ partition, offset, value }) => console.log(`read ${partition} ${offset} ${value}`));
+  stream.on('data', ({ partition, offset, value }) =>
+    console.log(`read ${partition} ${offset} ${String(value)}`),
+  );
   await text(process.stdin);
   await consumer.close(true);
 }

@@ -56,7 +56,10 @@ export class Conversation {
   }
 
   async prove({ mechanism, username, password }: Login, carry: Carrier, actingAs = ''): Promise<void> {
-    if (mechanism === 'PLAIN') return void (await carry(`${actingAs}\0${username}\0${password}`));
+    if (mechanism === 'PLAIN') {
+      await carry(`${actingAs}\0${username}\0${password}`);
+      return;
+    }
 
     // RFC 5802, section 3.
     const digest = mechanism === 'SCRAM-SHA-256' ? 'sha256' : 'sha512';
