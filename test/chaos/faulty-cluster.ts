@@ -20,7 +20,7 @@ const SETTINGS = {
   'transaction.state.log.num.partitions': 3,
 };
 
-/** So short that clients and nodes log in again and again, whatever fault is under way. */
+/** So short that clients log in again and again, whatever fault is under way. */
 const SECURE_SETTINGS = { ...SETTINGS, 'connections.max.reauth.ms': 5000 };
 
 /** Three real processes behind proxies, and the means to do them harm. */

@@ -28,10 +28,14 @@ let barrierCount = 0;
 /** Kafka answers a change before its broker has heard of it, but the broker hears of changes in order. */
 const settle = (cluster: Cluster) => createTopic(cluster, `barrier-${++barrierCount}`, { partitions: 1 });
 
+/** Kafka keeps a user's credentials in a hash table, whose order changes from one run to the next. */
+const withSortedCredentials = (printed: string) =>
+  printed.replaceAll(/SCRAM-SHA-.*/g, (list) => list.split(', ').toSorted().join(', '));
+
 /** Runs Kafka's tools on each product, and gives the rows that they print of both. */
 async function onBoth(...lines: string[]): Promise<string[][]> {
   const commands = [kafka, ours].flatMap((cluster) => lines.map((line) => wordsOf(line, cluster)));
-  const printed = (await runTools(commands)).map(rowsOf);
+  const printed = (await runTools(commands)).map(withSortedCredentials).map(rowsOf);
   for (const [index, line] of lines.entries())
     expect.soft(printed[lines.length + index], line).toEqual(printed[index]);
   await Promise.all([kafka, ours].map(settle));

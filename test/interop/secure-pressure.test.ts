@@ -85,22 +85,25 @@ const handshake = requestFrame(SaslHandshake, 1, { mechanism: 'SCRAM-SHA-512' })
 const scramOpening = requestFrame(SaslAuthenticate, 1, { authBytes: Buffer.from('n,,n=root,r=abcdefgh') });
 
 const STALLS = [
+  { access: byPassword, bytes: Buffer.concat([handshake, scramOpening]) },
   { access: undefined, bytes: Buffer.alloc(0) },
   { access: undefined, bytes: Buffer.from('160301020001', 'hex') },
-  { access: byPassword, bytes: Buffer.concat([handshake, scramOpening]) },
 ];
 
 test('a client gets in past connections that are silent, or stop within TLS or SCRAM, and those are ended', async () => {
   const node = cluster.node(1);
   await createTopic(cluster, 'crowded', { assignment: [[1, 2, 3]] });
-  const stalled = [];
+  const stalled: RawConnection[] = [];
+  onTestFinished(() => {
+    for (const connection of stalled) connection.close();
+  });
   for (const { access, bytes } of STALLS) {
-    for (let count = 0; count < STALLED_OF_EACH_KIND; count++) {
+    const stall = async (): Promise<void> => {
       const connection = await RawConnection.open(node.portOf('SASL_SSL'), access);
-      onTestFinished(() => connection.close());
       connection.write(bytes);
       stalled.push(connection);
-    }
+    };
+    await Promise.all(Array.from({ length: STALLED_OF_EACH_KIND }, stall));
   }
   const traffic = await startTraffic('crowded');
   await traffic.round();
