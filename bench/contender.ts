@@ -1,17 +1,22 @@
-import { readdir, stat } from 'node:fs/promises';
-import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { Cluster, output, type Product, type Settings, Subprocess, waitFor } from '../test/support/index.ts';
-import { LAUNCHERS } from '../test/support/products.ts';
+import { readdir } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import {
+  Cluster,
+  type ClusterNode,
+  type Command,
+  output,
+  type Product,
+  type Settings,
+  waitFor,
+} from '../test/support/index.ts';
 import type { Load, Topic, Usage } from './load.ts';
 import { WORKLOAD } from './plan.ts';
+import { planTlsListener, type TlsListener } from './tls-listener.ts';
+import { stopwatch } from './turns.ts';
 
-const QUIET_WINDOW_MS = 200;
-const QUIET_CORES = 0.2;
-const MAX_QUIET_WINDOWS = 15;
-/** More than a node's metadata, and less than its share of any trial. */
-const EMPTY_NODE_BYTES = 32 * 1024 * 1024;
-
+/** Kafka needs minutes to settle or remove thousands of partitions on a small machine. */
+export const PATIENCE_SECONDS = 300;
+export const MIB = 1024 * 1024;
 export const PRODUCT_NAMES: Record<Product, string> = { lograft: 'Lograft', kafka: 'Kafka' };
 
 /** Kafka would keep a deleted topic's files for a minute, through the other product's trial. */
@@ -20,15 +25,29 @@ const PROMPT_DELETION: Record<Product, Settings> = {
   lograft: {},
 };
 
+export interface ContenderOptions {
+  readonly hasTls?: boolean;
+  readonly maxOpenFiles?: number;
+  readonly settings?: Settings;
+  // The rest are for Lograft, and mean nothing to Kafka.
+  readonly hasBookies?: boolean;
+  /** A built checkout to run in place of this one. */
+  readonly checkout?: string;
+  /** How the path of each node's CPU profile begins. */
+  readonly profilePrefix?: string;
+}
+
 /** One product's cluster, in which every node is a broker and a controller. */
 export class Contender {
-  private readonly processes: Subprocess[] = [];
+  private readonly expectedExits = new Set<number>();
+  private readonly crashWatchers = new Set<(error: Error) => void>();
   private topicCount = 0;
 
   private constructor(
-    private readonly cluster: Cluster,
-    private readonly load: Load,
-    private readonly profileDirectory: string | undefined,
+    readonly cluster: Cluster,
+    readonly load: Load,
+    private readonly options: ContenderOptions,
+    readonly tls: TlsListener | undefined,
   ) {}
 
   /** Writes the settings and formats the disks, neither of which counts as starting. */
@@ -36,33 +55,54 @@ export class Contender {
     load: Load,
     product: Product,
     brokers: number,
-    profileDirectory?: string,
+    options: ContenderOptions = {},
   ): Promise<Contender> {
-    const settings = { 'min.insync.replicas': Math.min(brokers, 2), ...PROMPT_DELETION[product] };
-    const cluster = await Cluster.create({ product, nodes: brokers, settings });
-    return new Contender(cluster, load, product === 'lograft' ? profileDirectory : undefined);
+    const settings = {
+      'min.insync.replicas': Math.min(brokers, 2),
+      'group.initial.rebalance.delay.ms': 0,
+      ...PROMPT_DELETION[product],
+      ...options.settings,
+    };
+    const storage = product === 'lograft' && options.hasBookies ? 'isr' : undefined;
+    const cluster = await Cluster.create({ product, nodes: brokers, storage, settings });
+    return new Contender(
+      cluster,
+      load,
+      options,
+      options.hasTls ? await planTlsListener(cluster.nodes) : undefined,
+    );
   }
 
   get product(): Product {
     return this.cluster.product;
   }
 
+  get pids(): number[] {
+    return this.cluster.nodes.filter(({ running }) => running).map(({ pid }) => pid);
+  }
+
   /** Gives the seconds from launching the processes to the first acknowledged record of a new topic. */
   async start(): Promise<number> {
-    const launcher = LAUNCHERS[this.product];
-    const { nodes } = this.cluster;
-    const commands = await Promise.all(nodes.map(({ settingsFile }) => launcher.serverCommand(settingsFile)));
     const topic = this.newTopic(1);
-    const startMs = performance.now();
-    for (const [index, [program, ...args]] of commands.entries()) {
-      this.processes.push(new Subprocess([program, ...this.profileFlags(index + 1), ...args]));
-    }
-    const [acknowledgedMs] = await Promise.all([
-      this.load.create(topic).then(() => performance.now()),
-      ...this.processes.map((node) => node.line((line) => launcher.saysReady(line))),
-    ]);
+    const seconds = await this.launch(() => this.load.create(topic));
     await this.load.delete(topic);
-    return (acknowledgedMs - startMs) / 1000;
+    return seconds;
+  }
+
+  /** Starts the nodes that are down, and gives the seconds until each partition has acknowledged a record. */
+  restart(topic: Topic): Promise<number> {
+    return this.launch(() => this.load.probe(topic));
+  }
+
+  /** By default with `kill -9` from here. */
+  async kill<Result>(
+    node: ClusterNode,
+    killer?: (pid: number) => Promise<Result>,
+  ): Promise<Result | undefined> {
+    this.expectedExits.add(node.pid);
+    const result = await killer?.(node.pid);
+    await node.kill();
+    return result;
   }
 
   newTopic(partitions: number = WORKLOAD.partitions): Topic {
@@ -72,71 +112,90 @@ export class Contender {
   }
 
   usage(): Promise<Usage> {
-    return this.load.usage(this.processes.map(({ pid }) => pid));
+    return this.load.usage(this.pids);
   }
 
   quiet(): Promise<Usage> {
-    return untilQuiet(() => this.usage());
+    return this.load.quiet(this.pids);
+  }
+
+  async inSync(topic: Topic): Promise<void> {
+    const check = (): Promise<void> => this.load.check(topic, { anyLeader: true });
+    await waitFor(`the replicas of ${topic.name}`, check, {
+      until: () => true,
+      timeoutMs: 1000 * PATIENCE_SECONDS,
+    });
   }
 
   /** Leaves the next trial a disk and a page cache that owe nothing to this one. */
   async discard(topic: Topic): Promise<void> {
     await this.load.delete(topic);
     for (const { dataDirectory } of this.cluster.nodes) {
-      await waitFor(`the files of ${topic.name} to be deleted`, () => storedBytes(dataDirectory), {
-        until: (sizeBytes) => sizeBytes < EMPTY_NODE_BYTES,
+      const isGone = async (): Promise<boolean> =>
+        !(await readdir(dataDirectory)).some((name) => name.startsWith(`${topic.name}-`));
+      await waitFor(`the files of ${topic.name} to be deleted`, isGone, {
+        timeoutMs: 1000 * PATIENCE_SECONDS,
       });
     }
-    await this.quiet();
-    if (process.platform !== 'win32') await output(['sync']);
+    await syncDisks();
   }
 
   /** Stops profiled nodes in good order, since Node writes a profile only as it exits. */
   async destroy(): Promise<void> {
-    for (const node of this.processes)
-      node.signal(this.profileDirectory === undefined ? 'SIGKILL' : 'SIGTERM');
-    await Promise.allSettled(this.processes.map((node) => node.end(60_000)));
+    for (const pid of this.pids) this.expectedExits.add(pid);
+    if (this.product === 'lograft' && this.options.profilePrefix !== undefined)
+      await Promise.allSettled(this.cluster.nodes.map((node) => node.stop()));
     await this.cluster.destroy();
   }
 
-  /** Fails as soon as a node exits, and adds the end of each node's log to any failure. */
+  /** Fails as soon as a node exits by itself, and adds the end of each node's log to any failure. */
   async explaining<Result>(work: Promise<Result>): Promise<Result> {
-    const exits = this.processes.map(({ ended }) =>
-      ended.then(() => Promise.reject(new Error('A node exited.'))),
-    );
+    let watcher: (error: Error) => void = () => {};
+    const crash = new Promise<never>((_, reject) => this.crashWatchers.add((watcher = reject)));
     try {
-      return await Promise.race([work, ...exits]);
+      return await Promise.race([work, crash]);
     } catch (cause) {
-      const tails = this.processes.flatMap(({ lines, running }, index) => [
-        `--- node ${index + 1}${running ? '' : ', which has exited'} ---`,
-        ...lines.slice(-15),
-      ]);
-      throw new Error([`${PRODUCT_NAMES[this.product]} failed.`, ...tails].join('\n'), { cause });
+      throw new Error(`${PRODUCT_NAMES[this.product]} failed.\n${this.cluster.logTails(15)}`, { cause });
+    } finally {
+      this.crashWatchers.delete(watcher);
     }
   }
 
-  private profileFlags(nodeId: number): string[] {
-    if (this.profileDirectory === undefined) return [];
-    const name = `node-${nodeId}-of-${this.cluster.nodes.length}.cpuprofile`;
-    return ['--cpu-prof', `--cpu-prof-dir=${this.profileDirectory}`, `--cpu-prof-name=${name}`];
+  private async launch(firstWrite: () => Promise<void>): Promise<number> {
+    const down = this.cluster.nodes.filter(({ running }) => !running);
+    const elapsed = stopwatch();
+    const [seconds] = await Promise.all([
+      firstWrite().then(elapsed),
+      ...down.map((node) => this.startNode(node)),
+    ]);
+    return seconds;
+  }
+
+  private async startNode(node: ClusterNode): Promise<void> {
+    await node.start((command) => this.adapt(node, command));
+    const { pid } = node;
+    void node.exited.then((code) => {
+      if (this.expectedExits.delete(pid)) return;
+      for (const watcher of this.crashWatchers)
+        watcher(new Error(`Node ${node.id} exited with code ${code}.`));
+    });
+  }
+
+  private adapt(node: ClusterNode, [program, ...args]: Command): Command {
+    const { checkout, profilePrefix, maxOpenFiles } = this.options;
+    if (this.product === 'lograft' && checkout !== undefined) args[0] = join(checkout, 'bin', 'lograft.js');
+    if (this.product === 'lograft' && profilePrefix !== undefined) {
+      const name = `${basename(profilePrefix)}-node-${node.id}.cpuprofile`;
+      args.unshift('--cpu-prof', `--cpu-prof-dir=${dirname(profilePrefix)}`, `--cpu-prof-name=${name}`);
+    }
+    for (const [key, value] of Object.entries(this.tls?.settingsOf(node) ?? {}))
+      args.push('--override', `${key}=${value}`);
+    if (maxOpenFiles === undefined) return [program, ...args];
+    // This lowers the hard limit too, to which Node would otherwise raise itself.
+    return ['sh', '-c', `ulimit -n ${maxOpenFiles} && exec "$@"`, 'sh', program, ...args];
   }
 }
 
-/** Waits, within reason, for the work that the nodes put off until after their replies. */
-export async function untilQuiet(measure: () => Promise<Usage>): Promise<Usage> {
-  let usage = await measure();
-  for (let window = 0; window < MAX_QUIET_WINDOWS; window++) {
-    const before = usage;
-    await sleep(QUIET_WINDOW_MS);
-    usage = await measure();
-    if (usage.cpuSeconds - before.cpuSeconds <= (QUIET_CORES * QUIET_WINDOW_MS) / 1000) break;
-  }
-  return usage;
-}
-
-/** Counts no index, since Kafka's are sparse files of full size. */
-async function storedBytes(directory: string): Promise<number> {
-  const paths = (await readdir(directory, { recursive: true })).filter((path) => !path.endsWith('index'));
-  const stats = await Promise.all(paths.map((path) => stat(join(directory, path))));
-  return stats.reduce((sum, { size }) => sum + size, 0);
+export async function syncDisks(): Promise<void> {
+  if (process.platform !== 'win32') await output(['sync']);
 }

@@ -4,18 +4,16 @@ import { dirname, join } from 'node:path';
 import { ensureKafka, type Product, REPOSITORY_ROOT, run } from '../test/support/index.ts';
 import type { Load } from './load.ts';
 
-const NEEDED_DISK_BYTES = 5e9;
-
 export interface Environment extends Partial<Record<Product, string>> {
   readonly machine: string;
   readonly client: string;
 }
 
-export async function checkDiskSpace(): Promise<void> {
+export async function checkDiskSpace(neededBytes: number): Promise<void> {
   const { bavail, bsize } = await statfs(tmpdir());
-  if (bavail * bsize >= NEEDED_DISK_BYTES) return;
+  if (bavail * bsize >= neededBytes) return;
   throw new Error(
-    `${tmpdir()} has less than ${NEEDED_DISK_BYTES / 1e9} GB free. Set TMPDIR to another place.`,
+    `${tmpdir()} has less than ${Math.ceil(neededBytes / 1e9)} GB free. Set TMPDIR to another place.`,
   );
 }
 
@@ -32,11 +30,11 @@ export async function describeBrokers(products: readonly Product[]): Promise<Omi
   };
 }
 
-async function describeLograft(): Promise<string> {
-  const { version } = JSON.parse(await readFile(join(REPOSITORY_ROOT, 'package.json'), 'utf8')) as {
+export async function describeLograft(checkout = REPOSITORY_ROOT): Promise<string> {
+  const { version } = JSON.parse(await readFile(join(checkout, 'package.json'), 'utf8')) as {
     version: string;
   };
-  const git = await run(['git', 'describe', '--always', '--dirty'], { cwd: REPOSITORY_ROOT });
+  const git = await run(['git', 'describe', '--always', '--dirty'], { cwd: checkout });
   const commit = git.exitCode === 0 ? ` (${git.stdout.trim()})` : '';
   return `Lograft ${version}${commit} on Node ${process.versions.node}`;
 }

@@ -2,9 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Admin } from '@lograft/client/node';
 import { buildBatch, ErrorCode, Produce } from '@lograft/protocol';
 import { activeControllerId, createTopic, only, type TopicShape } from '../test/support/admin.ts';
-import { type Cluster, type ClusterNode, output, type Settings, waitFor } from '../test/support/index.ts';
+import { type Cluster, type ClusterNode, type Settings, waitFor } from '../test/support/index.ts';
 import { ask } from '../test/support/raw-connection.ts';
-import { untilQuiet } from './contender.ts';
+import { checkLedgerCopies, waitForEmptyBookies } from './bookies.ts';
+import { syncDisks } from './contender.ts';
 import type { Load, Topic, Usage } from './load.ts';
 import { WORKLOAD } from './plan.ts';
 
@@ -130,11 +131,8 @@ export class LedgerTrials {
     };
   }
 
-  /** A trial that left a copy unmade did less work than it claims. */
-  private async checkCopies(kind: Kind, topic: Topic): Promise<void> {
-    if (kind !== 'ledger') return this.load.check(topic);
-    const [lacking] = await this.admin.describeLedgers({ topic: topic.name, onlyUnderReplicated: true });
-    if (lacking !== undefined) throw new Error(`A ledger lacks copies: ${JSON.stringify(lacking)}`);
+  private checkCopies(kind: Kind, topic: Topic): Promise<void> {
+    return kind === 'ledger' ? checkLedgerCopies(this.admin, topic.name) : this.load.check(topic);
   }
 
   private async addedBytes(): Promise<number> {
@@ -143,15 +141,13 @@ export class LedgerTrials {
   }
 
   private quiet(): Promise<Usage> {
-    return untilQuiet(() => this.load.usage(this.cluster.nodes.map(({ pid }) => pid)));
+    return this.load.quiet(this.cluster.nodes.map(({ pid }) => pid));
   }
 
   private async discard(topic: Topic): Promise<void> {
     await this.admin.deleteTopic(topic.name);
-    await waitFor(`the bookies to let go of ${topic.name}`, async () =>
-      (await this.admin.describeBookies()).every(({ space }) => space?.liveBytes === 0),
-    );
-    if (process.platform !== 'win32') await output(['sync']);
+    await waitForEmptyBookies(this.admin);
+    await syncDisks();
   }
 }
 

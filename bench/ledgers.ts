@@ -6,6 +6,7 @@ import { type Kind, KINDS, LedgerTrials } from './ledger-trials.ts';
 import type { Load } from './load.ts';
 import { type LedgersPlan, WORKLOAD } from './plan.ts';
 import { type Summary, summariseEach } from './statistics.ts';
+import { inTurn, say } from './turns.ts';
 
 const BATCH_RECORDS = [1, 16];
 const PRODUCE_SECONDS = 2;
@@ -65,7 +66,6 @@ async function measureMoves(trials: LedgerTrials, plan: LedgersPlan): Promise<Le
   return only(await takeTurns(sizes, Math.min(plan.trials, MAX_MOVES), ({ bytes }) => trials.move(bytes)));
 }
 
-/** Each round is in the opposite order to the last, so that a drift of the machine favours none. */
 async function takeTurns<Entrant extends object, Measure extends string>(
   entrants: readonly Entrant[],
   rounds: number,
@@ -73,11 +73,11 @@ async function takeTurns<Entrant extends object, Measure extends string>(
 ): Promise<(Entrant & Record<Measure, Summary>)[]> {
   const turns = entrants.map((entrant) => ({ entrant, results: [] as Record<Measure, number>[] }));
   for (let round = 0; round < rounds; round++) {
-    for (const { entrant, results } of round % 2 === 0 ? turns : turns.toReversed()) {
+    for (const { entrant, results } of inTurn(turns, round)) {
       const result = await run(entrant);
       results.push(result);
       const figures = Object.entries<number>(result).map(([name, value]) => `${name} ${value.toFixed(1)}`);
-      console.error(`[${process.uptime().toFixed(0)} s] ${JSON.stringify(entrant)}: ${figures.join(', ')}`);
+      say(`${JSON.stringify(entrant)}: ${figures.join(', ')}`);
     }
   }
   return turns.map(({ entrant, results }) => ({ ...entrant, ...summariseEach(results) }));

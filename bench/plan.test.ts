@@ -1,22 +1,36 @@
 import { expect, test } from 'vitest';
-import { parsePlan } from './plan.ts';
+import { type ComparisonPlan, parsePlan } from './plan.ts';
 
-test('without flags, both products run at both sizes', () => {
-  expect(parsePlan([])).toMatchObject({
-    products: ['kafka', 'lograft'],
-    clusters: [{ brokers: 1 }, { brokers: 3 }],
-    trials: 5,
-    isQuick: false,
-  });
+function comparison(args: string) {
+  return parsePlan(args.split(' ').filter(Boolean)) as ComparisonPlan;
+}
+
+const secondsOf = ({ rows }: ComparisonPlan) => rows.reduce((sum, row) => sum + row.limitSeconds, 0);
+
+test('without flags, both products run 25 rows within an hour', () => {
+  const plan = comparison('');
+  expect(plan).toMatchObject({ sides: ['lograft', 'kafka'], notComparable: [] });
+  expect(plan.rows).toHaveLength(25);
+  expect(secondsOf(plan)).toBeLessThanOrEqual(3600);
 });
 
-test('flags narrow the run', () => {
-  expect(parsePlan(['--only', 'lograft', '--brokers=3', '--trials', '2', '--json'])).toMatchObject({
+test('a quick run has one broker and five minutes', () => {
+  const plan = comparison('--quick');
+  expect(new Set(plan.rows.map(({ brokers }) => brokers))).toEqual(new Set([1]));
+  expect(secondsOf(plan)).toBeLessThan(300);
+  expect(plan.notComparable).not.toEqual([]);
+});
+
+test('chosen rows keep their order, and bring the row that sets their rate', () => {
+  const { rows } = comparison('--rows start,latency-half,baseline');
+  expect(rows.map(({ name }) => name)).toEqual(['baseline', 'tail', 'latency-half', 'start']);
+});
+
+test("another build takes Kafka's place", () => {
+  expect(comparison('--against old --trials 2')).toMatchObject({
     products: ['lograft'],
-    clusters: [{ brokers: 3 }],
-    trials: 2,
-    starts: 2,
-    isJson: true,
+    sides: ['lograft', 'other'],
+    trials: { least: 2, most: 2 },
   });
 });
 
@@ -25,7 +39,7 @@ test('recovery gives Kafka fewer trials', () => {
   expect(parsePlan(['--recovery', '--trials=2'])).toMatchObject({ trials: { lograft: 2, kafka: 2 } });
 });
 
-test('transactions take the flags of speed', () => {
+test('transactions run at both sizes', () => {
   expect(parsePlan(['--transactions'])).toMatchObject({
     kind: 'transactions',
     brokerCounts: [1, 3],
@@ -48,8 +62,15 @@ test.each([
   ['--recovery --brokers 1', '--brokers does not go with --recovery.'],
   ['--ledger --only kafka', '--only does not go with --ledger.'],
   ['--testing --quick', '--quick does not go with --testing.'],
-  ['--minutes 1', '--minutes needs --steady.'],
-  ['--brokers 2', '--brokers takes 1 or 3.'],
+  ['--minutes 1', '--minutes needs --soak or --steady.'],
+  ['--rows baseline,fastest', 'There is no row "fastest". The rows are baseline, 100b,'],
+  ['--quick --rows failover', 'needs three brokers'],
+  ['--docs --rows baseline', '--docs takes a whole run'],
+  ['--soak --docs --scale 0.1', '--docs takes a whole run'],
+  ['--scale 2', '--scale takes a number'],
+  ['--resume', '--resume needs --results.'],
+  ['--against old --only kafka', '--only does not go with --against.'],
+  ['--testing --brokers 2', '--brokers takes 1 or 3.'],
   ['--only redis', '--only takes kafka or lograft.'],
   ['--trials 0', '--trials takes a whole number'],
   ['--trials many', '--trials takes a whole number'],

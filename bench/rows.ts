@@ -1,7 +1,7 @@
 // The workloads of the comparison with Apache Kafka. Each row changes one thing in the row that it names.
 // They were fixed before any tuning: a change here makes old and new figures incomparable.
 
-type Kind =
+export type Kind =
   /** Writes at full speed, then reads all of it back. Each of the two is a workload. */
   | 'produce and consume'
   /** The same, for a change that means nothing to a consumer: the reading only verifies. */
@@ -103,3 +103,23 @@ export const ROWS: readonly Row[] = [
   row('restart-10gb',     'Restart after `kill -9`, 10 GB stored', 230, ONE_BROKER,   { kind: 'restart', megabytes: 10_000 }),
   row('start',            'Start',                                 60, ONE_BROKER,    { kind: 'start' }),
 ];
+
+/** The same in miniature, to try the benchmark itself. */
+export function scaled(original: Row, scale: number): Row {
+  const count = (full: number): number => Math.max(Math.min(full, 10), Math.round(full * scale));
+  return {
+    ...original,
+    partitions: count(original.partitions),
+    connections: count(original.connections),
+    megabytes: original.megabytes * scale,
+    limitSeconds: original.limitSeconds * scale,
+  };
+}
+
+export function rowNamed(name: string): Row {
+  const found = ROWS.find((candidate) => candidate.name === name);
+  if (found !== undefined) return found;
+  throw new Error(
+    `There is no row ${JSON.stringify(name)}. The rows are ${ROWS.map((each) => each.name).join(', ')}.`,
+  );
+}

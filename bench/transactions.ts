@@ -1,8 +1,10 @@
 // Small transactions: warm both products, then let them take turns.
+import { join } from 'node:path';
 import type { Product } from '../test/support/index.ts';
 import { Contender, PRODUCT_NAMES } from './contender.ts';
 import type { Load, Topic } from './load.ts';
 import type { TransactionsPlan } from './plan.ts';
+import { inTurn, say } from './turns.ts';
 import { type Summary, summariseEach } from './statistics.ts';
 import { type WarmUp, warmUp } from './warm-up.ts';
 
@@ -39,7 +41,9 @@ async function compare(load: Load, plan: TransactionsPlan, brokers: number): Pro
   try {
     const entrants: { committers: Committers; warmUp: WarmUp; trials: Trial[] }[] = [];
     for (const product of plan.products) {
-      const contender = await Contender.prepare(load, product, brokers, plan.profileDirectory);
+      const contender = await Contender.prepare(load, product, brokers, {
+        profilePrefix: plan.profileDirectory && join(plan.profileDirectory, `transactions-${brokers}`),
+      });
       contenders.push(contender);
       const committers = await Committers.start(load, contender);
       const round = async (): Promise<{ cpuMs: number }> => {
@@ -50,9 +54,7 @@ async function compare(load: Load, plan: TransactionsPlan, brokers: number): Pro
       entrants.push({ committers, warmUp: await warmUp(round, limitSeconds), trials: [] });
     }
     for (let index = 0; index < plan.trials; index++) {
-      // Each pair is in the opposite order to the last, so that a drift of the machine favours neither.
-      for (const { committers, trials } of index % 2 === 0 ? entrants : entrants.toReversed())
-        trials.push(await committers.trial());
+      for (const { committers, trials } of inTurn(entrants, index)) trials.push(await committers.trial());
     }
     return entrants.map((entrant) => ({
       product: entrant.committers.product,
@@ -113,8 +115,8 @@ class Committers {
 
     const perSecond = commits.transactions / commits.seconds;
     const cpuMs = (1000 * (after.cpuSeconds - before.cpuSeconds)) / (commits.transactions + producers);
-    console.error(
-      `[${process.uptime().toFixed(0)} s] ${PRODUCT_NAMES[contender.product]} × ${topic.replicas}, ${producers} at once: ` +
+    say(
+      `${PRODUCT_NAMES[contender.product]} × ${topic.replicas}, ${producers} at once: ` +
         `${perSecond.toFixed(0)} transactions a second at ${cpuMs.toFixed(2)} CPU-ms each`,
     );
     return { perSecond, p99Ms: commits.p99Ms, cpuMs };

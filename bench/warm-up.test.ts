@@ -7,12 +7,16 @@ beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
 
 /** Rounds of ten seconds, in which one cost follows `costs` and then stays at the last. */
-async function warm(cost: string, costs: number[], limitSeconds = 1000) {
+async function warm(cost: string, costs: number[], limitSeconds = 1000, options = {}) {
   let round = 0;
-  const { rounds, hasLevelledOff } = await warmUp(async () => {
-    vi.advanceTimersByTime(10_000);
-    return { ...FLAT, [cost]: costs[round++] ?? costs.at(-1) };
-  }, limitSeconds);
+  const { rounds, hasLevelledOff } = await warmUp(
+    async () => {
+      vi.advanceTimersByTime(10_000);
+      return { ...FLAT, [cost]: costs[round++] ?? costs.at(-1) };
+    },
+    limitSeconds,
+    options,
+  );
   return { rounds: rounds.length, hasLevelledOff };
 }
 
@@ -29,4 +33,9 @@ test('running out of time is reported', async () => {
     rounds: 7,
     hasLevelledOff: false,
   });
+});
+
+test('it leaves time for the trials', async () => {
+  const falling = [10, 9, 8, 7, 6, 5, 4, 3];
+  expect(await warm('produceCpuSecondsPerGb', falling, 65, { spareRounds: 3 })).toMatchObject({ rounds: 4 });
 });

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
+	"os"
 	"slices"
 	"time"
 
@@ -17,13 +19,12 @@ const (
 	// More than the header of a record in a batch.
 	recordOverheadBytes = 12
 	throughputLinger    = 10 * time.Millisecond
+	// The Java producer's defaults.
+	bufferBytes  = 32 << 20
+	retryBackoff = 100 * time.Millisecond
 )
 
-type transfer struct {
-	Records int64   `json:"records"`
-	Seconds float64 `json:"seconds"`
-	Ends    []int64 `json:"ends"`
-}
+var codecs = map[string]kgo.CompressionCodec{"": kgo.NoCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression()}
 
 // An idempotent acks=all producer that checks the offset of every acknowledgement.
 type writer struct {
@@ -42,27 +43,32 @@ func (t *topic) batchBytes() int64 {
 }
 
 // Sends one record to each partition, so that no measurement includes connecting or getting a producer id.
-func (t *topic) openWriter(ctx context.Context, linger time.Duration) (*writer, error) {
-	client, err := t.client(
+func (t *topic) openWriter(ctx context.Context, linger time.Duration, options ...kgo.Opt) (*writer, error) {
+	client, err := t.client(append([]kgo.Opt{
 		kgo.DefaultProduceTopic(t.Name),
 		kgo.RequiredAcks(kgo.AllISRAcks()),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.ProducerBatchCompression(kgo.NoCompression()),
+		kgo.ProducerBatchCompression(codecs[t.Codec]),
+		kgo.MaxBufferedRecords(int(bufferBytes / t.RecordBytes)),
 		kgo.ProducerBatchMaxBytes(int32(t.batchBytes())),
 		kgo.ProducerLinger(linger),
 		kgo.UnknownTopicRetries(-1),
 		kgo.StopProducerOnDataLossDetected(),
-	)
+	}, options...)...)
 	if err != nil {
 		return nil, err
 	}
 	// A record in flight ignores its context, so only closing the client bounds a send.
 	context.AfterFunc(ctx, client.Close)
 	w := &writer{topic: t, client: client, acknowledged: slices.Clone(t.Ends)}
-	for partition := range t.Partitions {
+	return w, w.sendToEach(ctx)
+}
+
+func (w *writer) sendToEach(ctx context.Context) error {
+	for partition := range w.topic.Partitions {
 		w.send(partition, 1)
 	}
-	return w, w.flush(ctx)
+	return w.flush(ctx)
 }
 
 func (w *writer) send(partition int32, count int) {
@@ -94,23 +100,62 @@ func (w *writer) flush(ctx context.Context) error {
 		return err
 	}
 	if w.failure == nil && !slices.Equal(w.acknowledged, w.topic.Ends) {
-		return fmt.Errorf("sent up to %v, but only %v was acknowledged", w.topic.Ends, w.acknowledged)
+		return fmt.Errorf("%d records were not acknowledged", sum(w.topic.Ends)-sum(w.acknowledged))
 	}
 	return w.failure
 }
 
 // Gives each partition a whole batch in turn, so that batches are equally full whatever the broker's speed.
-func (t *topic) produce(ctx context.Context, records int) (transfer, error) {
+func (t *topic) batches(records int) iter.Seq2[int32, int] {
+	perBatch := int(t.batchBytes() / (t.RecordBytes + recordOverheadBytes))
+	return func(yield func(partition int32, count int) bool) {
+		for sent := 0; sent < records && yield(int32(sent/perBatch)%t.Partitions, min(perBatch, records-sent)); {
+			sent += perBatch
+		}
+	}
+}
+
+func (w *writer) sendBatches(ctx context.Context, records int) error {
+	for partition, count := range w.topic.batches(records) {
+		if ctx.Err() == nil {
+			w.send(partition, count)
+		}
+	}
+	return w.flush(ctx)
+}
+
+func (t *topic) produce(ctx context.Context, m *meter, records int) (transfer, error) {
 	w, err := t.openWriter(ctx, throughputLinger)
 	if err != nil {
 		return transfer{}, err
 	}
 	defer w.client.Close()
-	perBatch := int(t.batchBytes() / (t.RecordBytes + recordOverheadBytes))
-	start := time.Now()
-	for sent := 0; sent < records && ctx.Err() == nil; sent += perBatch {
-		w.send(int32(sent/perBatch)%t.Partitions, min(perBatch, records-sent))
+	return m.measure(t, func() (int64, error) { return int64(records), w.sendBatches(ctx, records) })
+}
+
+// Times from the kill of a broker until every partition has acknowledged a record that was sent after it.
+func (t *topic) failOver(ctx context.Context, pid int32) (transfer, error) {
+	pause := func(int) time.Duration { return retryBackoff }
+	w, err := t.openWriter(ctx, 0, kgo.RetryBackoffFn(pause), kgo.MetadataMinAge(retryBackoff))
+	if err != nil {
+		return transfer{}, err
 	}
-	err = w.flush(ctx)
-	return transfer{int64(records), time.Since(start).Seconds(), t.Ends}, err
+	defer w.client.Close()
+	victim, err := os.FindProcess(int(pid))
+	if err != nil {
+		return transfer{}, err
+	}
+	return new(meter).measure(t, func() (int64, error) {
+		if err := victim.Kill(); err != nil {
+			return 0, err
+		}
+		return int64(t.Partitions), w.sendToEach(ctx)
+	})
+}
+
+func sum(offsets []int64) (total int64) {
+	for _, offset := range offsets {
+		total += offset
+	}
+	return total
 }

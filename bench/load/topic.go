@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -15,17 +14,10 @@ import (
 
 const (
 	retryPause = 10 * time.Millisecond
-	// A prime, so that neighbouring partitions and offsets never share a value, and larger than a batch, so
-	// that no batch repeats itself.
-	noisePeriod    = 1_048_573
-	maxRecordBytes = 1 << 20
+	// Kafka takes fewer than 10,000 in one request.
+	partitionsPerRequest = 5000
+	adminTimeoutMs       = 120_000
 )
-
-var noise = func() []byte {
-	bytes := make([]byte, noisePeriod+maxRecordBytes)
-	rand.NewChaCha8([32]byte{}).Read(bytes)
-	return bytes
-}()
 
 // A topic and what it holds. The caller keeps it between commands, and takes Ends from each that writes.
 type topic struct {
@@ -37,14 +29,13 @@ type topic struct {
 	RecordBytes int64
 	// How many records fill a batch. With 0, as many as fit in 1 MB.
 	BatchRecords int64
+	// Empty, "lz4" or "zstd".
+	Codec   string
+	Configs map[string]string
+	// For each partition, the first offset that is still to be read. Empty is the beginning.
+	Starts []int64
 	// For each partition, the offset after the last record sent.
 	Ends []int64
-}
-
-// What the record at an offset must hold. It is a view, so it costs nothing to make and little to check.
-func (t *topic) value(partition int32, offset int64) []byte {
-	start := (int64(partition)*100_003 + offset*t.RecordBytes) % noisePeriod
-	return noise[start : start+t.RecordBytes]
 }
 
 func (t *topic) client(options ...kgo.Opt) (*kgo.Client, error) {
@@ -64,9 +55,12 @@ func (t *topic) options(options ...kgo.Opt) []kgo.Opt {
 // Waits for a cluster that is still starting, and returns once every partition has acknowledged a record.
 func (t *topic) create(ctx context.Context) (transfer, error) {
 	wanted := kmsg.NewCreateTopicsRequestTopic()
-	wanted.Topic, wanted.NumPartitions, wanted.ReplicationFactor = t.Name, t.Partitions, t.Replicas
+	wanted.Topic, wanted.NumPartitions, wanted.ReplicationFactor = t.Name, min(t.Partitions, partitionsPerRequest), t.Replicas
+	for name, value := range t.Configs {
+		wanted.Configs = append(wanted.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: name, Value: &value})
+	}
 	request := kmsg.NewPtrCreateTopicsRequest()
-	request.Topics = append(request.Topics, wanted)
+	request.Topics, request.TimeoutMillis = append(request.Topics, wanted), adminTimeoutMs
 
 	err := t.persist(ctx, func(client *kgo.Client) error {
 		response, err := request.RequestWith(ctx, client)
@@ -74,15 +68,47 @@ func (t *topic) create(ctx context.Context) (transfer, error) {
 			return err
 		}
 		// The name is fresh, so it exists only if an earlier attempt succeeded unheard.
-		if err := kerr.ErrorForCode(response.Topics[0].ErrorCode); !errors.Is(err, kerr.TopicAlreadyExists) {
-			return err
-		}
-		return nil
+		return errorUnless(kerr.TopicAlreadyExists, response.Topics[0].ErrorCode)
 	})
+	for count := wanted.NumPartitions; err == nil && count < t.Partitions; {
+		count = min(count+partitionsPerRequest, t.Partitions)
+		err = t.growTo(ctx, count)
+	}
 	if err != nil {
 		return transfer{}, err
 	}
 	t.Ends = make([]int64, t.Partitions)
+	return t.probe(ctx)
+}
+
+func (t *topic) growTo(ctx context.Context, count int32) error {
+	request := kmsg.NewPtrCreatePartitionsRequest()
+	request.Topics, request.TimeoutMillis = []kmsg.CreatePartitionsRequestTopic{{Topic: t.Name, Count: count}}, adminTimeoutMs
+	return t.persist(ctx, func(client *kgo.Client) error {
+		response, err := request.RequestWith(ctx, client)
+		if err != nil {
+			return err
+		}
+		return errorUnless(kerr.InvalidPartitions, response.Topics[0].ErrorCode)
+	})
+}
+
+func errorUnless(harmless *kerr.Error, code int16) error {
+	if code == harmless.Code {
+		return nil
+	}
+	return kerr.ErrorForCode(code)
+}
+
+// Waits for a cluster that is still starting, and writes one record to each partition.
+func (t *topic) probe(ctx context.Context) (transfer, error) {
+	err := t.persist(ctx, func(client *kgo.Client) error {
+		_, err := t.describe(ctx, client)
+		return err
+	})
+	if err != nil {
+		return transfer{}, err
+	}
 	writer, err := t.openWriter(ctx, 0)
 	if err != nil {
 		return transfer{}, err
@@ -91,24 +117,35 @@ func (t *topic) create(ctx context.Context) (transfer, error) {
 	return transfer{Ends: t.Ends}, nil
 }
 
+func (t *topic) describe(ctx context.Context, client *kgo.Client) (*kmsg.MetadataResponse, error) {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &t.Name}}
+	response, err := request.RequestWith(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	if err := kerr.ErrorForCode(response.Topics[0].ErrorCode); err != nil {
+		return nil, err
+	}
+	if known := len(response.Topics[0].Partitions); known != int(t.Partitions) {
+		return nil, fmt.Errorf("%s has %d of its %d partitions", t.Name, known, t.Partitions)
+	}
+	return response, nil
+}
+
 // A run in which a replica fell out of sync did less work than it claims.
-func (t *topic) checkReplicas(ctx context.Context) error {
+func (t *topic) checkReplicas(ctx context.Context, anyLeader bool) error {
 	client, err := t.client()
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	request := kmsg.NewPtrMetadataRequest()
-	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &t.Name}}
-	response, err := request.RequestWith(ctx, client)
+	response, err := t.describe(ctx, client)
 	if err != nil {
 		return err
 	}
-	if err := kerr.ErrorForCode(response.Topics[0].ErrorCode); err != nil {
-		return err
-	}
 	for _, p := range response.Topics[0].Partitions {
-		if len(p.ISR) != int(t.Replicas) || p.Leader != p.Replicas[0] {
+		if len(p.ISR) != int(t.Replicas) || !anyLeader && p.Leader != p.Replicas[0] {
 			return fmt.Errorf("partition %d has replicas %v, but leader %d and ISR %v", p.Partition, p.Replicas, p.Leader, p.ISR)
 		}
 	}
@@ -124,10 +161,7 @@ func (t *topic) delete(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := kerr.ErrorForCode(response.Topics[0].ErrorCode); !errors.Is(err, kerr.UnknownTopicOrPartition) {
-			return err
-		}
-		return nil
+		return errorUnless(kerr.UnknownTopicOrPartition, response.Topics[0].ErrorCode)
 	})
 }
 
