@@ -53,8 +53,9 @@ const SUBJECTS = [
   ['resourceName'],
 ];
 
+/** Whether every version of its reply has a place for the error. */
 export function canFail({ name, response }: Api): boolean {
-  return name in ANSWERED || 'errorCode' in response.fields;
+  return name in ANSWERED || response.fields.errorCode?.spec.minVersion === 0;
 }
 
 export function errorReply(api: Api, request: Struct, error: ErrorName): Struct {

@@ -44,7 +44,8 @@ export class Premises {
     readonly layout: Layout,
     private readonly holder: NodeHost,
   ) {
-    const root = options.directory?.replaceAll(sep, '/') ?? '/lograft';
+    // In memory they lie at the top, as a directory above them that nobody had synced would not survive a power cut.
+    const root = options.directory?.replaceAll(sep, '/') ?? '';
     this.authority = authorityFor(options);
     const settings = settingsOf(options, securitySettings(options, this.authority));
     this.brokers = layout.ports.map((_, id) =>

@@ -103,7 +103,7 @@ export async function readPartition(
     // A copy, as the broker reuses its own memory.
     const bytes = Buffer.concat(read.batches.chunks);
     read.batches.release();
-    if (bytes.length === 0) break;
+    expectThat(bytes.length > 0, `compaction is replacing a segment of ${name}`);
     const aborted = new AbortedTransactions(read.aborted ?? []);
     for (let position = 0; position < bytes.length;) {
       const header = readBatchHeader(bytes.subarray(position));

@@ -30,7 +30,8 @@ export class RequestFaults {
 
   fail(apiName: string, error: string, count: number): void {
     const api = this.#apiNamed(apiName);
-    if (!canFail(api)) throw new Error(`${api.name} cannot be given an error; its reply can be dropped.`);
+    if (api !== Metadata && !canFail(api))
+      throw new Error(`${api.name} cannot be given an error; its reply can be dropped.`);
     const names = Object.keys(ErrorCode).filter((name) => name !== 'NONE');
     if (!names.includes(error))
       throw new Error(`${quote(error)} is not a Kafka error that Lograft knows${suggest(error, names)}`);
