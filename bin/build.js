@@ -51,6 +51,11 @@ const lazyLayout = {
   },
 };
 
+/** esbuild escapes all but patterns and comments. One wide character there doubles the size of the source in V8. */
+function toAscii(code) {
+  return code.replace(/[\x80-\uffff]/g, (wide) => `\\u${wide.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
 async function bundle() {
   const { build } = await import('esbuild');
   const { dependencies } = JSON.parse(readFileSync(inRoot('package.json'), 'utf8'));
@@ -90,7 +95,7 @@ async function bundle() {
   // A node may be running from dist/, so each file is replaced whole.
   mkdirSync(inRoot('dist'), { recursive: true });
   for (const file of outputFiles) {
-    writeFileSync(`${file.path}.${process.pid}`, file.contents);
+    writeFileSync(`${file.path}.${process.pid}`, toAscii(file.text));
     renameSync(`${file.path}.${process.pid}`, file.path);
   }
   const current = new Set(outputFiles.map((file) => path.basename(file.path)));

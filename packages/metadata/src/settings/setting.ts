@@ -1,5 +1,5 @@
 import { closest, distance } from 'fastest-levenshtein';
-import { splitList, type ValueType } from './value-types.ts';
+import { accepts, splitList, type ValueType } from './value-types.ts';
 
 /** Name to text, as the user gave it. */
 export type Settings = ReadonlyMap<string, string>;
@@ -69,7 +69,7 @@ export function faultIn(setting: Setting, given: string): string | undefined {
   const { name, type, defaultText } = setting;
   const text = given.trim();
   if (given.length > MAX_VALUE_LENGTH) return `${name} is longer than ${MAX_VALUE_LENGTH} characters.`;
-  if (!type.schema().safeParse(text).success) {
+  if (!accepts(type, text)) {
     if (isSecret(setting)) return `${name} takes ${type.expected}.`;
     const { words } = type;
     const mistyped = splitList(text).find((word) => words?.includes(word) === false);

@@ -29,6 +29,15 @@ export interface ValueType<Value> {
   canonical?(text: string): string;
 }
 
+/** Building a schema costs far more than using it, and one request may set the same setting on thousands of topics. */
+const schemas = new WeakMap<ValueType<unknown>, z.ZodMiniType<string>>();
+
+export function accepts(type: ValueType<unknown>, text: string): boolean {
+  const schema = schemas.get(type) ?? type.schema();
+  schemas.set(type, schema);
+  return schema.safeParse(text).success;
+}
+
 export const MAX_INT = '2147483647';
 export const MAX_LONG = '9223372036854775807';
 
@@ -43,16 +52,10 @@ function integer(name: 'short' | 'int' | 'long', bits: bigint) {
     const low = min === undefined ? -limit : BigInt(min);
     const high = max === undefined ? limit - 1n : BigInt(max);
     const inRange = (text: string): boolean => BigInt(text) >= low && BigInt(text) <= high;
-    // One request may set the same number on thousands of topics.
-    let schema: z.ZodMiniType<string> | undefined;
     return {
       name,
       expected: `a whole number from ${low} to ${high}`,
-      schema: () =>
-        (schema ??= z.pipe(
-          z.string().check(z.regex(/^[+-]?\d{1,30}$/)),
-          z.string().check(z.refine(inRange)),
-        )),
+      schema: () => z.pipe(z.string().check(z.regex(/^[+-]?\d{1,30}$/)), z.string().check(z.refine(inRange))),
       read: (text) => saturate(Number(text)),
       canonical: (text) => String(BigInt(text)),
     };
@@ -138,8 +141,7 @@ export function listOf<Item>(item: ValueType<Item>): ValueType<Item[]> {
     name: 'list',
     expected: item === string ? 'a comma-separated list' : `a comma-separated list, each ${item.expected}`,
     words: item.words,
-    schema: () =>
-      z.string().check(z.refine((text) => z.array(item.schema()).safeParse(splitList(text)).success)),
+    schema: () => z.string().check(z.refine((text) => splitList(text).every((each) => accepts(item, each)))),
     read: (text) => splitList(text).map((each) => item.read(each)),
     canonical: (text) => splitList(text).join(','),
   };
