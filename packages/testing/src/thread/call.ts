@@ -14,7 +14,15 @@ const LAST_LOOK_MS = 2000;
 const MAX_POLL_INTERVAL_MS = 10;
 
 /** Why a wait goes on, as one clause. Thrown, so that a check can be made of smaller ones. */
-export class Obstacle extends Error {}
+export class Obstacle extends Error {
+  constructor(message: string) {
+    // Nobody reads its stack, and taking one at each look would cost more than the look.
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 0;
+    super(message);
+    Error.stackTraceLimit = stackTraceLimit;
+  }
+}
 
 export function expectThat(holds: boolean, otherwise: string): asserts holds {
   if (!holds) throw new Obstacle(otherwise);
