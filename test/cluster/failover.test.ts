@@ -1,12 +1,6 @@
+// The failures that need real processes: the Raft leader's, and every node's at once.
 import { expect, test } from 'vitest';
-import {
-  activeControllerId,
-  createTopic,
-  describeTopic,
-  only,
-  waitForIsr,
-  waitForPartitions,
-} from '../support/admin.ts';
+import { activeControllerId, createTopic, describeTopic, only, waitForIsr } from '../support/admin.ts';
 import { type ClusterNode, waitFor } from '../support/index.ts';
 import { storedDigest } from '../support/partition-files.ts';
 import { useCluster } from '../support/use-cluster.ts';
@@ -15,15 +9,8 @@ import { batchOf, fetch, newProducer, produce, valuesIn } from './requests.fixtu
 const ALL = [1, 2, 3];
 const cluster = await useCluster({ nodes: 3 });
 
-/** The controller, then the other two. */
-async function nodesByOffice() {
-  const controller = cluster.node(await activeControllerId(cluster));
-  const [second, third] = cluster.nodes.filter((node) => node !== controller);
-  return [controller, second!, third!] as const;
-}
-
-async function createWithReplicas(topic: string, replicas: ClusterNode[], configs = {}) {
-  await createTopic(cluster, topic, { assignment: [replicas.map(({ id }) => id)], configs });
+async function createWithReplicas(topic: string, replicas: ClusterNode[]) {
+  await createTopic(cluster, topic, { assignment: [replicas.map(({ id }) => id)] });
 }
 
 async function write(leader: ClusterNode, topic: string, value: string) {
@@ -31,22 +18,23 @@ async function write(leader: ClusterNode, topic: string, value: string) {
 }
 
 /** Starts whatever is down, and expects every replica to come to the same bytes, holding `values`. */
-async function expectToConverge(topic: string, values: string[], replicaIds = ALL) {
+async function expectToConverge(topic: string, values: string[]) {
   await cluster.startAll();
-  const { leaderId } = only(await waitForIsr(cluster, topic, replicaIds));
+  const { leaderId } = only(await waitForIsr(cluster, topic, ALL));
   const { records } = await waitFor(
     `${values.length} records to be committed`,
     () => fetch(cluster.node(leaderId), topic, 0),
     { until: ({ highWatermark }) => highWatermark >= values.length },
   );
   expect(valuesIn(records)).toEqual(values);
-  const digests = replicaIds.map((id) => storedDigest(cluster.node(id), topic));
-  expect(digests).toEqual(replicaIds.map(() => digests[0]));
+  const digests = ALL.map((id) => storedDigest(cluster.node(id), topic));
+  expect(digests).toEqual(ALL.map(() => digests[0]));
   return cluster.node(leaderId);
 }
 
 test('when the controller dies leading a partition, the next replica in assignment order leads', async () => {
-  const [controller, second, third] = await nodesByOffice();
+  const controller = cluster.node(await activeControllerId(cluster));
+  const [second, third] = cluster.nodes.filter((node) => node !== controller) as [ClusterNode, ClusterNode];
   await createWithReplicas('orders', [controller, third, second]);
   await write(controller, 'orders', 'before');
 
@@ -56,62 +44,6 @@ test('when the controller dies leading a partition, the next replica in assignme
   await write(third, 'orders', 'after');
 
   await expectToConverge('orders', ['before', 'after']);
-});
-
-test('a leader that froze is replaced, and acknowledges nothing when it wakes', async ({
-  onTestFinished,
-}) => {
-  const [controller, frozen, third] = await nodesByOffice();
-  await createWithReplicas('frozen', [frozen, controller, third]);
-  await write(frozen, 'frozen', 'before');
-
-  frozen.pause();
-  onTestFinished(() => frozen.resume());
-  const toTheOldLeader = produce(frozen, 'frozen', batchOf(['orphan']));
-  await waitFor('a new leader', () => describeTopic(controller, 'frozen'), {
-    until: ({ partitions }) => only(partitions).leaderId === controller.id,
-  });
-  await write(controller, 'frozen', 'after');
-  frozen.resume();
-
-  expect(await toTheOldLeader).toMatchObject({ error: 'NOT_LEADER_OR_FOLLOWER', baseOffset: -1 });
-  await expectToConverge('frozen', ['before', 'after']);
-});
-
-test('with no in-sync replica alive a partition waits, unless it allows an unclean election', async () => {
-  const [, ahead, behind] = await nodesByOffice();
-  await createWithReplicas('clean', [ahead, behind]);
-  await createWithReplicas('unclean', [ahead, behind], { 'unclean.leader.election.enable': true });
-  const topics = ['clean', 'unclean'];
-  for (const topic of topics) await write(ahead, topic, 'on both');
-  await behind.kill();
-  for (const topic of topics) await waitForIsr(cluster, topic, [ahead.id]);
-  for (const topic of topics) await write(ahead, topic, 'on one');
-
-  await ahead.kill();
-  await behind.start();
-  await waitForIsr(cluster, 'unclean', [behind.id]);
-  await waitForPartitions(cluster, 'clean', 'no leader', ({ leaderId }) => leaderId === -1);
-  await write(behind, 'unclean', 'in its place');
-
-  await expectToConverge('clean', ['on both', 'on one'], [ahead.id, behind.id]);
-  await expectToConverge('unclean', ['on both', 'in its place'], [ahead.id, behind.id]);
-});
-
-test('a topic made while a broker is down gives it replicas but no lead', async () => {
-  const [, , absent] = await nodesByOffice();
-  await createWithReplicas('witness', [...cluster.nodes]);
-  await absent.kill();
-  await waitForIsr(
-    cluster,
-    'witness',
-    ALL.filter((id) => id !== absent.id),
-  );
-
-  const partitions = await createTopic(cluster, 'short-handed', { partitions: 3, replicationFactor: 3 });
-  expect(partitions.map(({ leaderId }) => leaderId)).not.toContain(absent.id);
-  await absent.start();
-  await waitForIsr(cluster, 'short-handed', ALL);
 });
 
 test.for([

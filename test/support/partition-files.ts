@@ -6,6 +6,8 @@ import type { ClusterNode } from './cluster-node.ts';
 
 export const CODECS = ['none', 'gzip', 'snappy', 'lz4', 'zstd'] as const;
 
+type Replica = Pick<ClusterNode, 'dataDirectory'>;
+
 interface BatchSummary {
   baseOffset: number;
   leaderEpoch: number;
@@ -13,7 +15,7 @@ interface BatchSummary {
   recordCount: number;
 }
 
-export function partitionDirectory(node: ClusterNode, topic: string, partition = 0): string {
+export function partitionDirectory(node: Replica, topic: string, partition = 0): string {
   return join(node.dataDirectory, `${topic}-${partition}`);
 }
 
@@ -26,13 +28,13 @@ export function segmentFiles(directory: string, extension: string): string[] {
 }
 
 /** Every stored batch, end to end. Replicas may roll at different offsets, but must agree on this. */
-export function storedBytes(node: ClusterNode, topic: string, partition = 0): Buffer {
+export function storedBytes(node: Replica, topic: string, partition = 0): Buffer {
   const logs = segmentFiles(partitionDirectory(node, topic, partition), '.log');
   return Buffer.concat(logs.map((path) => readFileSync(path)));
 }
 
 /** Equal for equal logs, and short enough to print. */
-export function storedDigest(node: ClusterNode, topic: string, partition = 0): string {
+export function storedDigest(node: Replica, topic: string, partition = 0): string {
   const bytes = storedBytes(node, topic, partition);
   return `${bytes.length} bytes, SHA-256 ${createHash('sha256').update(bytes).digest('hex')}`;
 }
