@@ -15,7 +15,7 @@ interface Tally {
 export function guardAgainstFlood(
   { clock, logger }: { readonly clock: Clock; readonly logger: Logger },
   { burst, windowMs }: { readonly burst: number; readonly windowMs: number },
-): { readonly warn: Logger['warn']; close(): void } {
+): { readonly warn: Logger['warn']; readonly close: () => void } {
   const tallies = new Map<string, Tally>();
   let window: { cancel(): void } | undefined;
 

@@ -19,14 +19,6 @@ export {
 } from './network.ts';
 export { type Random, randomUuid } from './random.ts';
 export { namesIn } from './tls/certificate-names.ts';
-export type {
-  ClientAuth,
-  DialTls,
-  Handshake,
-  ListenTls,
-  TlsIdentity,
-  TlsOptions,
-  TlsProtocol,
-} from './tls/options.ts';
-export { PemError, readPem } from './tls/pem.ts';
+export type { ClientAuth, DialTls, Handshake, ListenTls, TlsIdentity, TlsProtocol } from './tls/options.ts';
+export { PemError } from './tls/pem.ts';
 export type { Job, Work } from './work.ts';

@@ -28,7 +28,7 @@ export interface DialTls extends TlsOptions {
 export interface ListenTls {
   readonly clientAuth: ClientAuth;
   /** Asked for each connection, so that certificates can change while the listener stays. */
-  current(): TlsOptions;
+  readonly current: () => TlsOptions;
 }
 
 /**

@@ -11,7 +11,6 @@ export {
   faultIn,
   givenValue,
   honoured,
-  isSecret,
   quote,
   refused,
   type Setting,

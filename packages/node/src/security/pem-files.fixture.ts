@@ -8,7 +8,7 @@ import { parseNodeConfig } from '../settings/index.ts';
 export function fileWriter() {
   const directory = mkdtempSync(join(tmpdir(), 'lograft-pem-'));
   onTestFinished(() => rmSync(directory, { recursive: true }));
-  return (name: string, contents: string | Buffer) => {
+  return (name: string, contents: string | Uint8Array) => {
     writeFileSync(join(directory, name), contents);
     return join(directory, name);
   };

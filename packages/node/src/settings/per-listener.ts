@@ -13,7 +13,7 @@ export function perListener<S extends Setting>(
   return { ...setting, mechanisms };
 }
 
-export function isPerListener(setting: Setting): setting is Setting & PerListener {
+function isPerListener(setting: Setting): setting is Setting & PerListener {
   return 'mechanisms' in setting;
 }
 
@@ -23,7 +23,7 @@ export function prefixesOf(listenerName: string, mechanism?: string): string[] {
   return mechanism === undefined ? [prefix] : [`${prefix}${mechanism.toLowerCase()}.`, prefix];
 }
 
-export function splitListenerKey(key: string): { listenerName: string; rest: string } | undefined {
+function splitListenerKey(key: string): { listenerName: string; rest: string } | undefined {
   const [, listenerName, rest] = /^listener\.name\.([\w-]+)\.(.+)$/.exec(key) ?? [];
   return listenerName === undefined || rest === undefined ? undefined : { listenerName, rest };
 }

@@ -91,7 +91,7 @@ function parseCertificates(pem: string): X509Certificate[] {
     try {
       const certificate = new X509Certificate(text);
       // A public key is decoded only when it is asked for.
-      void certificate.publicKey;
+      Reflect.get(certificate, 'publicKey');
       return certificate;
     } catch {
       throw new PemError(`has a damaged certificate, number ${index + 1} of ${blocks.length}: copy it again`);
