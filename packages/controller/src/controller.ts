@@ -8,6 +8,7 @@ import {
   AlterChains,
   AlterIsr,
   AlterUsers,
+  ANONYMOUS,
   type Authorizer,
   BookieHeartbeat,
   BrokerHeartbeat,
@@ -61,8 +62,6 @@ import { adoptDefaults, alterIsr } from './partition-decisions.ts';
 import { replaceSettings } from './settings-decisions.ts';
 import { addPartitions, addTopics, removeTopics } from './topic-decisions.ts';
 import { addFirstUser, alterUsers, checkNodeLogins } from './user-decisions.ts';
-
-const ANONYMOUS = 'User:ANONYMOUS';
 
 /** What exists only while this node leads Raft, and is dropped whole when it stops. */
 interface Office {
@@ -224,12 +223,13 @@ export class Controller {
     return this.answering(api, async (request, { decisions }) => {
       const origin = request.origin as Subject;
       let change: string | undefined;
-      const outcome = await decisions.submit(() => {
+      const judge = (): Decision<ResponseInput<A>> => {
         const decision = checkRights(authorizer, origin, rightsFor(request)) ?? decide(request);
         if (decision.ok && decision.records.length > 0 && (authorizer.isOn || origin.principal !== ANONYMOUS))
           change = describeChange(image, api.name, origin, decision.records);
         return decision;
-      });
+      };
+      const outcome = await decisions.submit(judge, { isForClient: true });
       if (outcome.ok && change !== undefined) host.logger.info({}, change);
       return outcome;
     });

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { RemoveTopics, SyncMetadata } from '@lograft/metadata';
 import * as protocol from '@lograft/protocol';
 import { type Api, CreateAcls, DeleteAcls, type RequestInput } from '@lograft/protocol';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import {
   aclOf,
   errorsIn,
@@ -16,6 +16,7 @@ import {
 import type { ClusterNode } from '../cluster-node.ts';
 import { type Cluster, type ClusterShape, scenario } from '../cluster.ts';
 import { CLIENT_PORT, RawClient } from '../raw-client.ts';
+import { recordOf } from '../stored-log.ts';
 
 const ROOT = { mechanism: 'PLAIN', username: 'root', password: 'of root' } as const;
 const ALICE = { ...ROOT, username: 'alice', password: 'of alice' };
@@ -295,6 +296,37 @@ story(
     expect(await assigned()).toEqual(['second']);
     await giveOnly(cluster, ['READ GROUP']);
     expect(await assigned()).toEqual([]);
+  },
+);
+
+// It sends 100 MB.
+describe.runIf(process.env.LOGRAFT_TEST_FULL)('in full mode', () => {
+  story(
+    'a change too large for the metadata log is refused, and stops no controller',
+    { brokers: 1 },
+    async (cluster, alice) => {
+      await giveOnly(cluster, ['CREATE TOPIC']);
+      const configs = [{ name: 'retention.ms', value: '1'.padStart(32_000) }];
+      const topic = { numPartitions: 1, replicationFactor: 1, assignments: [], configs };
+      const topics = Array.from({ length: 3200 }, (_, index) => ({ name: `t${index}`, ...topic }));
+      const reply = await cluster.run(alice.ask(cluster.node(1), protocol.CreateTopics, 4, { topics }));
+      expect(errorsIn(reply)).toEqual(['POLICY_VIOLATION']);
+      expect(cluster.image!.topics.size).toBe(0);
+    },
+  );
+});
+
+story(
+  'a transactional batch without a transactional id is refused as such, whatever its topic',
+  { brokers: 1 },
+  async (cluster, alice) => {
+    const producer = { producerId: 1n, producerEpoch: 0, baseSequence: 0, isTransactional: true };
+    const records = protocol.buildBatch([{ ...recordOf('a'), timestamp: 0 }], producer);
+    const topicData = [{ name: 'closed', partitionData: [{ index: 0, records }] }];
+    const request = { acks: 1, timeoutMs: 1000, topicData };
+    expect(errorsIn(await cluster.run(alice.ask(cluster.node(1), protocol.Produce, 9, request)))).toEqual([
+      'TRANSACTIONAL_ID_AUTHORIZATION_FAILED',
+    ]);
   },
 );
 

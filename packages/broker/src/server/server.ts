@@ -14,7 +14,7 @@ import {
   type Socket,
   type Timer,
 } from '@lograft/host';
-import { quote } from '@lograft/metadata/settings';
+import { ANONYMOUS, quote } from '@lograft/metadata';
 import type { Account, BufferPool } from '@lograft/protocol';
 import type { Gate } from '../access/gate.ts';
 import { Admission, Entrance } from './admission.ts';
@@ -33,7 +33,6 @@ import {
 
 const MAX_TICK_MS = 1000;
 const LOG_RATE = { burst: 20, windowMs: 10_000 };
-const ANONYMOUS = 'User:ANONYMOUS';
 
 export interface SecuredListener extends ListenTls {
   /** Of a client's certificate. Undefined if no rule maps it. */

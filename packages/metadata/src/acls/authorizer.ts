@@ -47,6 +47,7 @@ export function resourceOfSettings(resourceType: number, name: string): { type: 
   return { type: 'CLUSTER', name: CLUSTER_RESOURCE_NAME };
 }
 
+export const ANONYMOUS = 'User:ANONYMOUS';
 const ANY_USER = 'User:*';
 const { ALL, READ, WRITE, DELETE, ALTER, DESCRIBE, ALTER_CONFIGS, DESCRIBE_CONFIGS } = AclOperation;
 
@@ -87,6 +88,7 @@ export class Authorizer {
     for (const acl of [...acls.of(subject.principal), ...acls.of(ANY_USER)]) {
       if (acl.resourceType !== AclResourceType.TOPIC || acl.permissionType !== AclPermissionType.ALLOW)
         continue;
+      if (acl.operation !== WRITE && acl.operation !== ALL) continue;
       // A prefix stands for longer names too, which no literal denial covers. No topic has this character.
       const name = acl.patternType === AclPatternType.PREFIXED ? `${acl.resourceName}\0` : acl.resourceName;
       if (this.allows(subject, 'WRITE', 'TOPIC', name)) return true;

@@ -9,6 +9,7 @@ export {
   passesFilter,
 } from './acl.ts';
 export {
+  ANONYMOUS,
   Authorizer,
   type AuthorizerConfig,
   DENIED,

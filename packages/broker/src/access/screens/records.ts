@@ -25,9 +25,8 @@ const FIRST_TOPIC_ID_VERSION = 13;
 export const screenProduce: Screen<typeof Produce> = (request, access, serve) => {
   const { transactionalId, acks } = request;
   const mayTransact =
-    transactionalId === null ||
     !hasTransactionalBatch(request) ||
-    access.may('WRITE', 'TRANSACTIONAL_ID', transactionalId);
+    (transactionalId !== null && access.may('WRITE', 'TRANSACTIONAL_ID', transactionalId));
   const denial = mayTransact ? DENIED.TOPIC : DENIED.TRANSACTIONAL_ID;
   const [topicData, refused] = access.split(request.topicData, ({ name, partitionData }) =>
     mayTransact && access.may('WRITE', 'TOPIC', name)
