@@ -5,8 +5,8 @@ import {
   type Authorizer,
   faultInCredential,
   type MetadataRecord,
+  nodeUserRefusal,
   principalOf,
-  quote,
   type ScramCredential,
   type UserImage,
 } from '@lograft/metadata';
@@ -16,7 +16,7 @@ import { type ControllerConfig, decided, type Decision } from './decision.ts';
 const MAX_USERS = 100_000;
 const DECOY_KEY_BYTES = 32;
 
-/** With ACLs off anybody may change users, but to set the password of one that counts as a node is to become a node. */
+/** The broker has guarded the users that count as a node there. Others may do so only here. */
 export function checkNodeLogins(
   authorizer: Authorizer,
   { nodeLogins }: Pick<ControllerConfig, 'nodeLogins'>,
@@ -27,9 +27,7 @@ export function checkNodeLogins(
     authorizer.actsAsNode({ principal, address: origin.address });
   if (authorizer.isOn || nodeLogins.length === 0 || isNode(origin.principal)) return undefined;
   const guarded = [...deletions, ...upsertions].find(({ name }) => isNode(principalOf(name)));
-  if (guarded === undefined) return undefined;
-  const message = `${quote(guarded.name)} can log in as a node, so only a super user may change it.`;
-  return refusal('CLUSTER_AUTHORIZATION_FAILED', message);
+  return guarded && nodeUserRefusal(guarded.name);
 }
 
 /** A user keeps its id and its super-user mark for as long as it has any credential. */

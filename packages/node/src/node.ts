@@ -88,7 +88,13 @@ export class Node {
     const isOwnPrincipal = (principal: string): boolean =>
       transport.isOwnPrincipal(principal) ||
       config.nodeLogins.some(({ username }) => principalOf(username) === principal);
-    this.gate = new Gate(host, { authorizer, image, config, isOwnPrincipal });
+    this.gate = new Gate(host, {
+      authorizer,
+      image,
+      config,
+      isOwnPrincipal,
+      hasOwnPrincipal: transport.hasOwnPrincipal,
+    });
     this.controller = config.isController ? new Controller(host, raft, image, config, authorizer) : undefined;
   }
 

@@ -1,7 +1,14 @@
 // Clusters whose every listener needs SASL, and whose nodes know each other by the bootstrap user.
 import { Admin } from '@lograft/client';
 import { SyncMetadata } from '@lograft/metadata';
-import { DescribeConfigs, LoginError, Metadata, type SaslCredentials } from '@lograft/protocol';
+import {
+  AlterUserScramCredentials,
+  DescribeConfigs,
+  errorName,
+  LoginError,
+  Metadata,
+  type SaslCredentials,
+} from '@lograft/protocol';
 import { expect, test } from 'vitest';
 import type { ClusterNode } from '../cluster-node.ts';
 import { configsOf } from '../cluster-shape.ts';
@@ -100,6 +107,55 @@ test(
     await expect(cluster.run(alice.setUserPassword('root', 'mine'))).rejects.toMatchObject(refusal);
     await expect(cluster.run(alice.deleteUser('root'))).rejects.toMatchObject(refusal);
     await cluster.run(alice.setUserPassword('bob', 'his'));
+  }),
+);
+
+test(
+  'nor can it take over a super user where the nodes do not log in by SASL',
+  scenario(
+    {
+      brokers: 1,
+      sasl: ROOT,
+      settings: {
+        listeners: 'PLAINTEXT://node1:9092,CONTROLLER://node1:9093,NODES://node1:9094',
+        'listener.security.protocol.map': 'PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT,NODES:PLAINTEXT',
+        'inter.broker.listener.name': 'NODES',
+        'super.users': 'User:operator',
+      },
+    },
+    async (cluster) => {
+      await addAlice(cluster);
+      const alice = adminAs(cluster, ALICE);
+      const refusal = { code: 'CLUSTER_AUTHORIZATION_FAILED' };
+      for (const name of ['root', 'operator'])
+        await expect(cluster.run(alice.setUserPassword(name, 'mine'))).rejects.toMatchObject(refusal);
+      await cluster.run(alice.setUserPassword('bob', 'his'));
+      await cluster.run(cluster.admin.setUserPassword('operator', 'hers'));
+    },
+  ),
+);
+
+test(
+  'where nodes prove nothing, an anonymous client can create a super user, ready for the day when they do',
+  scenario({ brokers: 1, settings: { 'super.users': 'User:operator' } }, async (cluster) => {
+    await cluster.run(cluster.admin.setUserPassword('operator', 'hers'));
+    expect([...cluster.image!.users.byName.keys()]).toEqual(['operator']);
+  }),
+);
+
+test(
+  'one request changes only so many users',
+  scenario({ brokers: 1 }, async (cluster) => {
+    const secret = { mechanism: 1, iterations: 4096, salt: Buffer.of(1), saltedPassword: Buffer.of(1) };
+    const upsertions = Array.from({ length: 10_001 }, (_, index) => ({ name: `u${index}`, ...secret }));
+    const request = { deletions: [], upsertions };
+    const reply = await cluster.run(
+      cluster.client.ask(cluster.node(1), AlterUserScramCredentials, 0, request),
+    );
+    expect(new Set(reply!.results.map(({ errorCode }) => errorName(errorCode)))).toEqual(
+      new Set(['POLICY_VIOLATION']),
+    );
+    expect(cluster.image!.users.byName.size).toBe(0);
   }),
 );
 

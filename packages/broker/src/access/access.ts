@@ -1,4 +1,11 @@
-import type { Image, Operation, ResourceType, Subject } from '@lograft/metadata';
+import {
+  ANONYMOUS,
+  type Image,
+  type Operation,
+  principalOf,
+  type ResourceType,
+  type Subject,
+} from '@lograft/metadata';
 import { CLUSTER_RESOURCE_NAME } from '@lograft/protocol';
 import { bitsOf, OPERATIONS } from '../cluster-description.ts';
 import { limitPartitions } from '../locate.ts';
@@ -35,6 +42,19 @@ export class Access {
 
   isNode(): boolean {
     return this.gate.isNode(this.subject);
+  }
+
+  /**
+   * With ACLs off anybody may change users, but to set the password of one that counts as a node is to become a node.
+   * A cluster that has no security yet must still be able to get its super users.
+   */
+  mayChangeUser(username: string): boolean {
+    const { gate, subject } = this;
+    const { authorizer, hasOwnPrincipal } = gate.parts;
+    if (authorizer.isOn || (subject.principal === ANONYMOUS && !hasOwnPrincipal)) return true;
+    return (
+      !gate.isNode({ principal: principalOf(username), address: subject.address }) || this.mayActAsNode()
+    );
   }
 
   writesSomeTopic(): boolean {

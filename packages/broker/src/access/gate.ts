@@ -10,6 +10,8 @@ export interface GateParts {
   readonly config: Pick<BrokerConfig, 'maxPartitionsPerCluster'>;
   /** Whether this node goes by the principal when it dials another. */
   readonly isOwnPrincipal: (principal: string) => boolean;
+  /** False where it proves nothing when it dials. */
+  readonly hasOwnPrincipal: boolean;
 }
 
 /** All that a node's dispatchers need in order to decide who may do what. */

@@ -99,7 +99,7 @@ export class Dispatcher {
   ): Reply<Api> | Promise<Reply<Api>> {
     const { gate, authenticates } = this.options;
     const { isOn } = gate.parts.authorizer;
-    if (access.kind === 'screened' && isOn) {
+    if (access.kind === 'screened' && (isOn || access.isAlwaysRun)) {
       return access.screen(
         request,
         new Access(gate, api.name, call.version, call.caller),

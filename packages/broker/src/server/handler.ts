@@ -11,7 +11,7 @@ type Handle<A extends Api> = (
 export interface Handler {
   readonly api: Api;
   readonly access:
-    | { readonly kind: 'screened'; readonly screen: Screen<Api> }
+    | { readonly kind: 'screened'; readonly screen: Screen<Api>; readonly isAlwaysRun?: true }
     | { readonly kind: 'privileged'; readonly refuse: (request: RequestOf<Api>) => Reply<Api> }
     | { readonly kind: 'peer' };
   readonly handle: Handle<Api>;
@@ -20,6 +20,11 @@ export interface Handler {
 /** An API for clients. With ACLs off, its screen is not run. */
 export function defineHandler<A extends Api>(api: A, screen: Screen<A>, handle: Handle<A>): Handler {
   return { api, access: { kind: 'screened', screen }, handle } as unknown as Handler;
+}
+
+/** An API for clients whose screen has rules that hold with ACLs off too. */
+export function alwaysScreenedHandler<A extends Api>(api: A, screen: Screen<A>, handle: Handle<A>): Handler {
+  return { api, access: { kind: 'screened', screen, isAlwaysRun: true }, handle } as unknown as Handler;
 }
 
 /**

@@ -103,6 +103,7 @@ export async function startServer(changes: Partial<ConstructorParameters<typeof 
     image,
     config: { maxPartitionsPerCluster: 1 },
     isOwnPrincipal: () => false,
+    hasOwnPrincipal: false,
   });
   const handlers = [Echo, OtherEcho].map((api) =>
     defineHandler(api, (request, _, serve) => serve(request), handle),

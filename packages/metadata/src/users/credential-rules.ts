@@ -1,10 +1,16 @@
 import { type Refusal, refusal, SCRAM_ITERATIONS, scramMechanismOf } from '@lograft/protocol';
+import { quote } from '../settings/index.ts';
 
 /** Kafka has neither bound. Every node holds every user in memory. */
 const MAX_NAME_LENGTH = 255;
 const MAX_SALT_BYTES = 256;
 
 const unacceptable = (message: string): Refusal => refusal('UNACCEPTABLE_CREDENTIAL', message);
+
+export function nodeUserRefusal(name: string): Refusal {
+  const message = `${quote(name)} can log in as a node, so only a super user may change it.`;
+  return refusal('CLUSTER_AUTHORIZATION_FAILED', message);
+}
 
 export function faultInCredentialKey(name: string, mechanism: number): Refusal | undefined {
   if (name === '') return unacceptable('Username must not be empty');

@@ -53,6 +53,10 @@ export class Transport {
     );
   }
 
+  get hasOwnPrincipal(): boolean {
+    return (this.toControllers.principal ?? this.toOthers.principal) !== undefined;
+  }
+
   /** Whether this node goes by the principal when it dials another. It follows a reloaded certificate. */
   isOwnPrincipal(principal: string): boolean {
     return this.toControllers.principal === principal || this.toOthers.principal === principal;

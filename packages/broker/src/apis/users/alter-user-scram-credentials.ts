@@ -3,6 +3,7 @@ import {
   AlterUsers,
   faultInCredential,
   faultInCredentialKey,
+  nodeUserRefusal,
   type ScramCredential,
   SyncMetadata,
   type UserImage,
@@ -17,17 +18,32 @@ import {
   scramKeys,
   scramMechanismOf,
 } from '@lograft/protocol';
-import { caughtUp, onCluster } from '../../access/screen.ts';
+import { both, caughtUp, onCluster, type Screen } from '../../access/screen.ts';
 import type { BrokerContext } from '../../context.ts';
-import { defineHandler, type Handler } from '../../server/handler.ts';
+import { alwaysScreenedHandler, type Handler } from '../../server/handler.ts';
 
 type Request = RequestOf<typeof AlterUserScramCredentials>;
 
 /** The request names no timeout of its own. This is within that of Kafka's clients. */
 const TIMEOUT_MS = 10_000;
+/** Each is hashed here, and all become one entry of the metadata log. */
+const MAX_CHANGES = 10_000;
+const TOO_MANY = refusal('POLICY_VIOLATION', `One request may change at most ${MAX_CHANGES} credentials.`);
 const TWICE = refusal('DUPLICATE_RESOURCE', 'A user credential cannot be altered twice in the same request');
 const UNKNOWN = refusal('RESOURCE_NOT_FOUND', 'Attempt to delete a user credential that does not exist');
 const NO_PASSWORD = refusal('UNACCEPTABLE_CREDENTIAL', 'Salted password must not be empty');
+
+/** Only the broker knows all who count as a node on its listeners. */
+const screen: Screen<typeof AlterUserScramCredentials> = both(
+  onCluster('ALTER', (denial, request) => answer(request, () => denial)),
+  (request, access, serve) => {
+    const changes = [...request.deletions, ...request.upsertions];
+    if (changes.length > MAX_CHANGES) return answer(request, () => TOO_MANY);
+    const guarded = changes.find(({ name }) => !access.mayChangeUser(name));
+    const fault = guarded && nodeUserRefusal(guarded.name);
+    return fault === undefined ? serve(request) : answer(request, () => fault);
+  },
+);
 
 /** AlterUserScramCredentials sets or deletes one credential for each user. A salted password goes no further than here. */
 export function alterUserScramCredentials({
@@ -35,12 +51,9 @@ export function alterUserScramCredentials({
   cluster,
   controller,
 }: Pick<BrokerContext, 'host' | 'cluster' | 'controller'>): Handler {
-  return defineHandler(
+  return alwaysScreenedHandler(
     AlterUserScramCredentials,
-    caughtUp(
-      { controller },
-      onCluster('ALTER', (denial, request) => answer(request, () => denial)),
-    ),
+    caughtUp({ controller }, screen),
     async (request, { caller }) => {
       const synced = await controller.call(SyncMetadata, {}, TIMEOUT_MS);
       if (!synced.ok) return answer(request, () => synced);
