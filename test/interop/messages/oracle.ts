@@ -2,6 +2,11 @@ import { javaProgram, Subprocess } from '../../support/index.ts';
 
 export const SIDES = ['request', 'response'] as const;
 
+/** Kafka's converters refuse a double that is written as a whole number. */
+export class Double {
+  constructor(readonly value: number) {}
+}
+
 /** kafka-clients, in one JVM for all questions. `MessageOracle.java` says what may be asked. */
 export class Oracle {
   private lastId = 0;
@@ -29,6 +34,7 @@ export class Oracle {
 /** As Kafka's JSON converters read it: every digit of a long, and bytes in base64. */
 function toJson(value: unknown): string {
   if (typeof value === 'bigint') return String(value);
+  if (value instanceof Double) return value.value.toExponential();
   if (Buffer.isBuffer(value)) return `"${value.toString('base64')}"`;
   if (Array.isArray(value)) return `[${value.map(toJson).join()}]`;
   if (typeof value !== 'object' || value === null) return JSON.stringify(value);

@@ -19,7 +19,7 @@ import {
   hasField,
   versionsOf,
 } from '../../../packages/protocol/src/schema/values.fixture.ts';
-import { type Oracle, SIDES } from './oracle.ts';
+import { Double, type Oracle, SIDES } from './oracle.ts';
 
 interface Sample {
   readonly side: (typeof SIDES)[number];
@@ -114,6 +114,7 @@ function forJava(type: FieldType, value: unknown, version: number, isFlexible: b
   if (type.kind === 'array') {
     return (value as unknown[]).map((element) => forJava(type.element, element, version, isFlexible));
   }
+  if (type.kind === 'float64') return new Double(value as number);
   if (type.kind !== 'struct') return value;
   const struct = value as Record<string, unknown>;
   return Object.fromEntries(
