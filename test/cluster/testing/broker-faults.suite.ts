@@ -64,6 +64,17 @@ describe.concurrent('faults of a broker', () => {
     expect((await cluster.partitions('orders'))[0]!.isr).toHaveLength(3);
   });
 
+  test('what was committed stays readable when the leader is killed, and then a follower', async (context) => {
+    // An idle follower then hears of the commit only from its own followers, once it leads.
+    const settings = { 'replica.fetch.wait.max.ms': 5000 };
+    const { cluster, valuesOf } = await inProcess(context, { brokers: 3, topics: ORDERS, settings });
+    await cluster.seed('orders', [{ value: 'paid' }]);
+    await (await leaderIn(cluster)).kill();
+    const [{ leader, isr }] = (await cluster.partitions('orders')) as any;
+    await cluster.broker(isr.find((id) => id !== leader)).kill();
+    expect(await valuesOf('orders')).toEqual(['paid']);
+  });
+
   test('a paused broker is replaced, and answers what it was asked once it is healed', async (context) => {
     const { cluster } = await inProcess(context, { brokers: 2, topics: ORDERS });
     const leader = await leaderIn(cluster);

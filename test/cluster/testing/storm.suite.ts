@@ -27,7 +27,11 @@ describe
         name: 'compacted',
         settings: { 'cleanup.policy': 'compact', 'max.compaction.lag.ms': 1000 },
       };
-      const { cluster, valuesOf } = await inProcess(context, { brokers: 3, topics: [...topics, compacted] });
+      const { cluster, valuesOf } = await inProcess(context, {
+        brokers: 3,
+        timeoutMs: 30_000,
+        topics: [...topics, compacted],
+      });
       await cluster.coordinatorOf('billing');
       const steps: string[] = [];
       context.onTestFailed(() => console.error(`Seed ${seed} took these steps: ${steps.join(', ')}`));

@@ -1,13 +1,14 @@
 // Breaking brokers, and mending them.
 import { NO_FAULTS, type Side } from '@lograft/faults/live';
 import { type Call, expectThat } from './call.ts';
+import { awaitNewLeaders } from './commits.ts';
 import { expectSpread } from './members.ts';
 import { expectFullIsr } from './partitions.ts';
 import type { TestNode } from './test-node.ts';
 
 /** Until the cluster sees these brokers as they are. That is asked anew each time, as another call may change it. */
-export function settle(call: Call, brokers: readonly TestNode[]): Promise<void> {
-  return call.until(() => {
+export async function settle(call: Call, brokers: readonly TestNode[]): Promise<void> {
+  await call.until(() => {
     const { image } = call.fleet;
     for (const { id, name, status, node, machine, isConnected, isReady, isDown } of brokers) {
       expectThat(isConnected ? isReady : isDown || machine.faults.isPaused || node !== undefined, status);
@@ -19,6 +20,7 @@ export function settle(call: Call, brokers: readonly TestNode[]): Promise<void> 
     }
     expectSpread(call.fleet);
   });
+  await awaitNewLeaders(call);
 }
 
 export function isolate({ machine }: TestNode, side: Side, isCutOff: boolean): void {

@@ -3,10 +3,11 @@ import { quote, type TopicState } from '@lograft/metadata';
 import { FindCoordinator, OffsetFetch } from '@lograft/protocol';
 import type { CommittedOffset } from '../types.ts';
 import { type Call, expectThat, Obstacle } from './call.ts';
+import { awaitCommits } from './commits.ts';
 import { serve } from './direct.ts';
 import { anyMember, expectSpread } from './members.ts';
 import { leadOf, moveLeader } from './partitions.ts';
-import { awaitCommits, readPartition } from './reading.ts';
+import { readPartition } from './reading.ts';
 import { expectEnded } from './transactions.ts';
 
 const MAX_NAMED_MEMBERS = 10;

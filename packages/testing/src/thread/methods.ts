@@ -12,6 +12,7 @@ import {
   stop,
 } from './broker-faults.ts';
 import type { Call } from './call.ts';
+import { awaitNewLeaders } from './commits.ts';
 import {
   committedOffsets,
   coordinatorOf,
@@ -20,8 +21,9 @@ import {
   waitForStableGroup,
 } from './groups.ts';
 import { expectSpread } from './members.ts';
-import { describePartitions, expectFullIsr, leaderOf, moveLeader, topicNamed } from './partitions.ts';
+import { expectFullIsr, leaderOf, moveLeader, topicNamed } from './partitions.ts';
 import { readTopic, waitForRecords } from './reading.ts';
+import { describePartitions } from './report.ts';
 import { issueCertificate } from './security.ts';
 import { seed } from './seeding.ts';
 import { advanceClock } from './time.ts';
@@ -56,8 +58,10 @@ export const methods = {
   waitForRecords: (call: Call, topic: string, count: number, options: WaitOptions & ReadOptions) =>
     waitForRecords(call.limitedBy(options), topic, count, options),
 
-  moveLeader: (call: Call, topic: string, partition: number, id: number) =>
-    moveLeader(call, topicNamed(call, topic), partition, id),
+  async moveLeader(call: Call, topic: string, partition: number, id: number): Promise<void> {
+    await moveLeader(call, topicNamed(call, topic), partition, id);
+    await awaitNewLeaders(call);
+  },
   moveCoordinator,
   dropNextReply: (call: Call, api: string, { count = 1 }: RequestFaultOptions) =>
     call.fleet.requestFaults.dropReply(api, count),

@@ -7,10 +7,8 @@ import {
   type TopicState,
 } from '@lograft/metadata';
 import type { Partition } from '@lograft/partition';
-import type { PartitionState } from '../types.ts';
 import { type Call, expectThat, Obstacle } from './call.ts';
 import { OWN_CALLER } from './direct.ts';
-import type { Fleet } from './fleet.ts';
 import { CONTROLLER_TIMEOUT_MS, expectSpread } from './members.ts';
 import type { TestNode } from './test-node.ts';
 
@@ -89,23 +87,4 @@ export async function moveLeader(call: Call, topic: TopicState, index: number, i
     throw new Obstacle(`the controller says ${quote(outcome.message)}`);
   });
   await leaderOf(call, topic, index);
-}
-
-export function describePartitions(fleet: Fleet, topic: TopicState): PartitionState[] {
-  const heldBy = (id: number) => fleet.brokers[id]?.node?.broker?.context.partitions;
-  return topic.partitions.map(({ index, leader, isr, replicas }) => {
-    const led = heldBy(leader)?.led(topic.id, index);
-    const served = led instanceof Promise ? undefined : led;
-    return {
-      partition: index,
-      leader: leader === NO_LEADER ? undefined : leader,
-      isr: [...isr],
-      replicas: replicas.map((broker) => ({
-        broker,
-        endOffset: heldBy(broker)?.localEndOffset(topic.id, index),
-      })),
-      startOffset: served?.startOffset,
-      highWatermark: served?.highWatermark.offset,
-    };
-  });
 }

@@ -1,12 +1,12 @@
 // Reading a topic straight from its leaders.
 import { AbortedTransactions } from '@lograft/client';
-import { effectiveMinInsync, quote, type TopicState } from '@lograft/metadata';
+import { quote, type TopicState } from '@lograft/metadata';
 import type { Read, StableRead } from '@lograft/partition';
 import { readBatchHeader, readRecords, type Refusal } from '@lograft/protocol';
 import type { ReadOptions, StoredRecord } from '../types.ts';
 import { type Call, expectThat, Obstacle } from './call.ts';
+import { awaitCommits } from './commits.ts';
 import { assignmentOf, type Lead, leadOf, topicNamed } from './partitions.ts';
-import { expectEnded } from './transactions.ts';
 
 const READ_BYTES = 1024 * 1024;
 
@@ -51,32 +51,6 @@ export function waitForRecords(
     last = { marks, count: records.length };
     expectThat(records.length >= count, shortfall(records.length));
     return records;
-  });
-}
-
-/**
- * Waits for what has been acknowledged and is about to become readable: a write with `acks=1`, a transaction whose
- * markers are on their way, and all that a new leader has yet to hear its followers confirm.
- */
-export async function awaitCommits(call: Call, topic: TopicState, index: number): Promise<void> {
-  const { partition: first } = await call.until(() => leadOf(call, topic, index));
-  const { endOffset } = first;
-  await call.until(async () => {
-    const { name, assignment, partition } = await leadOf(call, topic, index);
-    const { defaultMinInsyncReplicas } = call.fleet.image;
-    const minInsync = effectiveMinInsync(
-      topic.settings,
-      defaultMinInsyncReplicas,
-      assignment.replicas.length,
-    );
-    // A ledger's entries are acknowledged only once they are committed.
-    if (!topic.isLedger) {
-      if (assignment.isr.length < minInsync) return;
-      const isCommitted = partition.highWatermark.offset >= Math.min(endOffset, partition.endOffset);
-      expectThat(isCommitted, `${name} has records that its followers have not confirmed`);
-    }
-    if (partition.lastStableOffset.offset < partition.highWatermark.offset)
-      await expectEnded(call, ({ partitions }) => partitions.get(topic.name)?.has(index) === true);
   });
 }
 

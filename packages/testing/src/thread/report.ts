@@ -1,7 +1,7 @@
-// The state that a timeout's error shows.
-import type { TopicState } from '@lograft/metadata';
+// The cluster's state as it is, for `partitions` and for a timeout's error.
+import { NO_LEADER, type TopicState } from '@lograft/metadata';
+import type { PartitionState } from '../types.ts';
 import type { Fleet } from './fleet.ts';
-import { describePartitions } from './partitions.ts';
 
 const MAX_PARTITION_LINES = 20;
 
@@ -21,6 +21,25 @@ export function report(fleet: Fleet, firstTopic: string | undefined): string {
     ...(omitted > 0 ? [`and ${omitted} more partitions`] : []),
   ];
   return lines.map((line) => `  ${line}`).join('\n');
+}
+
+export function describePartitions(fleet: Fleet, topic: TopicState): PartitionState[] {
+  const heldBy = (id: number) => fleet.brokers[id]?.node?.broker?.context.partitions;
+  return topic.partitions.map(({ index, leader, isr, replicas }) => {
+    const led = heldBy(leader)?.led(topic.id, index);
+    const served = led instanceof Promise ? undefined : led;
+    return {
+      partition: index,
+      leader: leader === NO_LEADER ? undefined : leader,
+      isr: [...isr],
+      replicas: replicas.map((broker) => ({
+        broker,
+        endOffset: heldBy(broker)?.localEndOffset(topic.id, index),
+      })),
+      startOffset: served?.startOffset,
+      highWatermark: served?.highWatermark.offset,
+    };
+  });
 }
 
 function partitionLines(fleet: Fleet, topic: TopicState): string[] {

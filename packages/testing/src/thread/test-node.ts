@@ -54,6 +54,11 @@ export class TestNode {
     return this.isConnected && this.#run?.isReady === true;
   }
 
+  get isUnhindered(): boolean {
+    const { latencyMs, maxFreeBytes } = this.machine.faults;
+    return this.isReady && latencyMs.peers === 0 && maxFreeBytes > 0;
+  }
+
   /** Set while it is a working member of the cluster. */
   get role(): BrokerRole | undefined {
     return this.isReady ? this.node?.broker : undefined;

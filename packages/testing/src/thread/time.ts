@@ -1,8 +1,9 @@
 import { NO_LEADER, type TopicState } from '@lograft/metadata';
 import { type Call, expectThat } from './call.ts';
-import type { TestNode } from './test-node.ts';
-import { awaitCommits } from './reading.ts';
+import { awaitCommits } from './commits.ts';
+import type { Fleet } from './fleet.ts';
 import { leadOf } from './partitions.ts';
+import type { TestNode } from './test-node.ts';
 import { expectEnded } from './transactions.ts';
 
 /** A thousand years. Any more, and a timestamp could soon be no `Date`. */
@@ -38,12 +39,24 @@ function expireGroups(call: Call, member: TestNode): Promise<unknown> {
   });
 }
 
+/** Without them a new owner may never serve, so only one that already does cleans up. */
+function hasBookiesForTakeover({ image, brokers }: Fleet, { id }: TopicState, index: number): boolean {
+  const outCount = brokers.filter(
+    ({ isReady, machine }) => !isReady || machine.faults.maxFreeBytes === 0,
+  ).length;
+  return image.ledgers
+    .chain(id, index)
+    .ledgers.every(
+      ({ writeQuorum, ackQuorum }) => outCount < ackQuorum && outCount <= writeQuorum - ackQuorum,
+    );
+}
+
 /** Each replica cleans its own log, as far as it has heard that it may. */
 async function awaitReplicas(call: Call, topic: TopicState): Promise<void> {
   const { fleet } = call;
   for (const { index, leader } of topic.partitions) {
     if (!fleet.image.topics.has(topic.id)) return;
-    if (leader === NO_LEADER) continue;
+    if (leader === NO_LEADER || (topic.isLedger && !hasBookiesForTakeover(fleet, topic, index))) continue;
     await awaitCommits(call, topic, index);
     if (topic.isLedger) continue;
     const marksOf = (id: number) => fleet.broker(id).role?.replicas.cleanupMarks(topic.id, index);
