@@ -119,12 +119,10 @@ export class Contender {
     return this.load.quiet(this.pids);
   }
 
-  async inSync(topic: Topic): Promise<void> {
-    const check = (): Promise<void> => this.load.check(topic, { anyLeader: true });
-    await waitFor(`the replicas of ${topic.name}`, check, {
-      until: () => true,
-      timeoutMs: 1000 * PATIENCE_SECONDS,
-    });
+  inSync(topic: Topic): Promise<void> {
+    return this.until(`the replicas of ${topic.name}`, () =>
+      this.load.check(topic, { anyLeader: true }).then(() => true),
+    );
   }
 
   /** Leaves the next trial a disk and a page cache that owe nothing to this one. */
@@ -133,9 +131,7 @@ export class Contender {
     for (const { dataDirectory } of this.cluster.nodes) {
       const isGone = async (): Promise<boolean> =>
         !(await readdir(dataDirectory)).some((name) => name.startsWith(`${topic.name}-`));
-      await waitFor(`the files of ${topic.name} to be deleted`, isGone, {
-        timeoutMs: 1000 * PATIENCE_SECONDS,
-      });
+      await this.until(`the files of ${topic.name} to be deleted`, isGone);
     }
     await syncDisks();
   }
@@ -159,6 +155,12 @@ export class Contender {
     } finally {
       this.crashWatchers.delete(watcher);
     }
+  }
+
+  /** A trial that was given up must not go on waiting for a cluster that has gone. */
+  private async until(what: string, isSo: () => Promise<boolean>): Promise<void> {
+    await waitFor(what, () => this.pids.length === 0 || isSo(), { timeoutMs: 1000 * PATIENCE_SECONDS });
+    if (this.pids.length === 0) throw new Error('No node is running.');
   }
 
   private async launch(firstWrite: () => Promise<void>): Promise<number> {

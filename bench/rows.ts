@@ -17,7 +17,7 @@ export type Kind =
   /** No broker: each copy goes from a socket to a file, with no protocol and no checks. */
   | 'bare loop';
 
-export interface Workload {
+interface Workload {
   readonly kind: Kind;
   /** Each holds a copy. With three, `min.insync.replicas` is 2. Producers are idempotent, with `acks=all`. */
   readonly brokers: number;

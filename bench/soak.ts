@@ -35,6 +35,8 @@ const PEST_TOPIC = { configs: { 'segment.bytes': '16000000', 'retention.bytes': 
 interface Period extends Tally {
   /** MB/s, by workload. */
   readonly rates: Record<string, number[]>;
+  /** Of the workload that has a fixed rate. */
+  readonly p99sMs: number[];
 }
 
 export interface Soak {
@@ -72,10 +74,10 @@ async function soak(cluster: Contender, { minutes, scale }: SoakPlan): Promise<S
     (minutes * 60_000) / MEMORY_SAMPLES,
   ).unref();
   const third = async (number: number): Promise<Period> => {
-    const rates: Period['rates'] = {};
-    do await cycle(cluster, scale, rates);
+    const samples = { rates: {}, p99sMs: [] };
+    do await cycle(cluster, scale, samples);
     while (elapsed() < (number * minutes * 60) / 3);
-    return { rates, ...(await load.progress()) };
+    return { ...samples, ...(await load.progress()) };
   };
   try {
     const before = await third(1);
@@ -92,14 +94,20 @@ async function soak(cluster: Contender, { minutes, scale }: SoakPlan): Promise<S
   }
 }
 
-async function cycle(cluster: Contender, scale: number, rates: Period['rates']): Promise<void> {
+async function cycle(
+  cluster: Contender,
+  scale: number,
+  { rates, p99sMs }: Omit<Period, keyof Tally>,
+): Promise<void> {
   const { load } = cluster;
   for (const name of MIX) {
     const row = scaled(rowNamed(name), scale);
     const trial = await new Trials(cluster, row, { scale, isMetered: false }).run();
     say(`${name}: ${describeTrial(trial)}`);
-    for (const [phase, { mbPerSecond = NaN }] of Object.entries(trial))
-      (rates[phase === 'flow' ? row.title : `${row.title}: ${phase}`] ??= []).push(mbPerSecond);
+    for (const [phase, { mbPerSecond = NaN, p99Ms }] of Object.entries(trial)) {
+      if (p99Ms !== undefined) p99sMs.push(p99Ms);
+      else (rates[phase === 'flow' ? row.title : `${row.title}: ${phase}`] ??= []).push(mbPerSecond);
+    }
   }
   const topic = cluster.newTopic();
   await load.create(topic);
@@ -148,11 +156,18 @@ export function soakSection(report: Soak & { environment: Environment }): Sectio
     ),
     table(['MB/s', 'Undisturbed', 'Beside the two', 'Ratio', `At least ${LEAST_SHARE}`], rateRows),
     table(
-      ['The steady producer', 'Before', 'Beside the two', 'After'],
+      ['Measure', 'Before', 'Beside the two', 'After'],
       [
-        ['Slowest send, ms', ...periods.map(({ slowestSendMs }) => figure(slowestSendMs))],
         [
-          'Failed sends',
+          'End-to-end p99 at 10,000 records a second, ms',
+          ...periods.map(({ p99sMs }) => spread(summarise(p99sMs))),
+        ],
+        [
+          "The steady producer's slowest send, ms",
+          ...periods.map(({ slowestSendMs }) => figure(slowestSendMs)),
+        ],
+        [
+          'Its failed sends',
           ...periods.map(({ failedSends, sends }) => `${failedSends} of ${counted(sends, 'send')}`),
         ],
       ],

@@ -62,6 +62,7 @@ func (t *topic) formGroup(ctx context.Context, client *kgo.Client, name string) 
 
 	sync := kmsg.NewPtrSyncGroupRequest()
 	sync.Group, sync.Generation, sync.MemberID = name, joined.Generation, joined.MemberID
+	sync.ProtocolType, sync.Protocol = &join.ProtocolType, joined.Protocol
 	sync.GroupAssignment = []kmsg.SyncGroupRequestGroupAssignment{{MemberID: joined.MemberID}}
 	synced, err := sync.RequestWith(ctx, client)
 	if err != nil {
