@@ -22,6 +22,7 @@ export class DecidedCluster {
       settings: new Map(),
       minInsyncReplicas: undefined,
       maxPartitionsPerCluster: 100,
+      maxRequestBytes: 1_000_000,
       brokerSessionTimeoutMs: 3000,
       leaderRebalanceIntervalMs: undefined,
       ...config,

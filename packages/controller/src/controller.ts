@@ -19,6 +19,7 @@ import {
   ElectPartitionLeaders,
   type Image,
   InspectQuorum,
+  maxChangeBytes,
   RegisterBookie,
   RegisterBroker,
   RemoveAcls,
@@ -229,7 +230,7 @@ export class Controller {
           change = describeChange(image, api.name, origin, decision.records);
         return decision;
       };
-      const outcome = await decisions.submit(judge, { isForClient: true });
+      const outcome = await decisions.submit(judge, maxChangeBytes(this.config));
       if (outcome.ok && change !== undefined) host.logger.info({}, change);
       return outcome;
     });

@@ -1,17 +1,17 @@
 import type { Host } from '@lograft/host';
-import { Election, encodeRecords, type Image, type MetadataRecord, NO_LEADER } from '@lograft/metadata';
+import {
+  changeTooLarge,
+  Election,
+  encodeRecords,
+  type Image,
+  type MetadataRecord,
+  NO_LEADER,
+} from '@lograft/metadata';
 import { refusal } from '@lograft/protocol';
 import { NotLeaderError, type RaftNode } from '@lograft/raft';
 import type { Decision } from './decision.ts';
 
 const MAX_WAITING_DECISIONS = 10_000;
-
-/** Raft takes an entry over its own, higher limit for a bug, and stops the node. */
-const MAX_CLIENT_CHANGE_BYTES = 64 * 1024 * 1024;
-const TOO_LARGE = refusal(
-  'POLICY_VIOLATION',
-  `One request may add at most ${MAX_CLIENT_CHANGE_BYTES} bytes to the cluster's metadata.`,
-);
 
 export const NOT_CONTROLLER = refusal('NOT_CONTROLLER', 'This node is not the controller.');
 
@@ -38,11 +38,11 @@ export class DecisionQueue {
   }
 
   /** NOT_CONTROLLER leaves it unknown whether the decision was committed. */
-  submit<Reply>(decide: () => Decision<Reply>, { isForClient = false } = {}): Promise<Decision<Reply>> {
+  submit<Reply>(decide: () => Decision<Reply>, maxBytes = Infinity): Promise<Decision<Reply>> {
     if (this.waitingCount >= MAX_WAITING_DECISIONS) return Promise.resolve(NOT_CONTROLLER);
     this.waitingCount += 1;
     const result = this.last
-      .then(() => this.commit(decide, isForClient))
+      .then(() => this.commit(decide, maxBytes))
       .finally(() => (this.waitingCount -= 1));
     this.last = result;
     return result;
@@ -55,12 +55,12 @@ export class DecisionQueue {
     this.submit(decide).then(() => this.queuedNames.delete(name), this.host.fail);
   }
 
-  private async commit<Reply>(decide: () => Decision<Reply>, isForClient: boolean): Promise<Decision<Reply>> {
+  private async commit<Reply>(decide: () => Decision<Reply>, maxBytes: number): Promise<Decision<Reply>> {
     if (!this.isInOffice) return NOT_CONTROLLER;
     const decision = decide();
     if (!decision.ok || decision.records.length === 0) return decision;
     const entry = encodeRecords(decision.records);
-    if (isForClient && entry.length > MAX_CLIENT_CHANGE_BYTES) return TOO_LARGE;
+    if (entry.length > maxBytes) return changeTooLarge(maxBytes);
     const warnings = decision.records.flatMap((record) => this.warningFor(record) ?? []);
     try {
       await this.raft.propose(entry);

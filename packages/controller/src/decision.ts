@@ -24,6 +24,7 @@ export interface ControllerConfig {
   readonly voters: readonly { readonly nodeId: number }[];
   readonly minInsyncReplicas: number | undefined;
   readonly maxPartitionsPerCluster: number;
+  readonly maxRequestBytes: number;
   readonly brokerSessionTimeoutMs: number;
   readonly bookieRepairGraceMs: number;
   /** Undefined if preferred leaders do not return by themselves. */

@@ -10,6 +10,8 @@ import {
   int16,
   int32,
   int64,
+  type Refusal,
+  refusal,
   type RequestOf,
   string,
   struct,
@@ -50,6 +52,21 @@ const sender = { brokerId: int32, brokerEpoch: int64 };
 
 /** The client on whose behalf a broker asks. */
 export const origin = struct({ principal: string, address: string.default(''), listenerName: string });
+
+/**
+ * How large a client's change may be, on its way to the controller and as an entry of Raft. It leaves room in a
+ * frame, and is under the size of entry at which Raft stops the node.
+ */
+export function maxChangeBytes({ maxRequestBytes }: { readonly maxRequestBytes: number }): number {
+  return Math.min(64 * 1024 * 1024, Math.floor(maxRequestBytes * 0.9));
+}
+
+export function changeTooLarge(maxBytes: number): Refusal {
+  return refusal(
+    'POLICY_VIOLATION',
+    `One request may change at most ${maxBytes} bytes of the cluster's metadata.`,
+  );
+}
 
 export const RegisterBroker = defineControllerApi(
   'RegisterBroker',

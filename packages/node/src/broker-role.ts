@@ -13,7 +13,13 @@ import {
 import { GroupCoordinator } from '@lograft/coordinator';
 import { Condition, type Endpoint, type Host, randomUuid } from '@lograft/host';
 import { Bookies, LedgerPartitions } from '@lograft/ledger';
-import { AlterChains, AlterIsr, defaultMinInsync, type Registration } from '@lograft/metadata';
+import {
+  AlterChains,
+  AlterIsr,
+  defaultMinInsync,
+  maxChangeBytes,
+  type Registration,
+} from '@lograft/metadata';
 import type { Partitions } from '@lograft/partition';
 import type { BufferPool } from '@lograft/protocol';
 import { Replicas } from '@lograft/replication';
@@ -61,7 +67,7 @@ export class BrokerRole {
     private readonly store: LogStore,
   ) {
     const { host, config, cluster, pool } = parts;
-    const admin = new ControllerChannel(host, cluster, DECISION_TIMEOUT_MS);
+    const admin = new ControllerChannel(host, cluster, DECISION_TIMEOUT_MS, maxChangeBytes(config));
     const isr = new ControllerChannel(host, cluster, DECISION_TIMEOUT_MS);
     const chains = new ControllerChannel(host, cluster, DECISION_TIMEOUT_MS);
     this.channels = [admin, isr, chains];

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { RemoveTopics, SyncMetadata } from '@lograft/metadata';
 import * as protocol from '@lograft/protocol';
 import { type Api, CreateAcls, DeleteAcls, type RequestInput } from '@lograft/protocol';
-import { describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import {
   aclOf,
   errorsIn,
@@ -299,22 +299,21 @@ story(
   },
 );
 
-// It sends 100 MB.
-describe.runIf(process.env.LOGRAFT_TEST_FULL)('in full mode', () => {
-  story(
-    'a change too large for the metadata log is refused, and stops no controller',
-    { brokers: 1 },
-    async (cluster, alice) => {
-      await giveOnly(cluster, ['CREATE TOPIC']);
-      const configs = [{ name: 'retention.ms', value: '1'.padStart(32_000) }];
-      const topic = { numPartitions: 1, replicationFactor: 1, assignments: [], configs };
-      const topics = Array.from({ length: 3200 }, (_, index) => ({ name: `t${index}`, ...topic }));
+story(
+  'a request that fits a frame, but would outgrow one on its way to the controller or in Raft, is refused',
+  { brokers: 3, settings: { 'socket.request.max.bytes': 1_100_000 } },
+  async (cluster, alice) => {
+    await giveOnly(cluster, ['CREATE TOPIC']);
+    const configs = [{ name: 'retention.ms', value: '1'.padStart(10_900) }];
+    const topic = { numPartitions: 100, replicationFactor: 3, assignments: [], configs };
+    for (const length of [100, 70]) {
+      const topics = Array.from({ length }, (_, index) => ({ name: `t${index}`, ...topic }));
       const reply = await cluster.run(alice.ask(cluster.node(1), protocol.CreateTopics, 4, { topics }));
-      expect(errorsIn(reply)).toEqual(['POLICY_VIOLATION']);
-      expect(cluster.image!.topics.size).toBe(0);
-    },
-  );
-});
+      expect.soft(errorsIn(reply), `${length} topics`).toEqual(['POLICY_VIOLATION']);
+    }
+    await cluster.topic('afterwards');
+  },
+);
 
 story(
   'a transactional batch without a transactional id is refused as such, whatever its topic',

@@ -1,7 +1,8 @@
 import type { Host } from '@lograft/host';
-import type { ControllerApi } from '@lograft/metadata';
+import { changeTooLarge, type ControllerApi } from '@lograft/metadata';
 import {
   Connection,
+  encodeRequest,
   ErrorCode,
   errorName,
   isConnectionError,
@@ -9,6 +10,7 @@ import {
   refusal,
   type RequestInput,
   type ResponseOf,
+  totalBytes,
 } from '@lograft/protocol';
 import type { ClusterView } from './cluster-view.ts';
 
@@ -33,6 +35,7 @@ export class ControllerChannel {
     private readonly host: Pick<Host, 'clock' | 'network' | 'fail'>,
     private readonly cluster: ClusterView,
     private readonly attemptTimeoutMs: number,
+    private readonly maxCallBytes = Infinity,
   ) {}
 
   /** Like `ask`, and then waits until this node's image shows the outcome, so that a client reads its own writes. */
@@ -41,6 +44,9 @@ export class ControllerChannel {
     request: RequestInput<A>,
     timeoutMs: number,
   ): Promise<ControllerReply<A>> {
+    // The controller would hang up on every attempt, and so on all who share the connection.
+    if (this.maxCallBytes < Infinity && sizeBytesOf(api, request) > this.maxCallBytes)
+      return changeTooLarge(this.maxCallBytes);
     const { clock } = this.host;
     const deadlineMs = clock.monotonicMs() + timeoutMs;
     const response = await this.exchange(api, request, deadlineMs);
@@ -128,6 +134,12 @@ export class ControllerChannel {
     );
     this.link = undefined;
   }
+}
+
+function sizeBytesOf<A extends ControllerApi>(api: A, request: RequestInput<A>): number {
+  return totalBytes(
+    encodeRequest(api, { version: api.versions.max, correlationId: 0, clientId: null }, request),
+  );
 }
 
 interface Outcome {
