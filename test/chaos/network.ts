@@ -1,6 +1,7 @@
 // Every address that a node gives out, or is given, is a proxy's. Who is calling is told in two ways:
-// - Each node is configured with its own port for each voter, which carries Raft and the controller's requests.
-// - A node advertises one address to all its peers. There, a follower or a bookie's caller is known by its first bytes.
+// - Each node is configured with its own port for each other voter, which carries Raft and the controller's requests.
+// - The port that a node is given for itself is the one that it advertises to all its peers. There, whoever fetches,
+//   calls a bookie or sends a transaction's markers is known by its first bytes.
 import { type ClusterNode, freePort, type Settings } from '../support/index.ts';
 import { cipherSuitesOf } from './caller.ts';
 import { Link } from './link.ts';
@@ -11,14 +12,13 @@ type Party = number | 'clients';
 
 interface Ports {
   readonly forClients: number;
-  readonly advertised: number;
   /** By the id of the node that calls. */
   readonly asVoter: ReadonlyMap<number, number>;
 }
 
 /** The links between three nodes and their clients, any of which can be cut. */
 export class Network {
-  /** The callers that could not be told. Their connections would have passed through partitions. */
+  /** The calls whose caller could not be told. Their connections would have passed through partitions. */
   readonly strangers = new Set<string>();
   readonly #links = new Map<string, Link>();
 
@@ -32,7 +32,7 @@ export class Network {
     for (const id of NODE_IDS) {
       const asVoter = new Map<number, number>();
       for (const callerId of NODE_IDS) asVoter.set(callerId, await freePort());
-      portsById.set(id, { forClients: await freePort(), advertised: await freePort(), asVoter });
+      portsById.set(id, { forClients: await freePort(), asVoter });
     }
     return new Network(portsById, secure);
   }
@@ -42,11 +42,11 @@ export class Network {
   }
 
   settingsOf(id: number): Settings {
-    const { forClients, advertised } = this.#ports(id);
+    const { forClients } = this.#ports(id);
     const voters = NODE_IDS.map((voterId) => `${voterId}@127.0.0.1:${this.#ports(voterId).asVoter.get(id)}`);
     const listener = this.secure ? 'SASL_SSL' : 'PLAINTEXT';
     return {
-      'advertised.listeners': `${listener}://127.0.0.1:${forClients},CONTROLLER://127.0.0.1:${advertised}`,
+      'advertised.listeners': `${listener}://127.0.0.1:${forClients}`,
       'controller.quorum.voters': voters.join(','),
       ...(this.secure && {
         'inter.broker.listener.name': 'CONTROLLER',
@@ -59,19 +59,13 @@ export class Network {
   proxiesOf(node: ClusterNode): Proxy[] {
     const { id, controllerPort } = node;
     const port = this.secure ? node.portOf('SASL_SSL') : node.port;
-    const { forClients, advertised, asVoter } = this.#ports(id);
+    const { forClients, asVoter } = this.#ports(id);
     const from = (caller: Party) => ({ requests: this.link(caller, id), replies: this.link(id, caller) });
     return [
       new Proxy(forClients, port, () => from('clients')),
-      new Proxy(advertised, controllerPort, (clientId) => from(this.#identify(clientId) ?? id)),
       ...[...asVoter].map(
-        ([callerId, voterPort]) =>
-          new Proxy(voterPort, controllerPort, (caller) => {
-            // Here the port tells who calls, which shows whether the cipher suites do.
-            if (this.secure && this.#identify(caller) !== callerId)
-              this.strangers.add(`${caller}, from node ${callerId},`);
-            return from(callerId);
-          }),
+        ([givenTo, voterPort]) =>
+          new Proxy(voterPort, controllerPort, (caller) => from(this.#identify(caller, givenTo, id))),
       ),
     ];
   }
@@ -86,12 +80,15 @@ export class Network {
     for (const link of this.#links.values()) link.heal(fate);
   }
 
-  #identify(clientId: string): number | undefined {
-    const named = /^(?:broker|raft|node)-(\d+)$/.exec(clientId);
-    if (named !== null) return Number(named[1]);
-    // The controller's watch may pass: it carries nothing, and only a refusal ever acts on it.
-    if (clientId !== 'watch') this.strangers.add(clientId);
-    return undefined;
+  /** Who calls node `id` at the port that node `givenTo` was configured with. */
+  #identify(caller: string, givenTo: number, id: number): number {
+    // A node's channel to the controller uses only ports that it was given. The controller's watch may pass a cut:
+    // it carries nothing, and only a refusal ever acts on it.
+    if (caller === 'node' || caller === 'watch') return givenTo;
+    const callerId = Number(/^(?:broker|raft|node)-(\d+)$/.exec(caller)?.[1]);
+    if (callerId === givenTo || (givenTo === id && this.portsById.has(callerId))) return callerId;
+    this.strangers.add(`"${caller}" called node ${id} at the port meant for node ${givenTo}.`);
+    return givenTo;
   }
 
   #ports(id: number): Ports {

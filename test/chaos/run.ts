@@ -134,9 +134,7 @@ async function harmAndJudge(
     ...ledgers?.checks,
     'a node exits only when told to, and then cleanly': subject.badExits,
     ...(options.secure && { 'no log holds a secret': secretsLogged(cluster) }),
-    'the proxies can tell every caller': [...network.strangers].map(
-      (caller) => `The caller ${caller} is not known as a node.`,
-    ),
+    'the proxies can tell every caller': [...network.strangers],
   };
   if (Object.values(checks).flat().length > 0)
     await keepEvidence(options.evidenceDirectory, cluster, {

@@ -77,7 +77,7 @@ export class Outbox<Item> {
     this.links.set(nodeId, link);
     if (nodeId === this.route.nodeId) return link;
     const connect = async (): Promise<void> => {
-      const options = { clientId: 'node', connectTimeoutMs: CONNECT_TIMEOUT_MS };
+      const options = { clientId: `node-${this.route.nodeId}`, connectTimeoutMs: CONNECT_TIMEOUT_MS };
       link.connection = await Connection.open(this.host, broker.peerEndpoint, options);
       if (this.links.get(nodeId) !== link) return;
       this.flush(nodeId, link);
