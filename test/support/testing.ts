@@ -15,17 +15,17 @@ export async function inProcess({ onTestFinished }: TestContext, options: testin
   const { bootstrapServers } = cluster;
   return {
     cluster,
-    newProducer(own: Partial<client.ProducerOptions> = {}) {
+    newProducer: (own: Partial<client.ProducerOptions> = {}) => {
       const producer = new Producer({ bootstrapServers, ...own });
       onTestFinished(() => producer.close({ discard: true }));
       return producer;
     },
-    newConsumer(own: Partial<client.ConsumerOptions>) {
+    newConsumer: (own: Partial<client.ConsumerOptions>) => {
       const consumer = new Consumer({ bootstrapServers, autoOffsetReset: 'earliest', ...own });
       onTestFinished(() => consumer.close());
       return consumer;
     },
-    newAdmin(own: Partial<client.ClientOptions> = {}) {
+    newAdmin: (own: Partial<client.ClientOptions> = {}) => {
       const admin = new Admin({ bootstrapServers, ...own });
       onTestFinished(() => admin.close());
       return admin;

@@ -1,15 +1,23 @@
 // What passes between a test's thread and the clusters'. Each cluster has a port of its own.
-import type { methods } from './thread/methods.ts';
-import type { ClusterOptions } from './types.ts';
+import type { Broker, Cluster, ClusterOptions } from './types.ts';
 
-type Methods = typeof methods;
+/** The test's thread fills in the options that were left out. */
+type Asked<Method, Leading extends unknown[] = []> = Method extends (
+  ...args: infer Args
+) => Promise<infer Result>
+  ? (...args: [...Leading, ...Required<Args>]) => Result
+  : never;
 
-/** As the test's thread sees them. */
-export type Calls = {
-  readonly [Name in keyof Methods]: Methods[Name] extends (call: never, ...args: infer Args) => infer Result
-    ? (...args: Args) => Awaited<Result>
-    : never;
+type Local = 'bootstrapServers' | 'brokers' | 'broker' | 'ca' | 'id' | 'address' | typeof Symbol.asyncDispose;
+
+/** What a running cluster answers: the public methods, a broker's with its id first. */
+export type Methods = {
+  readonly [Name in Exclude<keyof Cluster, Local | 'heal' | 'reset' | 'stop'>]: Asked<Cluster[Name]>;
 } & {
+  readonly [Name in Exclude<keyof Broker, Local | 'heal'>]: Asked<Broker[Name], [id: number]>;
+} & { readonly heal: (id?: number) => void };
+
+export type Calls = Methods & {
   start(options: ClusterOptions): Started;
   reset(): void;
   close(): void;

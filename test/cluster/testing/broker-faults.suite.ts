@@ -70,8 +70,8 @@ describe.concurrent('faults of a broker', () => {
     const { cluster, valuesOf } = await inProcess(context, { brokers: 3, topics: ORDERS, settings });
     await cluster.seed('orders', [{ value: 'paid' }]);
     await (await leaderIn(cluster)).kill();
-    const [{ leader, isr }] = (await cluster.partitions('orders')) as any;
-    await cluster.broker(isr.find((id) => id !== leader)).kill();
+    const { leader, isr } = (await cluster.partitions('orders'))[0]!;
+    await cluster.broker(isr.find((id) => id !== leader)!).kill();
     expect(await valuesOf('orders')).toEqual(['paid']);
   });
 

@@ -1,6 +1,5 @@
 // Uses clusters with every timer frozen and with its own thread blocked, and prints what is left afterwards.
 const { execFileSync } = require('node:child_process');
-const { once } = require('node:events');
 const { BroadcastChannel } = require('node:worker_threads');
 
 const ASK_FOR_METADATA = `
@@ -32,7 +31,7 @@ async function main() {
 
   const channel = new BroadcastChannel('handles');
   channel.postMessage('What do you hold?');
-  const [{ data }] = await once(channel, 'message');
+  const { data } = await new Promise((resolve) => channel.addEventListener('message', resolve));
   channel.close();
   const held = (resources) =>
     resources.filter((name) => !['MessagePort', 'Immediate', 'PipeWrap'].includes(name));

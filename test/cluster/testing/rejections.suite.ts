@@ -7,7 +7,7 @@ import { startCluster } from '../../support/testing.ts';
 const acl = { resourceType: 'TOPIC', resourceName: 'orders', principal: 'User:a', operation: 'READ' };
 
 describe.concurrent('a start is refused', () => {
-  test.for<[any, string]>([
+  test.for<[unknown, string]>([
     [3, 'startCluster takes an object of options, not 3.'],
     [{ broker: 3 }, 'startCluster has no option "broker"; did you mean brokers?'],
     [{ 'num.partitions': 3 }, 'no option "num.partitions"; it belongs in settings.'],
@@ -40,7 +40,7 @@ describe.concurrent('a start is refused', () => {
     [{ acls: [{ ...acl, resourceType: 'CLUSTER' }] }, '"resourceName":"orders"'],
     [{ acls: [{ ...acl, host: Symbol('host') }] }, 'takes only plain data'],
   ])('with %j', async ([options, message]) => {
-    await expect(startCluster(options)).rejects.toThrow(message);
+    await expect(startCluster(options as never)).rejects.toThrow(message);
   });
 
   test('in a directory that is not empty, or is a file', async () => {

@@ -1,3 +1,4 @@
+import type { SaslOptions } from '@lograft/client';
 import { describe, expect, test } from 'vitest';
 import { inProcess } from '../../support/testing.ts';
 import { ORDERS } from './orders.ts';
@@ -16,11 +17,11 @@ describe.concurrent('a secured cluster', () => {
       acls: [mayWrite('User:shop')],
       settings: { 'super.users': 'User:root' },
     });
-    const as = (username, password, mechanism: any = 'SCRAM-SHA-256') => ({
+    const as = (username, password, mechanism: SaslOptions['mechanism'] = 'SCRAM-SHA-256') => ({
       tls: { ca: cluster.ca },
       sasl: { mechanism, username, password },
     });
-    for (const mechanism of ['PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512'])
+    for (const mechanism of ['PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512'] as const)
       await newProducer(as('shop', 'one', mechanism)).send(PAID);
     await expect(newProducer(as('shop', 'two')).send(PAID)).rejects.toMatchObject({
       code: 'SASL_AUTHENTICATION_FAILED',

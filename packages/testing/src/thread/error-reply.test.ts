@@ -6,14 +6,16 @@ const { decodeRequest, decodeResponse, encodeRequest, encodeResponse, ErrorCode,
   protocol;
 const CODE = ErrorCode.NOT_COORDINATOR;
 
-const apis = (Object.values(protocol) as any[]).filter((each) => each?.response instanceof protocol.Schema);
+const apis = Object.values<unknown>(protocol).filter(
+  (each): each is protocol.Api => (each as protocol.Api).response instanceof protocol.Schema,
+);
 
 /** A request with one of everything. */
 function sample(type) {
   if (type.kind === 'array') return [sample(type.element)];
   if (type.kind === 'struct')
     return Object.fromEntries(
-      Object.entries<any>(type.fields).map(([name, { spec }]) => [name, sample(spec.type)]),
+      Object.entries(type.fields as protocol.Fields).map(([name, { spec }]) => [name, sample(spec.type)]),
     );
   const bytes = Buffer.alloc(0);
   return (

@@ -1,6 +1,5 @@
 // What a test can ask of a running cluster, under the names by which it asks.
-import type { Side } from '@lograft/faults/live';
-import type { NewRecord, ReadOptions, RequestFaultOptions, TopicOptions, WaitOptions } from '../types.ts';
+import type { Methods } from '../messages.ts';
 import {
   cutPower,
   fillDisk,
@@ -29,66 +28,64 @@ import { seed } from './seeding.ts';
 import { advanceClock } from './time.ts';
 import { createTopics } from './topics.ts';
 
-export const methods = {
-  createTopic: (call: Call, topic: TopicOptions) => createTopics(call, [topic]),
-  seed: (call: Call, topic: string, records: readonly NewRecord[]) =>
-    seed(call, topicNamed(call, topic), records),
-  records: (call: Call, topic: string, options: ReadOptions) =>
-    readTopic(call, topicNamed(call, topic), options),
-  partitions: (call: Call, topic: string) => describePartitions(call.fleet, topicNamed(call, topic)),
+type Served = {
+  readonly [Name in keyof Methods]: (
+    call: Call,
+    ...args: Parameters<Methods[Name]>
+  ) => ReturnType<Methods[Name]> | Promise<ReturnType<Methods[Name]>>;
+};
+
+export const methods: Served = {
+  createTopic: (call, topic) => createTopics(call, [topic]),
+  seed: (call, topic, records) => seed(call, topicNamed(call, topic), records),
+  records: (call, topic, options) => readTopic(call, topicNamed(call, topic), options),
+  partitions: (call, topic) => describePartitions(call.fleet, topicNamed(call, topic)),
   committedOffsets,
   issueCertificate,
 
-  leaderOf: (call: Call, topic: string, partition: number, options: WaitOptions) =>
+  leaderOf: (call, topic, partition, options) =>
     leaderOf(call.limitedBy(options), topicNamed(call, topic), partition),
-  coordinatorOf: (call: Call, groupId: string, options: WaitOptions) =>
-    coordinatorOf(call.limitedBy(options), groupId),
-  waitForFullIsr: (call: Call, topic: string, options: WaitOptions) =>
+  coordinatorOf: (call, groupId, options) => coordinatorOf(call.limitedBy(options), groupId),
+  waitForFullIsr: (call, topic, options) =>
     call.limitedBy(options).until(async () => {
       await expectFullIsr(call, topicNamed(call, topic));
       expectSpread(call.fleet);
     }),
-  waitForStableGroup: (
-    call: Call,
-    groupId: string,
-    options: WaitOptions & { members?: number | undefined },
-  ) => waitForStableGroup(call.limitedBy(options), groupId, options.members),
-  waitForCaughtUpGroup: (call: Call, groupId: string, topic: string, options: WaitOptions) =>
+  waitForStableGroup: (call, groupId, options) =>
+    waitForStableGroup(call.limitedBy(options), groupId, options.members),
+  waitForCaughtUpGroup: (call, groupId, topic, options) =>
     waitForCaughtUpGroup(call.limitedBy(options), groupId, topicNamed(call, topic)),
-  waitForRecords: (call: Call, topic: string, count: number, options: WaitOptions & ReadOptions) =>
+  waitForRecords: (call, topic, count, options) =>
     waitForRecords(call.limitedBy(options), topic, count, options),
 
-  async moveLeader(call: Call, topic: string, partition: number, id: number): Promise<void> {
+  async moveLeader(call, topic, partition, id) {
     await moveLeader(call, topicNamed(call, topic), partition, id);
     await awaitNewLeaders(call);
   },
   moveCoordinator,
-  dropNextReply: (call: Call, api: string, { count = 1 }: RequestFaultOptions) =>
-    call.fleet.requestFaults.dropReply(api, count),
-  failNextRequest: (call: Call, api: string, error: string, { count = 1 }: RequestFaultOptions) =>
-    call.fleet.requestFaults.fail(api, error, count),
-  heal: (call: Call, id?: number) =>
-    id === undefined ? healCluster(call) : healBrokers(call, [call.fleet.broker(id)]),
+  dropNextReply: (call, api, { count = 1 }) => call.fleet.requestFaults.dropReply(api, count),
+  failNextRequest: (call, api, error, { count = 1 }) => call.fleet.requestFaults.fail(api, error, count),
+  heal: (call, id) => (id === undefined ? healCluster(call) : healBrokers(call, [call.fleet.broker(id)])),
   advanceClock,
 
-  kill(call: Call, id: number): Promise<void> {
+  kill(call, id) {
     call.fleet.broker(id).kill();
     return settle(call, [call.fleet.broker(id)]);
   },
-  cutPower: (call: Call, id: number) => cutPower(call, call.fleet.broker(id)),
-  stop: (call: Call, id: number) => stop(call, call.fleet.broker(id)),
-  restart: (call: Call, id: number) => restart(call, call.fleet.broker(id)),
-  pause(call: Call, id: number): Promise<void> {
+  cutPower: (call, id) => cutPower(call, call.fleet.broker(id)),
+  stop: (call, id) => stop(call, call.fleet.broker(id)),
+  restart: (call, id) => restart(call, call.fleet.broker(id)),
+  pause(call, id) {
     const broker = call.fleet.broker(id);
     // There is no process to freeze, or soon will be none, and the next must not start frozen.
     if (!broker.isDown && !broker.isStopping) broker.machine.setFaults({ isPaused: true });
     return settle(call, [broker]);
   },
-  isolateFrom(call: Call, id: number, side: Side): Promise<void> {
+  isolateFrom(call, id, side) {
     isolate(call.fleet.broker(id), side, true);
     return settle(call, [call.fleet.broker(id)]);
   },
-  setLatency: (call: Call, id: number, delayMs: number) =>
+  setLatency: (call, id, delayMs) =>
     call.fleet.broker(id).machine.setFaults({ latencyMs: { peers: delayMs, clients: delayMs } }),
-  fillDisk: (call: Call, id: number) => fillDisk(call, call.fleet.broker(id)),
+  fillDisk: (call, id) => fillDisk(call, call.fleet.broker(id)),
 };
