@@ -63,22 +63,23 @@ test('every file in the documentation is one that is run here', () => {
   expect(others).toEqual(['set-up.ts', 'vitest.config.ts', 'global-setup.ts']);
 });
 
-test('the recipes pass under Vitest', async () => {
-  const files = named(/\.test\.ts$/);
-  expect(await runTests(vitest(), files)).toBeGreaterThan(files.length);
-});
-
 test('the recipes compile strictly', async () => {
   const files = Object.fromEntries(recipes.filter(([name]) => name.endsWith('.ts')));
   const options = { skipLibCheck: true, allowImportingTsExtensions: true, lib: ['esnext'] };
   expect(await compile(cwd, files, options)).toEqual([]);
 });
 
-test.for(named(/\.py$/))('%s passes, and its cluster ends with it', async (name) => {
+// These write nothing into the project, so they can share it.
+test.concurrent('the recipes pass under Vitest', async () => {
+  const files = named(/\.test\.ts$/);
+  expect(await runTests(vitest(), files)).toBeGreaterThan(files.length);
+});
+
+test.concurrent.for(named(/\.py$/))('%s passes, and its cluster ends with it', async (name) => {
   expect(await succeed([await python(), name])).toEqual({ printed: '', leftovers: [] });
 });
 
-test.for(process.env.LOGRAFT_TEST_FULL ? ['forks', 'threads', 'vmThreads'] : ['forks'])(
+test.concurrent.for(process.env.LOGRAFT_TEST_FULL ? ['forks', 'threads', 'vmThreads'] : ['forks'])(
   'Vitest, in %s, with import and require',
   async (pool) => {
     const files = ['vitest.test.mjs', 'vitest.test.cjs'];
@@ -86,21 +87,20 @@ test.for(process.env.LOGRAFT_TEST_FULL ? ['forks', 'threads', 'vmThreads'] : ['f
   },
 );
 
-test.for(process.env.LOGRAFT_TEST_FULL ? ['--detectOpenHandles', '--maxWorkers=2'] : ['--detectOpenHandles'])(
-  'Jest %s, with import and require, and its recipe',
-  async (flag) => {
-    const files = ['jest.test.mjs', 'jest.test.cjs', ...named(/\.test\.cjs$/)];
-    expect(await runTests(jest(flag), files)).toBe(2 * SMOKE_TESTS + 1);
-  },
-);
+test.concurrent.for(
+  process.env.LOGRAFT_TEST_FULL ? ['--detectOpenHandles', '--maxWorkers=2'] : ['--detectOpenHandles'],
+)('Jest %s, with import and require, and its recipe', async (flag) => {
+  const files = ['jest.test.mjs', 'jest.test.cjs', ...named(/\.test\.cjs$/)];
+  expect(await runTests(jest(flag), files)).toBe(2 * SMOKE_TESTS + 1);
+});
 
-test('node:test, with import and require', async () => {
+test.concurrent('node:test, with import and require', async () => {
   const files = ['node.test.mjs', 'node.test.cjs'];
   const { printed, leftovers } = await succeed([process.execPath, '--test', '--test-reporter=tap', ...files]);
   expect(printed).toContain(`# pass ${2 * SMOKE_TESTS}\n`);
   expect(leftovers).toEqual([]);
 });
 
-test('a plain program prints nothing, and ends by itself', async () => {
+test.concurrent('a plain program prints nothing, and ends by itself', async () => {
   expect(await succeed([process.execPath, 'quiet.mjs'])).toEqual({ printed: '', leftovers: [] });
 });
