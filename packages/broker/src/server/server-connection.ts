@@ -34,7 +34,8 @@ export interface ListenerContext {
   readonly name: string;
   readonly limits: ConnectionLimits;
   readonly pool: BufferPool;
-  readonly budget: RequestBudget;
+  readonly isController: boolean;
+  readonly clientBudget: RequestBudget;
   /** For a connection that turns out to be another node's, so that clients cannot starve it. */
   readonly peerBudget: RequestBudget;
   readonly dispatcher: Dispatcher;
@@ -81,7 +82,7 @@ export class ServerConnection implements PipelineOwner, Spender {
     const { name, pool, limits, dispatcher, realm } = listener;
     this.listenerName = name;
     this.address = socket.peer.host;
-    this.budget = listener.budget;
+    this.budget = this.firstBudget();
     this.frames = new FrameReader(pool, limits.maxRequestBytes, (frame) => this.onFrame(frame));
     if (realm !== undefined) {
       this.session = new SaslSession(realm, dispatcher, this);
@@ -154,6 +155,7 @@ export class ServerConnection implements PipelineOwner, Spender {
 
   onLoggedIn(rest: Buffer): void {
     this.doorway = undefined;
+    this.budget = this.firstBudget();
     this.admission.onAuthenticated();
     if (rest.length > 0) this.onBytes(rest);
   }
@@ -215,6 +217,12 @@ export class ServerConnection implements PipelineOwner, Spender {
     this.budget.spend(frame.bytes.length);
     this.budget.setPartial(this, 0);
     this.pipeline.push(frame, header);
+  }
+
+  /** Any user can log in at the controller's listener, so even there it is only a node that draws on the nodes' budget. */
+  private firstBudget(): RequestBudget {
+    const { isController, dispatcher, peerBudget, clientBudget } = this.listener;
+    return isController && dispatcher.admitsPeer(this) ? peerBudget : clientBudget;
   }
 
   private moveToPeerBudget(): void {

@@ -124,7 +124,8 @@ export class Server {
         dispatcher,
         realm,
         peerBudget,
-        budget: isController ? peerBudget : clientBudget,
+        clientBudget,
+        isController,
         warn: this.log.warn,
       };
       const own = ConnectionQuota.total(

@@ -26,7 +26,7 @@ const lengthOf = (sizeBytes: number) => Buffer.from(sizeBytes.toString(16).padSt
 const bare = (text: string) => Buffer.concat([lengthOf(text.length), Buffer.from(text)]);
 
 /** alice is a SCRAM user, pat is known by the settings, and each has the password `secret of` and the name. */
-async function startSaslServer({ lifetimeMs = 0, mechanisms = [...SASL_MECHANISMS] } = {}) {
+async function startSaslServer({ lifetimeMs = 0, mechanisms = [...SASL_MECHANISMS], ...limits } = {}) {
   const sasl = {
     sessionLifetimesMs: new Map(mechanisms.map((each) => [each, lifetimeMs])),
     plainUsers: new Map([['pat', 'secret of pat']]),
@@ -40,6 +40,7 @@ async function startSaslServer({ lifetimeMs = 0, mechanisms = [...SASL_MECHANISM
       { ...secured, name: 'CONTROLLER', bind: { host: '', port: PORTS.controller }, isController: true },
     ],
     nodeLogins: [{ username: 'node', password: 'secret of node' }],
+    ...limits,
   });
   const { world, host, clientHost, image } = fixture;
   const salting = { salt: scramSalt(host.random.bytes(17)), iterations: 4096 };
@@ -262,4 +263,19 @@ test('a thousand stalled logins keep no client out, and are closed in the end', 
   await pass(12_000);
   await client.ask('still here');
   expect(server['connections'].size).toBe(1);
+});
+
+test("a user who logs in at the controller's listener cannot use up the memory that nodes need", async () => {
+  const { open, connect } = await startSaslServer({ maxQueuedRequestBytes: 10_000 });
+  const before = await open(PORTS.controller);
+  await before.logIn('PLAIN', 'node');
+  await before.ask('first', PeerEcho);
+
+  const user = await connect(PORTS.controller);
+  await user.send(handshake('PLAIN'), token('\0pat\0secret of pat'));
+  await user.send(echo('never whole', { paddingBytes: 50_000 }).subarray(0, -1));
+  const after = await open(PORTS.controller);
+  await after.logIn('PLAIN', 'node');
+  for (const label of ['second', 'third'])
+    for (const node of [before, after]) expect(await node.ask(label, PeerEcho)).toMatchObject({ label });
 });
