@@ -1,8 +1,8 @@
 import { once } from 'node:events';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
-import { Consumer, Producer } from '@lograft/client/node';
+import { Admin, Consumer, Producer } from '@lograft/client/node';
 import { CertificateAuthority } from '@lograft/host/node/certificates';
 import { ApiVersions, Metadata } from '@lograft/protocol';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -46,6 +46,7 @@ describe('one node', async () => {
     security: {},
     settings: {
       'max.connections': 20,
+      'authorizer.class.name': '',
       'listener.name.ssl.ssl.principal.mapping.rules': 'RULE:^(CN=[a-z]+)$/$1/',
     },
   });
@@ -56,6 +57,20 @@ describe('one node', async () => {
   test('each listener advertises its own address', async () => {
     const { brokers } = await ask(node, Metadata, 12, { topics: [] });
     expect(brokers).toMatchObject([{ port: node.port }]);
+  });
+
+  test("with ACLs off, a client cannot make a user that has the name of the nodes' certificate", async () => {
+    const tls = tlsOptions(security.byCertificate('alice'));
+    const alice = new Admin({ bootstrapServers: cluster.bootstrapServers, tls });
+    onTestFinished(() => alice.close());
+    await expect(alice.setUserPassword('CN=node', 'mine')).rejects.toMatchObject({
+      code: 'CLUSTER_AUTHORIZATION_FAILED',
+    });
+    await alice.setUserPassword('bob', 'his');
+  });
+
+  test.skipIf(process.platform === 'win32')("no other account can read the users' hashes", () => {
+    expect(statSync(join(node.dataDirectory, '__cluster_metadata')).mode & 0o077).toBe(0);
   });
 
   const holding = (issued) => security.byCertificate('', issued);

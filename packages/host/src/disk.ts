@@ -38,8 +38,8 @@ export interface Disk {
   open(path: string, mode: 'read' | 'write'): Promise<File>;
   /** The names in a directory, sorted. */
   list(directory: string): Promise<string[]>;
-  /** Creates missing parents too, and accepts a directory that exists. */
-  makeDirectory(directory: string): Promise<void>;
+  /** Creates missing parents too, and accepts a directory that exists. Only this account can enter a new private one. */
+  makeDirectory(directory: string, options?: { readonly isPrivate: boolean }): Promise<void>;
   syncDirectory(directory: string): Promise<void>;
   /** Atomic, and replaces a file at `to`. */
   rename(from: string, to: string): Promise<void>;

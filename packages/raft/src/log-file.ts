@@ -64,7 +64,8 @@ export class LogFile {
   static async create(host: Ports, directory: string, founding: Founding): Promise<Stored> {
     const snapshot = { lastIndex: 0, lastTerm: 0, voters: founding.founders, state: Buffer.alloc(0) };
     const state = { term: 0, votedFor: null, snapshot, firstIndex: 1, entries: [] };
-    await host.disk.makeDirectory(directory);
+    // The log will hold the hashes of passwords.
+    await host.disk.makeDirectory(directory, { isPrivate: true });
     await host.disk.syncDirectory(
       directory.slice(0, directory.lastIndexOf('/') + 1).replace(/(.)\/$/, '$1') || '.',
     );

@@ -41,7 +41,7 @@ export function withFreeSpaceLimit(disk: Disk, limitBytes: () => number): Disk {
   return {
     open: (path, mode) => disk.open(path, mode),
     list: (directory) => disk.list(directory),
-    makeDirectory: (directory) => disk.makeDirectory(directory),
+    makeDirectory: (directory, options) => disk.makeDirectory(directory, options),
     syncDirectory: (directory) => disk.syncDirectory(directory),
     rename: (from, to) => disk.rename(from, to),
     remove: (path) => disk.remove(path),

@@ -119,9 +119,9 @@ export class NodeDisk implements Disk {
     );
   }
 
-  makeDirectory(directory: string): Promise<void> {
+  makeDirectory(directory: string, { isPrivate = false } = {}): Promise<void> {
     return perform(this.lifetime, async () => {
-      await fs.mkdir(directory, { recursive: true });
+      await fs.mkdir(directory, { recursive: true, mode: isPrivate ? 0o700 : 0o777 });
     });
   }
 
