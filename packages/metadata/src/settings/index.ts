@@ -10,6 +10,7 @@ export { dynamicNodeSettings, faultInGroupBounds, groupOverrides, groupSettings 
 export {
   faultIn,
   givenValue,
+  isSecret,
   honoured,
   quote,
   refused,

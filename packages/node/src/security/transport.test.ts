@@ -28,6 +28,17 @@ test.each([
   ['SSL://:1,CONTROLLER://127.0.0.1:2', {}, [/SSL is open beyond loopback with no authentication/]],
   ['SSL://:1,CONTROLLER://127.0.0.1:2', { ...MUTUAL, 'ssl.client.auth': 'requested' }, [/ANONYMOUS/]],
   ['SSL://:1,CONTROLLER://:2', { ...MUTUAL, [MAP]: 'CONTROLLER:SSL' }, []],
+  [
+    'SASL_SSL://:1,CONTROLLER://127.0.0.1:2',
+    { ...MUTUAL, 'bootstrap.user': 'a:b' },
+    [/SASL_SSL asks for no certificates.* listener.name.sasl_ssl.ssl.client.auth/],
+  ],
+  ['SASL_SSL://:1,CONTROLLER://:2', { ...MUTUAL, [MAP]: 'CONTROLLER:SSL' }, []],
+  [
+    'SSL://:1,CONTROLLER://127.0.0.1:2',
+    { ...MUTUAL, 'listener.name.controller.ssl.client.auth': 'required' },
+    [/CONTROLLER asks for no certificates.* it is PLAINTEXT/],
+  ],
 ])('the notice of open listeners, for %s (%#)', async (listeners, settings, expected) => {
   const { transport, warnings } = await open({ listeners, ...settings });
   transport.warnOfOpenDoors();

@@ -83,7 +83,14 @@ export class Transport {
   /** Says at start what an operator could otherwise take to be closed. */
   warnOfOpenDoors(): void {
     const { listeners, peerListenerName } = this.config;
-    for (const { name, protocol, bind, tls, isController, authenticates } of listeners) {
+    for (const { name, protocol, bind, tls, isController, authenticates, ignoresClientAuth } of listeners) {
+      if (ignoresClientAuth) {
+        const remedy = tls ? `heeds only listener.name.${name.toLowerCase()}.ssl.client.auth` : 'has no TLS';
+        this.host.logger.warn(
+          { listener: name },
+          `The listener ${name} asks for no certificates, whatever ssl.client.auth says: it is ${protocol}, which ${remedy}.`,
+        );
+      }
       const isOpen = protocol === 'PLAINTEXT' || (protocol === 'SSL' && tls?.clientAuth !== 'required');
       if (!isOpen || isLoopback(bind.host)) continue;
       const servesPeers = isController || name === peerListenerName;

@@ -3,6 +3,7 @@ import { OperatorError } from '@lograft/host';
 import {
   faultIn,
   givenValue,
+  isSecret,
   quote,
   type Setting,
   type Settings,
@@ -65,11 +66,13 @@ export class GivenSettings {
   ) {
     this.#entries = new Map(entries.map((entry) => [entry.key, entry]));
     this.settings = new Map(entries.map(({ key, value }) => [key, value]));
+    let previous: Setting | undefined;
     for (const { key, value, origin } of this.#entries.values()) {
       const setting = settingNamed(key);
-      const fault = setting === undefined ? faultInKey(key) : faultIn(setting, value);
+      const fault = setting === undefined ? faultInKey(key, previous) : faultIn(setting, value);
       if (fault !== undefined) throw new OperatorError(`${origin}: ${fault}`);
       if (setting?.kind === 'without-effect') this.withoutEffect.push(key);
+      previous = setting;
     }
   }
 
@@ -79,7 +82,7 @@ export class GivenSettings {
   }
 
   /** The key that gives a setting its value here, for a message to name. */
-  keyOf({ name }: Setting): string {
+  keyOf({ name }: Pick<Setting, 'name'>): string {
     return this.prefixes.map((prefix) => prefix + name).find((key) => this.#entries.has(key)) ?? name;
   }
 
@@ -100,7 +103,7 @@ export class GivenSettings {
   }
 
   /** An error that points at the first of the settings at odds that the user wrote. */
-  contradiction(atOdds: readonly Setting[], sentence: string): OperatorError {
+  contradiction(atOdds: readonly Pick<Setting, 'name'>[], sentence: string): OperatorError {
     const origin = atOdds
       .map((setting) => this.#entries.get(this.keyOf(setting))?.origin)
       .find((each) => each !== undefined);
@@ -113,7 +116,10 @@ function settingNamed(key: string): Setting | undefined {
   return nodeSettings.find(({ name }) => name === key) ?? overriddenBy(key, nodeSettings);
 }
 
-function faultInKey(key: string): string {
+function faultInKey(key: string, previous: Setting | undefined): string {
+  // The rest of a private key or of a password, cut off from its line, must not be quoted.
+  if (previous !== undefined && isSecret(previous) && !/^[a-z]+(?:\.[\w-]+)+$/.test(key))
+    return `this is not a setting. If it is more of ${previous.name}, end the line before with a backslash.`;
   const family = refusedPrefixes.find(({ prefix }) => key.startsWith(prefix));
   if (family !== undefined) return `${quote(key)} is refused, as it would not be enforced: ${family.reason}`;
   const twin = topicSettings.find(({ name }) => name === key)?.twins[0];

@@ -6,14 +6,17 @@ import {
   isSecurityProtocol,
   isWildcard,
   type NamedEndpoint,
+  SECURITY_PROTOCOLS,
   type SecurityProtocol,
   usesSasl,
   usesTls,
 } from './addresses.ts';
 import type { GivenSettings } from './given-settings.ts';
 import { identity, limits, network } from './honoured.ts';
+import { splitListenerKey } from './per-listener.ts';
 import { resolveListenerSasl, type SaslConfig } from './sasl.ts';
 import { resolveListenerTls, type TlsConfig } from './tls-config.ts';
+import { tls as tlsSettings } from './tls.ts';
 
 export interface Roles {
   readonly isBroker: boolean;
@@ -31,6 +34,8 @@ export interface ListenerConfig {
   readonly sasl: SaslConfig | undefined;
   /** Whether a caller can prove who it is, and so whether a node must. With `requested`, clients need not. */
   readonly authenticates: boolean;
+  /** The settings ask for clients' certificates here, or at no listener that would heed it, and this one does not. */
+  readonly ignoresClientAuth: boolean;
   /** Its own limit, beside the node's. */
   readonly maxConnections: number | undefined;
 }
@@ -60,9 +65,12 @@ export function resolveListeners(given: GivenSettings, roles: Roles): ListenerCo
 
   const names = bound.map(({ name }) => name);
   checkRoles(given, roles, names, controllerNames, quorumName);
+  checkPrefixes(given, roles, [...names, ...controllerNames]);
   const stray = advertised.find(({ name }) => !names.includes(name));
   if (stray !== undefined) throw notAListener(given, network.advertisedListeners, stray.name, names);
 
+  const { clientAuth } = tlsSettings;
+  const hasSslListener = names.some((name) => protocolOf(given, name) === 'SSL');
   return bound.map(({ name, endpoint: bind }) => {
     const isController = controllerNames.includes(name);
     const chosen = advertised.find((each) => each.name === name)?.endpoint;
@@ -76,6 +84,7 @@ export function resolveListeners(given: GivenSettings, roles: Roles): ListenerCo
     const protocol = protocolOf(given, name);
     const tls = usesTls(protocol) ? resolveListenerTls(given, name, protocol) : undefined;
     const own = given.forListener(name);
+    const isMeant = own.keyOf(clientAuth) !== clientAuth.name || (tls !== undefined && !hasSslListener);
     const hasOwnLimit = own.keyOf(limits.maxConnections) !== limits.maxConnections.name;
     return {
       name,
@@ -86,6 +95,7 @@ export function resolveListeners(given: GivenSettings, roles: Roles): ListenerCo
       tls,
       sasl: usesSasl(protocol) ? resolveListenerSasl(given, name) : undefined,
       authenticates: usesSasl(protocol) || (tls !== undefined && tls.clientAuth !== 'none'),
+      ignoresClientAuth: isMeant && own.value(clientAuth) !== (tls?.clientAuth ?? 'none'),
       maxConnections: hasOwnLimit ? own.value(limits.maxConnections) : undefined,
     };
   });
@@ -120,6 +130,22 @@ export function interBrokerListenerName(given: GivenSettings): string | undefine
 function notAListener(given: GivenSettings, setting: Setting, name: string, names: readonly string[]): Error {
   const sentence = `${setting.name} names ${name}, which is not in listeners${suggest(name, names)}`;
   return given.contradiction([setting], sentence);
+}
+
+/** A slip in a prefix would leave the listener that was meant with the node's values, such as no client certificates. */
+function checkPrefixes(given: GivenSettings, { isBroker }: Roles, own: readonly string[]): void {
+  const names = [
+    ...own,
+    ...given.value(network.protocolMap).map(([name]) => name),
+    // A file shared with brokers may be about listeners that are named after their protocols.
+    ...(isBroker ? [] : SECURITY_PROTOCOLS),
+  ];
+  for (const key of given.settings.keys()) {
+    const name = splitListenerKey(key)?.listenerName.toUpperCase();
+    if (name === undefined || names.includes(name)) continue;
+    const sentence = `${key} is for the listener ${name}, which no setting names${suggest(name, names)}`;
+    throw given.contradiction([{ name: key }], sentence);
+  }
 }
 
 function checkNamesDiffer(given: GivenSettings, setting: Setting, list: readonly NamedEndpoint[]): void {
@@ -185,7 +211,9 @@ export function protocolOf(given: GivenSettings, name: string): SecurityProtocol
   if (isSecurityProtocol(protocol)) return protocol;
   // As in Kafka, whoever secures any listener must say so if the controllers' is to stay open.
   const named = (given.optional(network.listeners) ?? []).map((each) => map.get(each.name) ?? each.name);
-  const isAnySecured = named.some((each) => isSecurityProtocol(each) && each !== 'PLAINTEXT');
+  // A dedicated controller has no other listener, and a slip in its entry must not open it. `SSL:SSL` secures nothing.
+  const mapped = [...map].flatMap(([each, its]) => (each === its ? [] : its));
+  const isAnySecured = [...named, ...mapped].some((each) => isSecurityProtocol(each) && each !== 'PLAINTEXT');
   if (!isAnySecured && given.value(network.controllerListenerNames).includes(name)) return 'PLAINTEXT';
   throw given.contradiction(
     [network.listeners, network.controllerListenerNames, network.peerListenerName],

@@ -161,6 +161,20 @@ describe('refusals', () => {
     ['listeners=PLAINTEXT://:0,CONTROLLER://:2', 'listeners gives PLAINTEXT port 0'],
     ['advertised.listeners=PLAINTEXT://a:0', 'advertised.listeners gives PLAINTEXT port 0'],
     ['listeners=SASL_PLAINTEXT://:1,CONTROLLER://:2', 'CONTROLLER has no protocol; add one'],
+    [
+      'process.roles=controller listener.security.protocol.map=CONTROLER:SSL',
+      'CONTROLLER has no protocol; add one',
+    ],
+    [
+      'listener.name.controler.ssl.client.auth=required',
+      'f:2: listener.name.controler.ssl.client.auth is for the listener CONTROLER, which no setting names; did you mean CONTROLLER?',
+    ],
+    ['listener.name.ssl.ssl.client.auth=required', 'is for the listener SSL'],
+    [
+      'ssl.keystore.key=-----BEGIN MC4CAQAwBQYDK2VwBCIEIHNlY3JldA==',
+      /^f:3: this is not a setting. If it is more of ssl.keystore.key, end the line before with a backslash.$/,
+    ],
+    ['ssl.key.password=a ssl.client.aut=required', 'did you mean ssl.client.auth?'],
     ['listeners=INSIDE://:1,CONTROLLER://:2', 'add INSIDE:PLAINTEXT'],
     ['listeners=PLAINTEXT://:1,CONTROLLER://:1', 'port 1 to both PLAINTEXT and CONTROLLER'],
     ['listeners=PLAINTEXT://:1,plaintext://:2', 'names PLAINTEXT twice'],

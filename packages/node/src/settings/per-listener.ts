@@ -23,7 +23,7 @@ export function prefixesOf(listenerName: string, mechanism?: string): string[] {
   return mechanism === undefined ? [prefix] : [`${prefix}${mechanism.toLowerCase()}.`, prefix];
 }
 
-function splitListenerKey(key: string): { listenerName: string; rest: string } | undefined {
+export function splitListenerKey(key: string): { listenerName: string; rest: string } | undefined {
   const [, listenerName, rest] = /^listener\.name\.([\w-]+)\.(.+)$/.exec(key) ?? [];
   return listenerName === undefined || rest === undefined ? undefined : { listenerName, rest };
 }

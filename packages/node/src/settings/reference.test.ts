@@ -86,7 +86,7 @@ Every name that Kafka 4.4 knows, for a broker or a topic, is one of the first th
 - \`key=value\`, \`key = value\` and \`key: value\` mean the same, and spaces at either end of a line do not count.
 - A line that ends in \`\\\` continues on the next. A comment is a whole line that starts with \`#\` or \`!\`.
 - Of a key that is given twice, the last value counts. \`true\` and \`false\` may be in any case.
-- Three things that Kafka would silently misread are refused: a value in quotes, a comment after a value, and a single
+- Four things that Kafka would silently misread are refused: a value in quotes, a comment after a value, a value continued into the next setting, and a single
   backslash before a letter or digit. Write a Windows path as \`C:/data\` or \`C:\\\\data\`.
 
 An int has 32 bits and a long has 64. A long beyond 2^53 keeps its text, and counts as 2^53 - 1.

@@ -48,6 +48,11 @@ test('lines are counted past continued ones, and a doubled backslash is one', as
 test.each([
   ['a Windows path', 'log.dirs=C:\\temp\\kafka', ':1: the value of "log.dirs" has a backslash'],
   ['a comment after a value', '\nlog.dirs=data # here', ':2: the value of "log.dirs" runs into a comment'],
+  [
+    'a stray backslash that would swallow a setting',
+    'super.users=User:a;\\\nbootstrap.user=admin:secret',
+    ':1: the value of "super.users" runs into the next setting',
+  ],
   ['a quoted value', 'log.dirs="data"', 'is in quotes'],
   ['UTF-32', Buffer.from([0xff, 0xfe, 0, 0, 0x61, 0, 0, 0]), 'not text in UTF-8, UTF-16 or Latin-1'],
   ['a huge file', '#'.repeat(2 ** 20 + 1), 'larger than 1 MiB'],

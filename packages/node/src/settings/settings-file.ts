@@ -66,6 +66,9 @@ function pitfallIn(written: string): string | undefined {
   if (/\\(?!u[\da-fA-F]{4})[\p{L}\d]/u.test(written.replaceAll('\\\\', ''))) {
     return 'has a backslash that would be dropped, so write / or \\\\ in its place';
   }
+  // That setting would be lost, and its secret shown as part of this one. A JAAS option's value is in quotes.
+  if (/\\\n[a-z]+(?:\.[\w-]+)+ *=(?! *["'])/.test(written))
+    return 'runs into the next setting, so take away the backslash at the end of its last line';
   // A password in `sasl.jaas.config` may have anything between its quotes.
   if (/\s#/.test(written.replaceAll(/"[^"]*"/g, '""')))
     return 'runs into a comment, which needs a line of its own';
