@@ -3,7 +3,8 @@ import { OperatorError } from '@lograft/host';
 import { describe, expect, test } from 'vitest';
 import { DataDirectory } from './data-directory.ts';
 
-const PATH = '/var/data';
+/** Of which only `/var` exists. */
+const PATH = '/var/lib/lograft/data';
 
 function rig() {
   const world = new World(1);

@@ -1,6 +1,6 @@
 import { type DirectoryLock, DiskError, type Host, OperatorError, randomUuid } from '@lograft/host';
 import { int32, int64, METADATA_TOPIC, type ReadStruct, Schema, string, uuid } from '@lograft/protocol';
-import { DamagedFileError, readSealedFile, writeSealedFile } from '@lograft/storage';
+import { DamagedFileError, readSealedFile, syncPath, writeSealedFile } from '@lograft/storage';
 
 const IDENTITY_FILE = 'identity';
 const IDENTITY_FORMAT = { magic: 'LGND', version: 1, isDoubled: true };
@@ -29,8 +29,7 @@ export class DataDirectory {
       const lock = await host.disk.lock(path);
       const identity = await loadIdentity(host, path, nodeId, canRejoin);
       // At every start, because a run that was killed may have left these names in the page cache alone.
-      await host.disk.syncDirectory(path);
-      await host.disk.syncDirectory(`${path}/..`);
+      await syncPath(host.disk, path);
       const ignoresCase = (await host.disk.size(`${path}/${IDENTITY_FILE.toUpperCase()}`)) !== undefined;
       return new DataDirectory(host, path, lock, identity, ignoresCase);
     } catch (error) {

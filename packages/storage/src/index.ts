@@ -18,6 +18,7 @@ export {
   unseal,
   writeSealedFile,
 } from './sealed-file.ts';
+export { syncPath } from './sync-path.ts';
 export type {
   AbortedTransaction,
   DerivedState,

@@ -2,7 +2,7 @@
 // fences may be missing, so the bookie becomes another store, of which nobody expects any.
 import { type DirectoryLock, type Host, randomUuid } from '@lograft/host';
 import { int32, type ReadStruct, Schema, string, uuid } from '@lograft/protocol';
-import { readSealedFile, writeSealedFile } from '@lograft/storage';
+import { readSealedFile, syncPath, writeSealedFile } from '@lograft/storage';
 import { salvagingCheckpoint, writeCheckpoint } from './checkpoint-file.ts';
 import type { BookieConfig } from './config.ts';
 import { explained, refusal } from './failures.ts';
@@ -112,8 +112,7 @@ async function openDirectory({ disk }: DirectoryHost, path: string, nodeId: numb
     disk.list(path),
     readSealedFile(disk, identityPath(path), FORMAT),
     // At every start, because a run that was killed may have left names in the page cache alone.
-    disk.syncDirectory(path),
-    disk.syncDirectory(`${path}/..`),
+    syncPath(disk, path),
   ]);
   const directory = { path, lock, names, identity: body && schema.decode(body) };
   if (directory.identity === undefined && holdsEntries(directory))
