@@ -160,7 +160,10 @@ export interface Cluster {
   coordinatorOf(groupId: string, options?: WaitOptions): Promise<number>;
   /** Until every replica of each of the topic's partitions is in sync. */
   waitForFullIsr(topic: string, options?: WaitOptions): Promise<void>;
-  /** Until the group has members, exactly `members` if that is given, and each has its assignment. */
+  /**
+   * Until the group has members, exactly `members` if that is given, and each has its assignment. Those with no committed
+   * offset then get up to 3 s to fetch, so that one that starts at the log's end does not miss what is written next.
+   */
   waitForStableGroup(
     groupId: string,
     options?: WaitOptions & { readonly members?: number | undefined },

@@ -147,4 +147,16 @@ describe.concurrent('seeding and reading', () => {
     await cluster.broker(0).kill();
     await expect(cluster.leaderOf('orders', 0, { timeoutMs: 0 })).rejects.toThrow('orders-0 has no leader');
   });
+
+  test('topics are created though the broker that was asked is killed', async (context) => {
+    const { cluster } = await inProcess(context, { brokers: 2 });
+    // One at each turn, so that the kill finds them at every stage.
+    const creations: Promise<void>[] = [];
+    for (let i = 0; i < 10; i++) {
+      creations.push(cluster.createTopic({ name: `topic-${i}` }));
+      await cluster.committedOffsets('billing');
+    }
+    await Promise.all([...creations, cluster.broker(0).kill()]);
+    await expect(cluster.createTopic({ name: 'topic-0' })).rejects.toThrow('already exists');
+  });
 });

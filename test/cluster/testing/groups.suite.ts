@@ -56,7 +56,8 @@ describe.concurrent('groups', () => {
       subscribedTopicNames: ['orders'],
       topicPartitions: [],
     });
-    await cluster.waitForStableGroup('billing');
+    // It never fetches, which fails no wait.
+    await cluster.waitForStableGroup('billing', { timeoutMs: 200 });
   });
 
   test('any broker can be made the coordinator, and has the offsets', async (context) => {
@@ -71,5 +72,24 @@ describe.concurrent('groups', () => {
     await cluster.broker(3).kill();
     expect(await cluster.coordinatorOf('billing')).not.toBe(3);
     expect(await cluster.committedOffsets('billing')).toEqual(offsets);
+  });
+
+  test('consumers that start at the end miss nothing written once their groups are stable', async (context) => {
+    const { cluster, newConsumer } = await inProcess(context, { topics: ORDERS });
+    // Each step from the assignment to the first fetch now takes longer than a seed.
+    await cluster.broker(0).setLatency(50);
+    const seen: string[] = [];
+    // The first one's fetches, under the same client id, must not pass for the second's.
+    for (const groupId of ['billing', 'shipping']) {
+      const consumer = newConsumer({ groupId, topics: ['orders'], autoOffsetReset: 'latest' });
+      void consumer.run(({ value }) => void seen.push(`${groupId} ${value}`));
+      await cluster.waitForStableGroup(groupId);
+      await cluster.seed('orders', [{ value: `for ${groupId}` }]);
+    }
+    await cluster.seed('orders', [{ value: 'last' }]);
+    await expect
+      .poll(() => seen, { timeout: 20_000 })
+      .toEqual(expect.arrayContaining(['billing last', 'shipping last']));
+    expect(seen).toEqual(expect.arrayContaining(['billing for billing', 'shipping for shipping']));
   });
 });

@@ -77,4 +77,12 @@ describe.concurrent("a cluster's life", () => {
     expect(JSON.parse(stdout)).toEqual({ threads: 1, leftInThread: [], leftHere: [] });
     expect(exitCode).toBe(0);
   });
+
+  test('of two clusters that are given one directory, neither removes what the other has', async (context) => {
+    const directory = temporaryDirectory();
+    const starts = await Promise.allSettled([0, 1].map(() => inProcess(context, { directory })));
+    const refusals = starts.flatMap((start) => (start.status === 'rejected' ? start.reason.message : []));
+    expect(refusals).not.toEqual([]);
+    for (const refusal of refusals) expect(refusal).toMatch(/^The directory .* is (in use|not empty)/);
+  });
 });

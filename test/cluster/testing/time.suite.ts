@@ -76,4 +76,9 @@ describe.concurrent('moving the clock', () => {
     await cluster.advanceClock(2 * 24 * HOUR_MS);
     expect(await cluster.committedOffsets('billing')).toEqual([]);
   });
+
+  test('a partition that loses its last replica meanwhile holds nothing up', async (context) => {
+    const { cluster } = await inProcess(context, { topics: ORDERS, timeoutMs: 0 });
+    await Promise.all([cluster.broker(0).pause(), cluster.advanceClock(HOUR_MS)]);
+  });
 });

@@ -5,10 +5,17 @@ import { assignmentOf, type Lead, leadOf } from './partitions.ts';
 import { expectEnded } from './transactions.ts';
 
 /** Waits for a write with `acks=1`, for markers that are on their way, and for a new leader's high watermark. */
-export async function awaitCommits(call: Call, topic: TopicState, index: number): Promise<void> {
-  const { endOffset } = (await call.until(() => leadOf(call, topic, index))).partition;
+export async function awaitCommits(
+  call: Call,
+  topic: TopicState,
+  index: number,
+  isMoot = (): boolean => false,
+): Promise<void> {
+  let endOffset: number | undefined;
   await call.until(async () => {
+    if (isMoot()) return;
     const lead = await leadOf(call, topic, index);
+    endOffset ??= lead.partition.endOffset;
     // A ledger's entries are acknowledged only once they are committed.
     if (!topic.isLedger) {
       if (!canCommit(call, topic, lead.assignment)) return;

@@ -1,6 +1,6 @@
 import { type GroupCoordinator, OFFSETS_TOPIC, partitionFor } from '@lograft/coordinator';
-import { quote, type TopicState } from '@lograft/metadata';
-import { FindCoordinator, OffsetFetch } from '@lograft/protocol';
+import { NO_LEADER, quote, type TopicState } from '@lograft/metadata';
+import { ConsumerAssignment, FindCoordinator, OffsetFetch, ProtocolError } from '@lograft/protocol';
 import type { CommittedOffset } from '../types.ts';
 import { type Call, expectThat, Obstacle } from './call.ts';
 import { awaitCommits } from './commits.ts';
@@ -11,6 +11,20 @@ import { readPartition } from './reading.ts';
 import { expectEnded } from './transactions.ts';
 
 const MAX_NAMED_MEMBERS = 10;
+/** A member that is paused, or that nobody reads from, never fetches, and its group is stable all the same. */
+const FIRST_FETCH_GRACE_MS = 3000;
+
+/** A partition that a member has been assigned. */
+interface Claim {
+  readonly clientId: string;
+  readonly topic: string;
+  readonly partition: number;
+}
+
+interface Member {
+  readonly clientId: string;
+  readonly claims: readonly Claim[];
+}
 
 export function coordinatorOf(call: Call, groupId: string): Promise<number> {
   return call.until(async () => {
@@ -41,7 +55,10 @@ export function waitForStableGroup(
   groupId: string,
   wantedCount: number | undefined,
 ): Promise<void> {
+  let stableSinceMs: number | undefined;
   return call.until(async () => {
+    const sinceMs = stableSinceMs;
+    stableSinceMs = undefined;
     const { groupState, members } = await describeGroup(call, groupId);
     const isStable =
       groupState === 'Stable' && members.length === (wantedCount ?? Math.max(1, members.length));
@@ -50,7 +67,48 @@ export function waitForStableGroup(
     const whom = clients.length > 0 ? ` (${clients.join(', ')})` : '';
     const wish = wantedCount === undefined || wantedCount === members.length ? '' : `, not ${wantedCount}`;
     expectThat(isStable, `the group ${quote(groupId)} is ${groupState} with ${headcount}${whom}${wish}`);
+    stableSinceMs = sinceMs ?? performance.now();
+    if (!call.isDue && performance.now() - stableSinceMs < FIRST_FETCH_GRACE_MS)
+      await expectFetching(call, groupId, members);
   });
+}
+
+/** Without a committed offset a consumer may start at the log's end, and would skip what is written before it looks. */
+async function expectFetching(call: Call, groupId: string, members: readonly Member[]): Promise<void> {
+  const { image, brokers } = call.fleet;
+  const committed = await readOffsets(call, groupId);
+  const unsettled = members
+    .flatMap(({ claims }) => claims)
+    .filter((claim) => !committed.some((offset) => isSamePartition(offset, claim)));
+  if (unsettled.length === 0) return;
+  const everyClaim = await claimsOfAllGroups(call);
+  for (const claim of unsettled) {
+    const { clientId, partition } = claim;
+    const topic = image.topicNamed(claim.topic);
+    if (topic === undefined) continue;
+    const readers = everyClaim.filter((each) => each.clientId === clientId && isSamePartition(each, claim));
+    const leader = brokers[topic.partitions[partition]?.leader ?? NO_LEADER];
+    const isFetching =
+      leader === undefined || leader.fetches.connectionCount(clientId, topic, partition) >= readers.length;
+    expectThat(isFetching, `${quote(clientId)} has yet to fetch from ${topic.name}-${partition}`);
+  }
+}
+
+async function claimsOfAllGroups(call: Call): Promise<Claim[]> {
+  const claims: Claim[] = [];
+  for (const broker of call.fleet.members) {
+    const listed = await call.ask(broker, ({ context }) => context.groups.list());
+    if ('ok' in listed) throw new Obstacle(`${broker.name} answers ${listed.error}`);
+    for (const { groupId, groupState } of listed) {
+      if (groupState !== 'Stable') continue;
+      for (const member of (await describeGroup(call, groupId)).members) claims.push(...member.claims);
+    }
+  }
+  return claims;
+}
+
+function isSamePartition(a: Omit<Claim, 'clientId'>, b: Claim): boolean {
+  return a.topic === b.topic && a.partition === b.partition;
 }
 
 /** A group need not commit past markers and aborted records, so what counts is whether any record is left to read. */
@@ -120,15 +178,43 @@ async function readOffsets(call: Call, groupId: string): Promise<CommittedOffset
 async function describeGroup(
   call: Call,
   groupId: string,
-): Promise<{ readonly groupState: string; readonly members: readonly { readonly clientId: string }[] }> {
+): Promise<{ readonly groupState: string; readonly members: readonly Member[] }> {
   const group = await askCoordinator(call, groupId, async (groups) => {
     const classic = await groups.describeClassic(groupId);
     return 'ok' in classic && classic.error === 'GROUP_ID_NOT_FOUND'
       ? groups.describeConsumer(groupId)
       : classic;
   });
-  if (group !== undefined && !('ok' in group)) return group;
+  if (group !== undefined && !('ok' in group)) {
+    const members = group.members.map((member) => {
+      const { clientId } = member;
+      const assigned =
+        'assignment' in member
+          ? member.assignment.topicPartitions.map(({ topicName, partitions }) => ({
+              topic: topicName,
+              partitions,
+            }))
+          : assignedBy(member.memberAssignment);
+      const claims = assigned.flatMap(({ topic, partitions }) =>
+        partitions.map((partition) => ({ clientId, topic, partition })),
+      );
+      return { clientId, claims };
+    });
+    return { groupState: group.groupState, members };
+  }
   if (group === undefined || group.error === 'GROUP_ID_NOT_FOUND')
     throw new Obstacle(`the cluster has no group ${quote(groupId)}`);
   throw new Obstacle(`the coordinator of ${quote(groupId)} answers ${group.error}`);
+}
+
+/** A group that is not of consumers may hand out any bytes. */
+function assignedBy(
+  bytes: Buffer,
+): readonly { readonly topic: string; readonly partitions: readonly number[] }[] {
+  try {
+    return ConsumerAssignment.decode(bytes).assignedPartitions;
+  } catch (error) {
+    if (error instanceof ProtocolError) return [];
+    throw error;
+  }
 }

@@ -1,7 +1,7 @@
-import { readdir, rm } from 'node:fs/promises';
+import { mkdir, rm } from 'node:fs/promises';
 import { sep } from 'node:path';
 import { holdPort } from '@lograft/faults/live';
-import { formatEndpoint, messageOf } from '@lograft/host';
+import { type Disk, type DiskError, formatEndpoint, messageOf } from '@lograft/host';
 import { createNodeHost, type NodeHost } from '@lograft/host/node';
 import type { CertificateAuthority } from '@lograft/host/node/certificates';
 import { quote } from '@lograft/metadata';
@@ -24,9 +24,9 @@ export class Premises {
 
   static async take(options: ClusterOptions): Promise<Premises> {
     const { brokers: length = 1, directory } = options;
-    if (directory !== undefined) await checkUnused(directory);
     const holder = createNodeHost();
     try {
+      if (directory !== undefined) await claim(holder.disk, directory);
       const hold = (count: number): Promise<number[]> =>
         Promise.all(Array.from({ length: count }, () => holdPort(holder.network, LOOPBACK)));
       const [ports, internalPorts, voterPorts] = await Promise.all([hold(length), hold(length), hold(1)]);
@@ -70,13 +70,23 @@ export class Premises {
   }
 }
 
-async function checkUnused(directory: string): Promise<void> {
+/** It is locked for as long as `disk` lasts, or of two clusters that start at once each would remove the other's files. */
+async function claim(disk: Disk, directory: string): Promise<void> {
   // It would split `log.dirs` in two.
   if (directory.includes(','))
     throw new Error(`The directory ${quote(directory)} cannot have a comma in it.`);
-  const names = await readdir(directory).catch((error: NodeJS.ErrnoException) => {
-    if (error.code === 'ENOENT') return [];
+  const refuse = (error: unknown): never => {
     throw new Error(`The directory ${quote(directory)} cannot be used: ${messageOf(error)}`);
-  });
-  if (names.length > 0) throw new Error(`The directory ${quote(directory)} is not empty.`);
+  };
+  const checkEmpty = async (): Promise<void> => {
+    const names = await disk
+      .list(directory)
+      .catch((error: DiskError) => (error.code === 'ENOENT' ? [] : refuse(error)));
+    if (names.length > 0) throw new Error(`The directory ${quote(directory)} is not empty.`);
+  };
+  // First, so that nothing is put among a user's own files.
+  await checkEmpty();
+  await mkdir(directory, { recursive: true }).catch(refuse);
+  await disk.lock(directory).catch(refuse);
+  await checkEmpty();
 }

@@ -3,6 +3,7 @@ import type { LiveMachine } from '@lograft/faults/live';
 import type { Logger } from '@lograft/host';
 import { createNodeHost } from '@lograft/host/node';
 import { type BrokerRole, Node, type NodeConfig } from '@lograft/node';
+import { Fetches } from './fetches.ts';
 
 /** One life of a node's process. */
 interface Run {
@@ -15,6 +16,7 @@ interface Run {
 export class TestNode {
   /** What stopped it unasked: a bug of ours, or trouble with a real disk or port. */
   failure: unknown;
+  readonly fetches = new Fetches();
   #run: Run | undefined;
   /** A dead run's last writes to a real disk must land before the next opens its files. */
   #lastRunOver: () => Promise<void> = () => Promise.resolve();
@@ -24,7 +26,7 @@ export class TestNode {
     readonly config: NodeConfig,
     readonly machine: LiveMachine,
     private readonly logger: Logger,
-    private readonly wrap?: (handler: Handler) => Handler,
+    private readonly wrap: (handler: Handler) => Handler,
   ) {}
 
   get id(): number {
@@ -95,7 +97,7 @@ export class TestNode {
     this.#lastRunOver = () => previous.then(() => real.whenIdle());
     const live = async (): Promise<void> => {
       await previous;
-      run.node = await Node.start(host, this.config, this.wrap);
+      run.node = await Node.start(host, this.config, (handler) => this.wrap(this.fetches.wrap(handler)));
       await run.node.ready;
       run.isReady = true;
     };
@@ -120,6 +122,7 @@ export class TestNode {
   /** Drops every timer, socket and file of the run, however far it had got. */
   kill(): void {
     this.machine.kill();
+    this.fetches.clear();
     this.#run = undefined;
   }
 

@@ -2,7 +2,7 @@ import { NO_LEADER, type TopicState } from '@lograft/metadata';
 import { type Call, expectThat } from './call.ts';
 import { awaitCommits } from './commits.ts';
 import type { Fleet } from './fleet.ts';
-import { leadOf } from './partitions.ts';
+import { assignmentOf, leadOf } from './partitions.ts';
 import type { TestNode } from './test-node.ts';
 import { expectEnded } from './transactions.ts';
 
@@ -54,14 +54,18 @@ function hasBookiesForTakeover({ image, brokers }: Fleet, { id }: TopicState, in
 /** Each replica cleans its own log, as far as it has heard that it may. */
 async function awaitReplicas(call: Call, topic: TopicState): Promise<void> {
   const { fleet } = call;
-  for (const { index, leader } of topic.partitions) {
-    if (!fleet.image.topics.has(topic.id)) return;
-    if (leader === NO_LEADER || (topic.isLedger && !hasBookiesForTakeover(fleet, topic, index))) continue;
-    await awaitCommits(call, topic, index);
+  for (const index of topic.partitions.keys()) {
+    // Asked at each look, as a fault may come meanwhile.
+    const isMoot = (): boolean =>
+      !fleet.image.topics.has(topic.id) ||
+      assignmentOf(topic, index).leader === NO_LEADER ||
+      (topic.isLedger && !hasBookiesForTakeover(fleet, topic, index));
+    await awaitCommits(call, topic, index, isMoot);
     if (topic.isLedger) continue;
     const marksOf = (id: number) => fleet.broker(id).role?.replicas.cleanupMarks(topic.id, index);
     let highWatermark: number | undefined;
     await call.until(async () => {
+      if (isMoot()) return;
       const { name, assignment, partition } = await leadOf(call, topic, index);
       highWatermark = Math.min(highWatermark ?? Infinity, partition.highWatermark.offset);
       const canDropTombstones =

@@ -1,7 +1,7 @@
 import { quote } from '@lograft/metadata';
 import { CreateTopics, ErrorCode } from '@lograft/protocol';
 import type { TopicOptions } from '../types.ts';
-import type { Call } from './call.ts';
+import { type Call, expectThat } from './call.ts';
 import { serve } from './direct.ts';
 import { anyMember, expectSpread } from './members.ts';
 import { leadOf, topicNamed } from './partitions.ts';
@@ -18,12 +18,26 @@ export async function createTopics(call: Call, wanted: readonly TopicOptions[]):
     assignments: [],
     configs: Object.entries(settings).map(([key, value]) => ({ name: key, value: String(value) })),
   }));
-  const reply = await call.until(() =>
-    call.ask(anyMember(call), (role) =>
-      serve(role, CreateTopics, { topics, timeoutMs: CREATE_TIMEOUT_MS, validateOnly: false }),
-    ),
+  const { image } = call.fleet;
+  const taken = new Set(
+    wanted.map(({ name }) => name).filter((name) => image.topicNamed(name) !== undefined),
   );
-  const refused = reply.topics.find(({ errorCode }) => errorCode !== ErrorCode.NONE);
+  let tries = 0;
+  const reply = await call.until(() => {
+    for (const { id, name } of call.fleet.members)
+      expectThat(image.isLive(id), `the controller has not noticed that ${name} is back`);
+    const member = anyMember(call);
+    tries += 1;
+    return call.ask(member, (role) =>
+      serve(role, CreateTopics, { topics, timeoutMs: CREATE_TIMEOUT_MS, validateOnly: false }),
+    );
+  });
+  // A try whose broker was taken out before it could answer may have worked.
+  const isOwnWork = (name: string, errorCode: number): boolean =>
+    errorCode === ErrorCode.TOPIC_ALREADY_EXISTS && tries > 1 && !taken.has(name);
+  const refused = reply.topics.find(
+    ({ name, errorCode }) => errorCode !== ErrorCode.NONE && !isOwnWork(name, errorCode),
+  );
   if (refused !== undefined)
     throw new Error(`The topic ${quote(refused.name)} cannot be created: ${refused.errorMessage}`);
 
