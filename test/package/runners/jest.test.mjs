@@ -1,6 +1,7 @@
-import { jest, test } from '@jest/globals';
 import { startCluster } from 'lograft/testing';
 import smoke from './smoke.cjs';
+
+const { jest } = import.meta;
 
 smoke({
   startCluster,
