@@ -82,7 +82,7 @@ describe.concurrent('groups', () => {
     // The first one's fetches, under the same client id, must not pass for the second's.
     for (const groupId of ['billing', 'shipping']) {
       const consumer = newConsumer({ groupId, topics: ['orders'], autoOffsetReset: 'latest' });
-      void consumer.run(({ value }) => void seen.push(`${groupId} ${value}`));
+      void consumer.run(({ value }) => void seen.push(`${groupId} ${String(value)}`));
       await cluster.waitForStableGroup(groupId);
       await cluster.seed('orders', [{ value: `for ${groupId}` }]);
     }
