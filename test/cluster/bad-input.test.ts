@@ -45,32 +45,59 @@ async function expectToBeCutOff(port: number, bytes: Buffer) {
   expect(await connection.nextFrame()).toBe('closed');
 }
 
-/** Sends `bytes`, and returns the one line that the node logs about them. */
-async function complaintAbout(node: ClusterNode, port: number, bytes: Buffer) {
+/** Sends each on its own connection, and returns the one line that the node logs about each. */
+async function complaintsAbout(node: ClusterNode, port: number, payloads: Buffer[]) {
   const lineCount = node.log.length;
-  await expectToBeCutOff(port, bytes);
-  // The log is in order, so a second, recognisable complaint marks the end of the first.
-  await expectToBeCutOff(port, Buffer.from('7abcdef0', 'hex'));
-  const lines = await waitFor('both complaints', () => node.log.slice(lineCount), {
+  // The log is in order, so one more, recognisable complaint marks the end of the others.
+  for (const bytes of [...payloads, Buffer.from('7abcdef0', 'hex')]) await expectToBeCutOff(port, bytes);
+  const lines = await waitFor('every complaint', () => node.log.slice(lineCount), {
     until: (all) => all.some((line) => line.includes(`${0x7abcdef0}`)),
   });
-  const warnings = lines.filter((line) => JSON.parse(line).level !== 'info');
-  expect(warnings).toHaveLength(2);
-  expect(warnings[0]).not.toContain('"stack"');
-  return warnings[0];
+  const warnings = lines.filter((line) => JSON.parse(line).level !== 'info').slice(0, -1);
+  expect(warnings).toHaveLength(payloads.length);
+  expect(warnings.join()).not.toContain('"stack"');
+  return warnings;
 }
 
-describe.for([
+const LISTENERS = [
   { listener: 'a client listener', node: combined, port: combined.port },
   { listener: 'the controller listener', node: combined, port: combined.controllerPort },
   { listener: 'a listener for both clients and brokers', node: brokerOnly, port: brokerOnly.port },
-])('on $listener', ({ node, port }) => {
-  test.for(BAD_BYTES)('$name closes one connection and logs one line', async ({ bytes, cause }) => {
+];
+
+// These come first, since a node that has met a flood sums its complaints up for a while.
+describe('the log', () => {
+  test.for(LISTENERS)('has one line for each bad connection to $listener', async ({ node, port }) => {
     const carryOn = await bystander(node);
-    expect(await complaintAbout(node, port, bytes)).toMatch(cause);
+    const payloads = BAD_BYTES.map(({ bytes }) => bytes);
+    expect(await complaintsAbout(node, port, payloads)).toEqual(
+      BAD_BYTES.map(({ cause }) => expect.stringMatching(cause)),
+    );
     await carryOn();
   });
 
+  test('names an array that is longer than its frame', async () => {
+    const [complaint] = await complaintsAbout(combined, combined.port, [overlongArray()]);
+    expect(complaint).toContain('2000000000');
+  });
+
+  test('shows that a client listener serves no private API, as it advertises none', async () => {
+    const privateKeysAt = async (port: number) => {
+      const { apiKeys } = await (await connect(port)).call(ApiVersions, 0, {});
+      return apiKeys.map(({ apiKey }) => apiKey).filter((apiKey) => apiKey >= FIRST_PRIVATE_KEY);
+    };
+    expect(await privateKeysAt(combined.port)).toEqual([]);
+
+    const requests = (await privateKeysAt(combined.controllerPort)).map((key) => bareRequest(key, 0));
+    for (const complaint of await complaintsAbout(combined, combined.port, requests))
+      expect(complaint).toContain('is not served');
+    // Where it is served, the same request is faulted for having no body.
+    const [complaint] = await complaintsAbout(combined, combined.controllerPort, requests.slice(0, 1));
+    expect(complaint).toContain('a field needs');
+  });
+});
+
+describe.for(LISTENERS)('on $listener', ({ node, port }) => {
   test('a flood of bad connections leaves memory as it was', async () => {
     const carryOn = await bystander(node);
     const junk = Buffer.alloc(256 * 1024, 'junk');
@@ -124,23 +151,6 @@ describe.for([
 });
 
 describe('on a client listener', () => {
-  test('an array longer than its frame is named as the cause', async () => {
-    expect(await complaintAbout(combined, combined.port, overlongArray())).toMatch(/2000000000/);
-  });
-
-  test('the private APIs are neither advertised nor served', async () => {
-    const { apiKeys } = await ask(combined, ApiVersions, 0, {});
-    expect(apiKeys.filter(({ apiKey }) => apiKey >= FIRST_PRIVATE_KEY)).toEqual([]);
-
-    const complaint = (port: number, apiKey: number) =>
-      complaintAbout(combined, port, bareRequest(apiKey, 0));
-    for (const apiKey of PRIVATE_KEYS) {
-      expect(await complaint(combined.port, apiKey)).toContain('is not served');
-    }
-    // Where it is served, the same request is faulted for having no body.
-    expect(await complaint(combined.controllerPort, FIRST_PRIVATE_KEY)).not.toContain('is not served');
-  });
-
   test('a fetch that claims to be from a follower cannot commit records', async ({ onTestFinished }) => {
     const configs = { 'min.insync.replicas': 2 };
     await createTopic(cluster, 'guarded', { assignment: [[1, 2]], configs });

@@ -147,7 +147,8 @@ test('a snapshot and the records after it build the same image as all the record
     rebuilt.restore(imageOf(entries.slice(0, snapshotAt).flat()).snapshot());
     rebuilt.apply(encodeRecords(entries.slice(snapshotAt).flat()));
     for (const image of [whole, rebuilt]) image.takeChangedTopicIds();
-    // The revision is each node's own.
+    // The revisions are each node's own.
+    rebuilt.users['changeCount'] = whole.users.revision;
     rebuilt.ledgers['changeCount'] = whole.ledgers.revision;
     expect(rebuilt).toEqual(whole);
     expect(rebuilt.snapshot()).toEqual(whole.snapshot());
