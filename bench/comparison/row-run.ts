@@ -52,10 +52,13 @@ export class RowRun {
     for (const [index, turn] of turns.entries()) {
       const isCold = !turn.entrant.isUp;
       await this.attempt(turn, () => turn.entrant.begin(this.row));
-      const freeSeconds = deadlineSeconds - this.elapsed() - least * roundOf(turns.slice(0, index));
+      const freeSeconds = deadlineSeconds - this.elapsed() - (least + 1) * roundOf(turns.slice(0, index));
       const share = weightOf(turn) / turns.slice(index).reduce((sum, later) => sum + weightOf(later), 0);
       await this.attempt(turn, () => this.warm(turn, freeSeconds * share, isCold));
     }
+    // Whoever warmed up first has since been idle, and a runtime gives back its heap and code then.
+    for (const turn of turns.slice(0, -1))
+      if (turn.outcome.warmUp !== undefined) await this.attempt(turn, () => this.round(turn, 'warm-up'));
     for (let round = 0; round < most; round++) {
       if (round >= least && this.elapsed() + roundOf(turns) > deadlineSeconds) break;
       for (const turn of inTurn(turns, round)) await this.attempt(turn, () => this.trial(turn));
@@ -101,7 +104,7 @@ export class RowRun {
   }
 
   /** A side that fails is out of this row, and gets a new cluster for the next. */
-  private async attempt(turn: Turn, work: () => Promise<void>): Promise<void> {
+  private async attempt(turn: Turn, work: () => Promise<unknown>): Promise<void> {
     if (turn.outcome.failure !== undefined) return;
     try {
       await work();
