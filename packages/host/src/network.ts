@@ -11,7 +11,7 @@ export function formatEndpoint({ host, port }: Endpoint): string {
 
 /** Reads `host:port` or `[ipv6]:port`. The host may be empty. */
 export function parseEndpoint(text: string): Endpoint | undefined {
-  const match = /^(?:\[([\da-zA-Z:.%]+)\]|([\w.-]*)):(\d{1,5})$/.exec(text);
+  const match = /^(?:\[([\da-zA-Z:.%]{1,255})\]|([\w.-]{0,255})):(\d{1,5})$/.exec(text);
   if (match === null || Number(match[3]) > 65_535) return undefined;
   return { host: match[1] ?? match[2] ?? '', port: Number(match[3]) };
 }

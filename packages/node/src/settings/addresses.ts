@@ -37,16 +37,18 @@ function parseDialable(text: string): Endpoint | undefined {
   return endpoint?.host === '' || endpoint?.port === 0 ? undefined : endpoint;
 }
 
-/** Kafka ignores the case of listener names, and shows them in capitals. */
-export const listenerName = shaped("a listener's name", (text) =>
-  /^[\w-]+$/.test(text) ? text.toUpperCase() : undefined,
-);
+/** Kafka ignores the case of listener names, and shows them in capitals. Errors and log lines hold them whole. */
+function parseListenerName(text = ''): string | undefined {
+  return /^[\w-]{1,100}$/.test(text) ? text.toUpperCase() : undefined;
+}
+
+export const listenerName = shaped("a listener's name", parseListenerName);
 
 export const listenerList = listOf(
   shaped('NAME://host:port', (text): NamedEndpoint | undefined => {
-    const [, name, address] = /^([\w-]+):\/\/(.*)$/.exec(text) ?? [];
-    const endpoint = parseEndpoint(address ?? '');
-    return name === undefined || endpoint === undefined ? undefined : { name: name.toUpperCase(), endpoint };
+    const [, label, address] = /^([\w-]+):\/\/(.*)$/.exec(text) ?? [];
+    const [name, endpoint] = [parseListenerName(label), parseEndpoint(address ?? '')];
+    return name === undefined || endpoint === undefined ? undefined : { name, endpoint };
   }),
 );
 
@@ -75,7 +77,8 @@ export const protocolMap = listOf(
   shaped(
     `NAME:protocol, of ${SECURITY_PROTOCOLS.join(', ')}`,
     (text): [string, SecurityProtocol] | undefined => {
-      const [, name, protocol] = /^([\w-]+)\s*:\s*(\w+)$/.exec(text.toUpperCase()) ?? [];
+      const [, label, protocol] = /^([\w-]+)\s*:\s*(\w+)$/.exec(text.toUpperCase()) ?? [];
+      const name = parseListenerName(label);
       return name === undefined || protocol === undefined || !isSecurityProtocol(protocol)
         ? undefined
         : [name, protocol];

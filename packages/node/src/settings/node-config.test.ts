@@ -157,6 +157,7 @@ describe('refusals', () => {
     ['log.dirs=a,b', 'f:2: log.dirs takes exactly one directory.'],
     ['log.dirs=~/data', 'not expanded'],
     ['listeners=localhost:9092', 'each NAME://host:port'],
+    [`controller.listener.names=${'X'.repeat(101)}`, "a listener's name"],
     ['listeners=PLAINTEXT://:65536', 'each NAME://host:port'],
     ['listeners=PLAINTEXT://:0,CONTROLLER://:2', 'listeners gives PLAINTEXT port 0'],
     ['advertised.listeners=PLAINTEXT://a:0', 'advertised.listeners gives PLAINTEXT port 0'],
