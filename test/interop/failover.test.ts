@@ -134,7 +134,12 @@ test.for(FULL ? CASES : CASES.slice(0, 1))(
       const records = read
         .filter((record) => record.partition === partition)
         .map(({ key, offset }) => `${key}@${offset}`);
-      expectSameSequence(acked, onceAndInOrder, `acknowledged in partition ${partition}`);
+      // When a batch succeeds behind one that failed, librdkafka infers that both are stored, and has no offset for the first.
+      const lastWithOffset = acked.findLastIndex((ack) => !ack.endsWith('@None'));
+      const reported = onceAndInOrder.map((ack, number) =>
+        number < lastWithOffset && acked[number] === `${number}@None` ? acked[number] : ack,
+      );
+      expectSameSequence(acked, reported, `acknowledged in partition ${partition}`);
       expectSameSequence(records, onceAndInOrder, `read from partition ${partition}`);
 
       if (mode === 'ledger') continue;
