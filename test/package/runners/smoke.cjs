@@ -20,7 +20,8 @@ module.exports = ({ startCluster, test, useFakeTimers, useRealTimers }) => {
     try {
       await use(cluster);
     } finally {
-      await cluster[Symbol.asyncDispose]();
+      // As compiled `await using` does, for a sandbox that lacks the symbol.
+      await cluster[Symbol.asyncDispose ?? Symbol.for('Symbol.asyncDispose')]();
     }
   }
   const valuesOf = async (cluster) => (await cluster.records('orders')).map(({ value }) => String(value));
