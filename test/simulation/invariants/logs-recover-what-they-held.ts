@@ -10,7 +10,9 @@ export const logsRecoverWhatTheyHeld: Invariant = {
     const cutOff = new Map<CopyRecord, LoggedRecord | undefined>();
     return {
       onRecovery(copy, before) {
-        const { partition, node, records, endOffset } = copy;
+        const { partition, node } = copy;
+        const endOffset = recoveredEndOffset(copy, before);
+        const records = copy.records.slice(0, endOffset);
         const log = `${partition.name} on broker ${node.id}`;
         const changed = records.findIndex(
           (record, offset) => !agree(record, before.records[offset] ?? record),
@@ -36,3 +38,16 @@ export const logsRecoverWhatTheyHeld: Invariant = {
     };
   },
 };
+
+/** A broker that was elected during a cut takes writes in the very event in which the cut ends. Those are new. */
+function recoveredEndOffset(
+  { partition, node, run, records, endOffset }: CopyRecord,
+  before: CopyRecord,
+): number {
+  const { leader, leaderEpoch } = partition.state;
+  const isOfThisEpoch = (record: LoggedRecord): boolean =>
+    record !== GONE && record.leaderEpoch === leaderEpoch;
+  if (run !== before.run || leader !== node.id || before.records.some(isOfThisEpoch)) return endOffset;
+  const firstWritten = records.findIndex(isOfThisEpoch);
+  return firstWritten < 0 ? endOffset : firstWritten;
+}
