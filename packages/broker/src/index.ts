@@ -7,6 +7,8 @@ export { addFirstUser } from './cluster/first-user.ts';
 export { BookieMembership, Membership } from './cluster/membership.ts';
 export { ProducerIds } from './cluster/producer-ids.ts';
 export { type Handler, peerHandler } from './server/handler.ts';
+export type { PasswordClaim, PasswordVerdict } from './server/sasl/password-check.ts';
 export { type SecuredListener, Server } from './server/server.ts';
+export { WaitingRoom } from './server/waiting-room.ts';
 export { defaultReplicationFactor } from './topic-creation.ts';
 export { TransactionPeers } from './transactions/transaction-peers.ts';

@@ -1,4 +1,6 @@
 export type { BrokerRole } from './broker-role.ts';
+export { listenForHttp } from './http/listener.ts';
+export type { Member } from './http/site.ts';
 export { launchNode, type RunningNode } from './launch.ts';
 export { CLIENT_LISTENER, configureLocalNode, type Layout, LOOPBACK } from './local-layout.ts';
 export { createLogger } from './logger.ts';

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import type { Disk, Host, Logger } from '@lograft/host';
 import { createNodeHost } from '@lograft/host/node';
 import type { Image } from '@lograft/metadata';
+import { listenForHttp } from './http/listener.ts';
 import { Node } from './node.ts';
 import type { NodeConfig } from './settings/index.ts';
 
@@ -13,6 +14,7 @@ export interface RunningNode {
   stop(options?: { handOver?: boolean }): Promise<void>;
   /** The cluster, as far as this node knows it. */
   readonly image: Image;
+  readonly node: Node;
 }
 
 interface LaunchOptions {
@@ -34,7 +36,7 @@ export async function launchNode(
   failed.catch(() => {});
 
   const host = createNodeHost({ logger, onFailure, workerScript: findWorkerScript() });
-  const starting = Node.start({ ...host, disk: diskOf?.(host) ?? host.disk }, config);
+  const starting = start({ ...host, disk: diskOf?.(host) ?? host.disk }, config);
   starting.catch(host.fail);
   const node = await Promise.race([starting, failed]);
   const ready = Promise.race([node.ready, failed]);
@@ -51,7 +53,15 @@ export async function launchNode(
       return stopped;
     },
     image: node.cluster.image,
+    node,
   };
+}
+
+/** The HTTP listener comes first, so that it answers however long the node takes to open its directory. */
+async function start(host: Host, config: NodeConfig): Promise<Node> {
+  let node: Node | undefined;
+  if (config.http) await listenForHttp({ host, http: config.http, members: () => [{ config, node }] });
+  return (node = await Node.start(host, config));
 }
 
 /** The build puts the worker beside the bundle. Run from source, or bundled again by a user, there is none. */

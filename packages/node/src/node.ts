@@ -4,6 +4,8 @@ import {
   ControllerChannel,
   Gate,
   type Handler,
+  type PasswordClaim,
+  type PasswordVerdict,
   peerHandler,
   Server,
 } from '@lograft/broker';
@@ -17,14 +19,16 @@ import { BookieRole } from './bookie-role.ts';
 import { BrokerRole, type NodeParts } from './broker-role.ts';
 import { DataDirectory } from './data-directory.ts';
 import { Transport } from './security/transport.ts';
-import type { NodeConfig } from './settings/index.ts';
+import type { NodeConfig, SaslConfig } from './settings/index.ts';
 
 /** One node, on whatever ports it is given: Raft, and the controller, broker and bookie roles that its settings name. */
 export class Node {
   /** Resolves when a client's first request will succeed. Stays pending if the node stops first. */
   readonly ready: Promise<void>;
+  /** Once true, its metadata is at least as new as its start. */
+  hasJoined = false;
+  readonly gate: Gate;
   private readonly server: Server;
-  private readonly gate: Gate;
   private readonly controller: Controller | undefined;
   /** For what the node itself tells the controller as it starts. */
   private readonly joining: ControllerChannel;
@@ -80,7 +84,12 @@ export class Node {
     readonly bookie: BookieRole | undefined,
   ) {
     const { host, config, cluster, pool } = parts;
-    this.ready = new Promise((resolve) => (this.announceReady = resolve));
+    this.ready = new Promise((resolve) => {
+      this.announceReady = () => {
+        this.hasJoined = true;
+        resolve();
+      };
+    });
     this.server = new Server(host, config, pool, transport.securedListeners);
     this.joining = new ControllerChannel(host, cluster, config.brokerSessionTimeoutMs);
     const { image } = cluster;
@@ -100,6 +109,19 @@ export class Node {
 
   get cluster(): ClusterView {
     return this.parts.cluster;
+  }
+
+  /** Completes "Node 1 …", or is undefined if the node can be sent work. */
+  get whyNotReady(): string | undefined {
+    const { config, cluster } = this.parts;
+    if (this.stopping !== undefined) return 'is stopping';
+    if (cluster.quorum.leader === undefined) return 'knows of no controller';
+    if (!this.hasJoined) return 'is recovering its logs and joining its cluster';
+    return config.isBroker && !cluster.image.isLive(config.nodeId) ? 'is fenced' : undefined;
+  }
+
+  judgePassword(config: SaslConfig, claim: PasswordClaim): Promise<PasswordVerdict> {
+    return this.server.judgePassword(this.gate, config, claim);
   }
 
   /** For a caller that knows that the disk's free space has just changed. */

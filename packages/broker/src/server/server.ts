@@ -23,6 +23,7 @@ import { Dispatcher, type DispatcherOptions } from './dispatcher.ts';
 import type { Handler } from './handler.ts';
 import { RequestBudget } from './request-budget.ts';
 import { Accounts } from './sasl/accounts.ts';
+import { judgePassword, type PasswordClaim, type PasswordVerdict } from './sasl/password-check.ts';
 import type { SaslConfig } from './sasl/realm.ts';
 import {
   type ConnectionLimits,
@@ -151,6 +152,12 @@ export class Server {
   /** Closes the connections of users that have been deleted. */
   onMetadataChange(): void {
     this.accounts?.onMetadataChange();
+  }
+
+  /** For a listener of another protocol, once the node has joined its cluster. */
+  judgePassword(gate: Gate, config: SaslConfig, claim: PasswordClaim): Promise<PasswordVerdict> {
+    const audience = { servesClients: true, servesPeers: false, whenServing: () => undefined };
+    return judgePassword({ host: this.host, config, accounts: this.accountsOf(gate), ...audience }, claim);
   }
 
   close(): void {

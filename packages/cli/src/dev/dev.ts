@@ -17,6 +17,7 @@ import { OutputClosed, print } from '../output.ts';
 import { claimDataDirectory, nodeDirectory } from './data-directory.ts';
 import { DEFAULT_BROKERS, DEFAULT_DATA_DIR, type DevFlags } from './flags.ts';
 import { addressLine, greeting } from './greeting.ts';
+import { serveHttp } from './http.ts';
 import { advertisedHostOf, configure } from './layout.ts';
 import { checkPortsFit, choosePorts } from './ports.ts';
 
@@ -32,7 +33,8 @@ export async function dev(flags: DevFlags, interrupts: Interrupts): Promise<void
   checkPortsFit(flags.port, flags.brokers ?? 1);
   const advertisedHost = advertisedHostOf(flags, networkInterfaces);
 
-  const host = createNodeHost();
+  const logger = createLogger('warn', flags.json ? process.stderr : process.stdout);
+  const host = createNodeHost({ logger });
   try {
     const wish = {
       brokerCount: flags.brokers,
@@ -48,6 +50,13 @@ export async function dev(flags: DevFlags, interrupts: Interrupts): Promise<void
       advertisedHost,
       ...(await choosePorts(host.network, flags.port, brokerCount)),
     };
+    const configs = layout.ports.map((_, nodeId) =>
+      configure(layout, nodeId, nodeDirectory(root, nodeId), flags.storage),
+    );
+    let launched: readonly RunningNode[] = [];
+    const httpUrl = await serveHttp(host, flags, layout.ports, () =>
+      configs.map((config) => ({ config, node: launched[config.nodeId]?.node })),
+    );
     const topics = flags.topic ?? [];
     const announce = async (nodes: readonly RunningNode[]): Promise<void> => {
       await Promise.all(nodes.map(({ ready }) => ready));
@@ -61,17 +70,17 @@ export async function dev(flags: DevFlags, interrupts: Interrupts): Promise<void
         );
       }
       if (interrupts.first.aborted) return;
-      const text = flags.json ? addressLine(layout) : greeting(layout, flags.ephemeral ? 'In memory' : root);
+      const text = flags.json
+        ? addressLine(layout, httpUrl)
+        : greeting(layout, httpUrl, flags.ephemeral ? 'In memory' : root);
       await print(text).catch((error: unknown) => {
         if (!(error instanceof OutputClosed)) throw error;
         // A parent that died before this process could learn its id leaves no other sign.
         if (flags.ephemeral) throw new Interrupted();
       });
     };
-    const configs = layout.ports.map((_, nodeId) =>
-      configure(layout, nodeId, nodeDirectory(root, nodeId), flags.storage),
-    );
-    const running = runNodes(configs, flags, async (nodes) => {
+    const running = runNodes(configs, flags, logger, async (nodes) => {
+      launched = nodes;
       await unless(interrupts.first, Promise.all([announce(nodes), ...nodes.map(({ stopped }) => stopped)]));
     });
     await unless(interrupts.second, running).catch(ignoreInterrupted);
@@ -84,9 +93,9 @@ export async function dev(flags: DevFlags, interrupts: Interrupts): Promise<void
 async function runNodes(
   configs: readonly NodeConfig[],
   flags: DevFlags,
+  logger: ReturnType<typeof createLogger>,
   use: (nodes: RunningNode[]) => Promise<void>,
 ): Promise<void> {
-  const logger = createLogger('warn', flags.json ? process.stderr : process.stdout);
   const launches = await Promise.allSettled(
     configs.map(async (config) => {
       const node = await launchNode(config, {

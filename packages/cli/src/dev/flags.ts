@@ -11,6 +11,7 @@ import {
 
 export const DEFAULT_BROKERS = 3;
 export const DEFAULT_DATA_DIR = '.lograft';
+export const DEFAULT_HTTP_PORT = 8092;
 export const MAX_PORT = 65_535;
 
 export interface WantedTopic {
@@ -48,6 +49,15 @@ export const devFlags = {
       MAX_PORT,
     ),
     default: '9092',
+  },
+  'http-port': {
+    ...integerFlag(
+      'http-port',
+      'The port of the console and the metrics, on loopback. 0 takes a free one',
+      0,
+      MAX_PORT,
+    ),
+    defaultDescription: `${DEFAULT_HTTP_PORT}, or a free one if that is taken or --port is 0`,
   },
   host: {
     ...valueFlag('host', 'Where to listen; 0.0.0.0 lets containers and other machines in', readHost),

@@ -3,12 +3,12 @@ import { formatEndpoint } from '@lograft/host';
 import { type Layout, LOOPBACK } from '@lograft/node';
 
 /** For programs. It gives the advertised host as it is, since `localhost` may lead a client to the wrong family. */
-export function addressLine({ advertisedHost: host, ports }: Layout): string {
+export function addressLine({ advertisedHost: host, ports }: Layout, httpUrl: string): string {
   const bootstrapServers = ports.map((port) => formatEndpoint({ host, port })).join(',');
-  return `${JSON.stringify({ bootstrapServers })}\n`;
+  return `${JSON.stringify({ bootstrapServers, httpUrl })}\n`;
 }
 
-export function greeting(layout: Layout, whereDataIs: string): string {
+export function greeting(layout: Layout, httpUrl: string, whereDataIs: string): string {
   const { ports } = layout;
   const isDefault = layout.host === 'localhost' && layout.advertisedHost === LOOPBACK;
   const addresses = ports.map((port) =>
@@ -24,6 +24,7 @@ export function greeting(layout: Layout, whereDataIs: string): string {
   return `Lograft is ready, with ${ports.length === 1 ? 'one broker' : `${ports.length} brokers`}.
 
   Bootstrap servers  ${addresses.join(',')}
+  Console            ${httpUrl}
   Data               ${whereDataIs}
 ${warning}
 Point any Kafka client at it, or try this in another terminal:

@@ -15,6 +15,7 @@ import { authorization } from './authorization.ts';
 import { bookie } from './bookie.ts';
 import { groups } from './groups.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
+import { http } from './http.ts';
 import { ledgers } from './ledgers.ts';
 import { overriddenBy, prefixesOf } from './per-listener.ts';
 import { refusedPrefixes, refusedSettings } from './refused.ts';
@@ -37,6 +38,7 @@ export const nodeSettings: readonly Setting[] = [
     network,
     tls,
     sasl,
+    http,
     quorum,
     topics,
     replication,

@@ -1,4 +1,6 @@
 export { nodeSettings, type SettingEntry } from './given-settings.ts';
+export { HTTP_LISTENER, type HttpConfig } from './http.ts';
+export type { SaslConfig } from './sasl.ts';
 export { type NodeConfig, parseNodeConfig } from './node-config.ts';
 export { readSettingsFile } from './settings-file.ts';
 export { isLoopback } from './addresses.ts';

@@ -13,6 +13,7 @@ import {
 } from './addresses.ts';
 import type { GivenSettings } from './given-settings.ts';
 import { identity, limits, network } from './honoured.ts';
+import { HTTP_LISTENER } from './http.ts';
 import { splitListenerKey } from './per-listener.ts';
 import { resolveListenerSasl, type SaslConfig } from './sasl.ts';
 import { resolveListenerTls, type TlsConfig } from './tls-config.ts';
@@ -136,6 +137,7 @@ function notAListener(given: GivenSettings, setting: Setting, name: string, name
 function checkPrefixes(given: GivenSettings, { isBroker }: Roles, own: readonly string[]): void {
   const names = [
     ...own,
+    HTTP_LISTENER,
     ...given.value(network.protocolMap).map(([name]) => name),
     // A file shared with brokers may be about listeners that are named after their protocols.
     ...(isBroker ? [] : SECURITY_PROTOCOLS),

@@ -15,6 +15,7 @@ import { groups, resolveGroupSettings } from './groups.ts';
 import { resolveNodeLogins } from './sasl.ts';
 import { resolveTransactionSettings } from './transactions.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
+import { type HttpConfig, resolveHttp } from './http.ts';
 import { ledgers } from './ledgers.ts';
 import { type ListenerConfig, resolveListeners, resolvePeerListener, type Roles } from './listeners.ts';
 import { resolveVoters } from './voters.ts';
@@ -94,6 +95,7 @@ export interface NodeConfig extends Roles {
   readonly groups: GroupSettings;
   readonly transactions: TransactionSettings;
   readonly authorization: AuthorizerConfig;
+  readonly http: HttpConfig | undefined;
 
   readonly settings: Settings;
   /** The given settings that nothing reads, for one notice at start. */
@@ -115,6 +117,7 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
       disorder,
     );
   const place = placeInCluster(given);
+  const authorization = resolveAuthorization(given);
   return {
     ...place,
     ...resolveNodeLogins(given, place.dialling),
@@ -179,7 +182,8 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
     bookie: resolveBookieConfig(given, resolveNodeId(given), resolveDirectory(given)),
     groups: resolveGroupSettings(given),
     transactions: resolveTransactionSettings(given),
-    authorization: resolveAuthorization(given),
+    authorization,
+    http: resolveHttp(given, place.listeners, authorization.isOn),
 
     settings: given.settings,
     withoutEffect: given.withoutEffect,

@@ -7,6 +7,7 @@ import { sasl } from './sasl.ts';
 import { tls } from './tls.ts';
 import { transactions } from './transactions.ts';
 import { cleanup, identity, limits, network, quorum, replication, topics } from './honoured.ts';
+import { http } from './http.ts';
 import { ledgers } from './ledgers.ts';
 import { refusedPrefixes, refusedSettings } from './refused.ts';
 import { settingsWithoutEffect } from './without-effect.ts';
@@ -108,6 +109,10 @@ ${nodeTable(tls)}
 ### SASL
 
 ${nodeTable(sasl)}
+
+### HTTP
+
+${nodeTable(http)}
 
 ### Quorum and liveness
 

@@ -175,7 +175,7 @@ export const settingsWithoutEffect: readonly Setting[] = [
     'follower.replication.throttled.rate': [long(0), MAX_LONG],
     'replica.alter.log.dirs.io.max.bytes.per.second': [long(0), MAX_LONG],
   }),
-  ...family('Lograft reports no metrics yet.', {
+  ...family('Metrics are for Prometheus, on http.listener, and there is no JMX.', {
     'controller.performance.always.log.threshold.ms': [long(0), '2000'],
     'controller.performance.sample.period.ms': [long(100), '60000'],
     'kafka.metrics.polling.interval.secs': [int(1), '10'],

@@ -75,7 +75,12 @@ export class Accounts {
 
   forget(session: Session): void {
     this.sessions.delete(session);
-    this.hashing.withdraw(session);
+    this.withdraw(session);
+  }
+
+  /** For one that has gone while its password waited to be hashed. */
+  withdraw(applicant: Applicant): void {
+    this.hashing.withdraw(applicant);
   }
 
   onMetadataChange(): void {
