@@ -169,6 +169,15 @@ describe('server', () => {
     await expectRefusal(overridden, /^--override: .*did you mean broker\?/);
   });
 
+  test('a variable wins over the file, and --override over both', async () => {
+    const { settingsFile } = await loneNode();
+    const env = { LOGRAFT_NODE_ID: '2' };
+    const start = (...args) => run(lograft('server', settingsFile, ...args), { env });
+    const [byVariable, byFlag] = await Promise.all([start(), start('--override', 'node.id=3')]);
+    expect(byVariable.stderr).toContain('node 2 is a controller, but');
+    expect(byFlag.stderr).toContain('node 3 is a controller, but');
+  });
+
   test('refuses a port or a directory that is in use', async () => {
     const busy = cluster.node(1);
     const server = (directory) => lograft('server', busy.settingsFile, '--override', `log.dirs=${directory}`);

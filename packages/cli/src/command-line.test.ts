@@ -93,7 +93,7 @@ describe('a bad command line is refused before anything is done', () => {
     ['dev --advertised-host 0.0.0.0', 'Nobody can dial'],
     ['completion csh', 'bash, zsh or fish'],
     ['--topic t produce', 'The command comes before its flags'],
-    ['server', 'lograft server needs a FILE.'],
+    ['server', 'lograft server needs a FILE, or settings in variables such as LOGRAFT_NODE_ID.'],
     ['server a b', 'did not expect "b"'],
     ['dev --brokers 0', '--brokers takes a whole number from 1 to 32'],
     ['dump-log', '--files is required.'],

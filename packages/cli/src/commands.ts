@@ -31,8 +31,8 @@ export const COMMANDS: readonly Command[] = [
   }),
   command({
     name: 'server',
-    operand: 'FILE',
-    summary: 'Run one node, from a settings file',
+    operand: '[FILE]',
+    summary: 'Run one node, from a settings file or LOGRAFT_* variables',
     flags: serverFlags,
     examples: ['config/server.properties --override log.dirs=/var/lib/lograft'],
     run: async (flags, interrupts, file) =>

@@ -1,9 +1,10 @@
-import { formatEndpoint } from '@lograft/host';
+import { formatEndpoint, OperatorError } from '@lograft/host';
 import { openFileLimit } from '@lograft/host/node';
 import {
   createLogger,
   launchNode,
   parseNodeConfig,
+  readEnvironment,
   readSettingsFile,
   type SettingEntry,
 } from '@lograft/node';
@@ -11,13 +12,7 @@ import { ignoreInterrupted, type Interrupts, unless } from '../interrupts.ts';
 import type { ServerFlags } from './flags.ts';
 
 export async function server(file: string, flags: ServerFlags, interrupts: Interrupts): Promise<void> {
-  const overrides = (flags.override ?? []).map(([key, value]) => ({ key, value, origin: '--override' }));
-  const config = parseNodeConfig([
-    ...shareOfOpenFiles(),
-    ...(await readSettingsFile(file)),
-    ...bootstrapUser(),
-    ...overrides,
-  ]);
+  const config = parseNodeConfig([...shareOfOpenFiles(), ...(await givenSettings(file, flags))]);
   const logger = createLogger('info');
 
   const run = async (): Promise<void> => {
@@ -37,10 +32,15 @@ export async function server(file: string, flags: ServerFlags, interrupts: Inter
   await unless(interrupts.second, run());
 }
 
-/** The environment keeps a password out of the file, and out of the list of processes. */
-function bootstrapUser(): SettingEntry[] {
-  const value = process.env.LOGRAFT_BOOTSTRAP_USER;
-  return value ? [{ key: 'bootstrap.user', value, origin: 'LOGRAFT_BOOTSTRAP_USER' }] : [];
+/** A later one wins. */
+async function givenSettings(file: string, flags: ServerFlags): Promise<SettingEntry[]> {
+  const entries = [
+    ...(file === '' ? [] : await readSettingsFile(file)),
+    ...readEnvironment(process.env),
+    ...(flags.override ?? []).map(([key, value]) => ({ key, value, origin: '--override' })),
+  ];
+  if (file !== '' || entries.length > 0) return entries;
+  throw new OperatorError('lograft server needs a FILE, or settings in variables such as LOGRAFT_NODE_ID.');
 }
 
 /** This node has the process to itself, so its segments may take two thirds of what the limit leaves over 1,024. */

@@ -71,7 +71,7 @@ export class GivenSettings {
     let previous: Setting | undefined;
     for (const { key, value, origin } of this.#entries.values()) {
       const setting = settingNamed(key);
-      const fault = setting === undefined ? faultInKey(key, previous) : faultIn(setting, value);
+      const fault = setting === undefined ? faultInLine(key, previous) : faultIn(setting, value);
       if (fault !== undefined) throw new OperatorError(`${origin}: ${fault}`);
       if (setting?.kind === 'without-effect') this.withoutEffect.push(key);
       previous = setting;
@@ -114,18 +114,26 @@ export class GivenSettings {
 }
 
 /** Also under a listener's prefix, which then is part of its name. */
-function settingNamed(key: string): Setting | undefined {
+export function settingNamed(key: string): Setting | undefined {
   return nodeSettings.find(({ name }) => name === key) ?? overriddenBy(key, nodeSettings);
 }
 
-function faultInKey(key: string, previous: Setting | undefined): string {
+function faultInLine(key: string, previous: Setting | undefined): string {
   // The rest of a private key or of a password, cut off from its line, must not be quoted.
   if (previous !== undefined && isSecret(previous) && !/^[a-z]+(?:\.[\w-]+)+$/.test(key))
     return `this is not a setting. If it is more of ${previous.name}, end the line before with a backslash.`;
+  return faultInKey(key, (name) => name);
+}
+
+/** Why no setting has this key. `spell` gives a setting's name as the user would write it there. */
+export function faultInKey(key: string, spell: (name: string) => string): string {
+  const written = spell(key);
   const family = refusedPrefixes.find(({ prefix }) => key.startsWith(prefix));
-  if (family !== undefined) return `${quote(key)} is refused, as it would not be enforced: ${family.reason}`;
+  if (family !== undefined)
+    return `${quote(written)} is refused, as it would not be enforced: ${family.reason}`;
   const twin = topicSettings.find(({ name }) => name === key)?.twins[0];
-  if (twin !== undefined) return `${key} is a topic's setting; for a node it is ${twin.setting.name}.`;
-  const names = nodeSettings.map(({ name }) => name);
-  return `${quote(key)} is not a setting${suggest(key, names)}`;
+  if (twin !== undefined)
+    return `${written} is a topic's setting; for a node it is ${spell(twin.setting.name)}.`;
+  const names = nodeSettings.map(({ name }) => spell(name));
+  return `${quote(written)} is not a setting${suggest(written, names)}`;
 }

@@ -2,6 +2,7 @@ export { nodeSettings, type SettingEntry } from './given-settings.ts';
 export { HTTP_LISTENER, type HttpConfig } from './http.ts';
 export type { SaslConfig } from './sasl.ts';
 export { type NodeConfig, parseNodeConfig } from './node-config.ts';
+export { readEnvironment } from './environment.ts';
 export { readSettingsFile } from './settings-file.ts';
 export { isLoopback } from './addresses.ts';
 export type { DialConfig } from './dialling.ts';

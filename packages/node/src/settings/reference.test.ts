@@ -63,7 +63,8 @@ const page = `# Settings
 
 <!-- Generated from the settings' declarations. To rewrite it: ${REWRITE} -->
 
-A node takes its settings from a file in the format of Kafka's \`server.properties\`, and from \`--override\`, which wins.
+A node takes its settings from a [file](#the-file) in the format of Kafka's \`server.properties\`, from [\`LOGRAFT_*\` variables](#the-environment),
+which win over the file, and from \`--override\`, which wins over both.
 A topic takes its own when it is created. Some settings can be [changed at run time](#at-run-time).
 [config/](../config) has examples.
 
@@ -91,6 +92,22 @@ Every name that Kafka 4.4 knows, for a broker or a topic, is one of the first th
   backslash before a letter or digit. Write a Windows path as \`C:/data\` or \`C:\\\\data\`.
 
 An int has 32 bits and a long has 64. A long beyond 2^53 keeps its text, and counts as 2^53 - 1.
+
+## The environment
+
+\`lograft server\` reads variables as Kafka's Docker image does, with \`LOGRAFT_\` in place of \`KAFKA_\`. It needs no file if they say enough.
+
+| In a setting | In a variable | Example |
+| --- | --- | --- |
+| \`.\` | \`_\` | \`LOGRAFT_LOG_RETENTION_HOURS\` |
+| \`_\` | \`__\` | \`LOGRAFT_LISTENER_NAME_SASL__SSL_SSL_CLIENT_AUTH\` |
+| \`-\` | \`___\` | \`LOGRAFT_LISTENER_NAME_CLIENTS_SCRAM___SHA___512_SASL_JAAS_CONFIG\` |
+
+- An empty variable gives its setting the empty value, except \`LOGRAFT_BOOTSTRAP_USER\`, which then counts as unset. A value in quotes is refused.
+- A variable that is no setting is refused, with the nearest that is one. These are passed over: \`LOGRAFT_BOOTSTRAP_SERVER\`,
+  \`LOGRAFT_COMMAND_CONFIG\`, \`LOGRAFT_VERSION\`, the test suites' own, and those that Kubernetes and Docker's links inject for a service
+  called \`lograft\` or \`lograft-…\`, such as \`LOGRAFT_SERVICE_HOST\` and \`LOGRAFT_PORT=tcp://…\`.
+- \`lograft dev\`, \`lograft/testing\` and an [embedded node](embedding.md) take no settings from the environment.
 
 ## A node
 

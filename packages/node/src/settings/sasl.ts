@@ -41,7 +41,7 @@ export const sasl = {
     secret(account),
     null,
     'As name:password. A cluster that has never had a user gets this one, as a super user, and nodes log in to each other with it ' +
-      'unless sasl.jaas.config names another. For lograft server, LOGRAFT_BOOTSTRAP_USER in the environment sets it.',
+      'unless sasl.jaas.config names another. As LOGRAFT_BOOTSTRAP_USER it stays out of the file.',
   ),
   previousLogin: honoured(
     'sasl.previous.node.login',

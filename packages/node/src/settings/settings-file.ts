@@ -72,6 +72,10 @@ function pitfallIn(written: string): string | undefined {
   // A password in `sasl.jaas.config` may have anything between its quotes.
   if (/\s#/.test(written.replaceAll(/"[^"]*"/g, '""')))
     return 'runs into a comment, which needs a line of its own';
-  if (/^(["'“‘]).*["'”’]$/.test(written)) return 'is in quotes, which would become part of it';
+  if (isInQuotes(written)) return 'is in quotes, which would become part of it';
   return undefined;
+}
+
+export function isInQuotes(value: string): boolean {
+  return /^["'“‘].*["'”’]$/.test(value);
 }
