@@ -34,6 +34,7 @@ test('the tables cover the versions that clients need', () => {
     ElectLeaders: [0, 2],
     DescribeQuorum: [0, 2],
     DescribeCluster: [0, 2],
+    UnregisterBroker: [0, 0],
     OffsetCommit: [2, 9],
     OffsetFetch: [1, 9],
     JoinGroup: [0, 9],

@@ -327,6 +327,7 @@ export const GUARDED_REQUESTS: readonly Guarded[] = [
     topicPartitions: each(scene, 0),
     timeoutMs,
   })),
+  guarded(protocol.UnregisterBroker, ['ALTER CLUSTER'], () => ({ brokerId: 201 })),
   guarded(protocol.DescribeClientQuotas, ['DESCRIBE_CONFIGS CLUSTER'], () => ({
     components: [],
     strict: false,

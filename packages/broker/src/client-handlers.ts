@@ -23,6 +23,7 @@ import { metadata } from './apis/metadata.ts';
 import { offsetForLeaderEpoch } from './apis/offset-for-leader-epoch.ts';
 import { produce } from './apis/produce.ts';
 import { transactionApis } from './apis/transactions/index.ts';
+import { unregisterBroker } from './apis/unregister-broker.ts';
 import { userApis } from './apis/users/index.ts';
 import type { BrokerContext } from './context.ts';
 import type { Handler } from './server/handler.ts';
@@ -53,6 +54,7 @@ export function clientHandlers(context: BrokerContext): Handler[] {
     electLeaders,
     describeQuorum,
     describeCluster,
+    unregisterBroker,
     ...aclApis,
     ...userApis,
     ...ledgerApis,

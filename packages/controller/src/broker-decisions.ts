@@ -24,7 +24,7 @@ export function registerBroker(
     return refusal('DUPLICATE_BROKER_REGISTRATION', `A live broker already has node.id ${registration.id}.`);
   }
 
-  const epoch = previousEpoch + 1;
+  const epoch = image.lastBrokerEpoch(registration.id) + 1;
   const isClean = isSameDirectory && cleanShutdownEpoch === previousEpoch;
   const partitions = settlePartitions(image, config, {
     isLive: (id) => id !== registration.id && image.isLive(id),

@@ -23,6 +23,7 @@ import {
   RegisterBookie,
   RegisterBroker,
   RemoveAcls,
+  RemoveBroker,
   RemoveTopics,
   ReplaceSettings,
   SetDecommissioned,
@@ -41,6 +42,7 @@ import { NotLeaderError, type RaftNode } from '@lograft/raft';
 import { addAcls, removeAcls } from './acl-decisions.ts';
 import { allocateProducerIds, declareDedicatedController, registerBroker } from './broker-decisions.ts';
 import { BrokerLiveness } from './broker-liveness.ts';
+import { removeBroker } from './broker-removal.ts';
 import { type ControllerConfig, decided, type Decision } from './decision.ts';
 import { DecisionQueue, NOT_CONTROLLER } from './decision-queue.ts';
 import {
@@ -90,6 +92,7 @@ export class Controller {
     const alterCluster = (): Right[] => onCluster('ALTER');
     this.services = [
       this.deciding(RegisterBroker, (request) => registerBroker(image, config, request)),
+      this.forwarded(RemoveBroker, alterCluster, (request) => removeBroker(image, request)),
       this.deciding(AlterIsr, (request) => alterIsr(image, config, request)),
       this.deciding(AllocateProducerIds, ({ notBelow }) => allocateProducerIds(image, notBelow)),
       this.forwarded(

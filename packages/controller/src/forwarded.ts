@@ -90,6 +90,7 @@ function subjectOf(image: Image, { kind, value }: MetadataRecord): string | unde
   if (kind === 'partition' || kind === 'ledger') return topic(value.topicId);
   if (kind === 'groupSettings') return `group ${quote(value.groupId)}`;
   if (kind === 'brokerSettings') return value.brokerId < 0 ? 'all brokers' : `broker ${value.brokerId}`;
+  if (kind === 'removedBroker') return `broker ${value.id}`;
   if (kind === 'user') return `user ${quote(value.name)}`;
   if (kind === 'bookie') return `bookie ${value.id}`;
   const acl = kind === 'acl' ? value : kind === 'removeAcl' ? image.acls.byId.get(value.id) : undefined;

@@ -29,8 +29,13 @@ export abstract class Liveness {
     });
   }
 
-  /** Opens a session for each run that has none. */
+  /** Opens a session for each run that has none, and closes those of brokers that were unregistered. */
   onMetadataChange(): void {
+    for (const [id, session] of this.sessions) {
+      if (this.runOf(id) !== undefined) continue;
+      session.close();
+      this.sessions.delete(id);
+    }
     for (const id of this.ids()) {
       const run = this.runOf(id);
       const session = this.sessions.get(id);

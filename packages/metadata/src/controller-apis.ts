@@ -81,6 +81,9 @@ export const RegisterBroker = defineControllerApi(
   { brokerEpoch: int64.default(-1) },
 );
 
+/** It names the run that is to be forgotten, so a late copy spares a broker that has started since. */
+export const RemoveBroker = defineControllerApi('RemoveBroker', 1039, { origin, ...sender }, {});
+
 export const BrokerPhase = { STARTING: 0, SERVING: 1, LEAVING: 2 } as const;
 
 export const BrokerHeartbeat = defineControllerApi(

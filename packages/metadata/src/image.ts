@@ -39,6 +39,7 @@ export class Image {
   readonly users = new UserImage();
   readonly acls = new AclImage();
   private readonly brokersById = new Map<number, BrokerState>();
+  private readonly removedBrokerEpochs = new Map<number, number>();
   private readonly topicsById = new Map<string, StoredTopic>();
   private readonly topicsByName = new Map<string, TopicState>();
   private readonly dedicatedControllerIds = new Set<number>();
@@ -114,8 +115,15 @@ export class Image {
     return [...this.brokersById.values()].filter(({ isFenced }) => !isFenced).sort((a, b) => a.id - b.id);
   }
 
+  /** Of the latest run with this id, even one that was unregistered, or -1. */
+  lastBrokerEpoch(brokerId: number): number {
+    return this.brokersById.get(brokerId)?.epoch ?? this.removedBrokerEpochs.get(brokerId) ?? -1;
+  }
+
+  /** Whether a voter is known to be no broker, or no longer one. */
   isDedicatedController(nodeId: number): boolean {
-    return this.dedicatedControllerIds.has(nodeId) && !this.brokersById.has(nodeId);
+    const isKnown = this.dedicatedControllerIds.has(nodeId) || this.removedBrokerEpochs.has(nodeId);
+    return isKnown && !this.brokersById.has(nodeId);
   }
 
   /** The topics that were created, changed or removed since the last call. A changed default changes them all. */
@@ -137,6 +145,7 @@ export class Image {
     const records = decodeRecords(snapshot);
     for (const id of this.topicsById.keys()) this.replay({ kind: 'removeTopic', value: { id } });
     this.brokersById.clear();
+    this.removedBrokerEpochs.clear();
     this.dedicatedControllerIds.clear();
     this.settingsByBroker.clear();
     this.settingsByGroup.clear();
@@ -153,6 +162,13 @@ export class Image {
         if (value.epoch === Number.MAX_SAFE_INTEGER)
           throw damaged(`an impossible epoch of broker ${value.id}`);
         this.brokersById.set(value.id, value);
+        this.removedBrokerEpochs.delete(value.id);
+        break;
+      case 'removedBroker':
+        if (value.epoch === Number.MAX_SAFE_INTEGER)
+          throw damaged(`an impossible epoch of broker ${value.id}`);
+        this.brokersById.delete(value.id);
+        this.removedBrokerEpochs.set(value.id, value.epoch);
         break;
       case 'topic': {
         const settings = settingsMap(value.settings);
@@ -239,6 +255,7 @@ export class Image {
     for (const [groupId, settings] of this.settingsByGroup)
       yield { kind: 'groupSettings', value: { groupId, settings: settingsList(settings) } };
     for (const value of this.brokersById.values()) yield { kind: 'broker', value };
+    for (const [id, epoch] of this.removedBrokerEpochs) yield { kind: 'removedBroker', value: { id, epoch } };
     for (const { id, name, settings, isLedger, partitions } of this.topicsById.values()) {
       yield { kind: 'topic', value: { id, name, settings: settingsList(settings), isLedger } };
       for (const value of partitions) yield { kind: 'partition', value };

@@ -106,6 +106,8 @@ const schemas = {
   removeAcl: new Schema({ id: int64 }),
   /** In snapshots only, which lack the ACLs that were removed. */
   aclIds: new Schema({ nextId: int64 }),
+  /** It was unregistered at this epoch, from which any later broker with its id counts on. */
+  removedBroker: new Schema({ id: int32, epoch: int64 }),
 };
 
 type Kind = keyof typeof schemas;

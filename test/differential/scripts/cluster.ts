@@ -1,4 +1,4 @@
-// ApiVersions, Metadata, CreateTopics, DeleteTopics, ElectLeaders, DescribeCluster and DescribeQuorum.
+// ApiVersions, Metadata, CreateTopics, DeleteTopics, ElectLeaders, UnregisterBroker, DescribeCluster and DescribeQuorum.
 import {
   ApiVersions,
   CreateTopics,
@@ -10,6 +10,7 @@ import {
   Metadata,
   METADATA_TOPIC,
   type ResponseOf,
+  UnregisterBroker,
 } from '@lograft/protocol';
 import { newTopic } from '../../support/admin.ts';
 import { type Script, versionsOf } from '../harness.ts';
@@ -150,6 +151,11 @@ export const scripts: Record<string, Script> = {
       for (const electionType of [0, 1])
         await probe.call(ElectLeaders, version, { electionType, topicPartitions });
     }
+  },
+
+  // Kafka would unregister the one broker that all scripts use. `moves.test.ts` removes a stopped one from both.
+  async 'unregistering brokers'(probe) {
+    for (const brokerId of [9, -1]) await probe.call(UnregisterBroker, 0, { brokerId });
   },
 
   async 'the cluster and its quorum'(probe) {

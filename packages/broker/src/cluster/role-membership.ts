@@ -31,7 +31,10 @@ export abstract class RoleMembership {
 
   /** Once another run has registered, the roles that the metadata gives this node id are no longer this run's. */
   checkStillRegistered(): void {
-    if (this.epoch !== undefined && this.standing()?.epoch !== this.epoch) throw this.replaced();
+    if (this.epoch === undefined) return;
+    const standing = this.standing();
+    if (standing === undefined) throw new OperatorError(`This ${this.role} has been unregistered.`);
+    if (standing.epoch !== this.epoch) throw this.replaced();
   }
 
   /** Asks to be unfenced. */

@@ -6,6 +6,7 @@ import { checkOptions, flag, text } from '../option-rules.ts';
 import { type ClientHost, type ClientOptions, clientRules, clientSettings } from '../options.ts';
 import { createAcls, deleteAcls, listAcls } from './acls.ts';
 import { checkName } from './arguments.ts';
+import { describeLogDirs, electLeaders, unregisterBroker } from './brokers.ts';
 import { Calls } from './calls.ts';
 import { alterConfigs, describeConfigs } from './configs.ts';
 import {
@@ -47,6 +48,7 @@ import type {
   GroupDescription,
   GroupListing,
   GroupOffset,
+  LogDirectory,
   NewPartitions,
   NewTopic,
   OffsetSpec,
@@ -233,7 +235,7 @@ export class Admin {
   /** Resolves once the cluster has begun to move the bookie's ledgers. `describeBookies` shows how many are left. */
   decommissionBookie(
     bookieId: number,
-    options: { readonly cancel?: boolean | undefined } = {},
+    options: ChangeOptions & { readonly cancel?: boolean | undefined } = {},
   ): Promise<void> {
     return decommissionBookie(this.calls, bookieId, options);
   }
@@ -274,6 +276,21 @@ export class Admin {
       );
       return { clusterId: response.clusterId, brokers: brokers.sort((a, b) => a.id - b.id) };
     });
+  }
+
+  /** The size of each replica on a live broker, and the room on its disks. */
+  describeLogDirs(brokerId: number): Promise<LogDirectory[]> {
+    return describeLogDirs(this.calls, brokerId);
+  }
+
+  /** Hands each partition to its preferred leader, and gives those whose preferred leader is down or out of sync. */
+  electLeaders(partitions: readonly TopicPartition[]): Promise<TopicPartition[]> {
+    return electLeaders(this.calls, partitions);
+  }
+
+  /** Forgets a broker that has stopped for good. If an answer is lost, the retry may give BROKER_ID_NOT_REGISTERED. */
+  unregisterBroker(brokerId: number): Promise<void> {
+    return unregisterBroker(this.calls, brokerId);
   }
 
   /** Calls in progress fail with CLIENT_CLOSED. */

@@ -12,6 +12,7 @@ import { checkOptions, flag, required, text, wholeNumber } from '../option-rules
 import { checkName, partitionRules } from './arguments.ts';
 import type { Calls } from './calls.ts';
 import type { BookieDescription, LedgerDescription, LedgerFilter } from './ledger-types.ts';
+import type { ChangeOptions } from './types.ts';
 
 const ANY = -1;
 const NO_ANSWER = -1;
@@ -65,11 +66,12 @@ function toDescription(ledger: ResponseOf<typeof DescribeLedgers>['ledgers'][num
 export async function decommissionBookie(
   calls: Calls,
   bookieId: number,
-  options: { readonly cancel?: boolean | undefined },
+  options: ChangeOptions & { readonly cancel?: boolean | undefined },
 ): Promise<void> {
   checkOptions('decommissionBookie', { bookieId }, { bookieId: required(wholeNumber(0)) });
-  checkOptions('decommissionBookie', options, { cancel: flag });
-  const request = { bookieId, isCancelled: options.cancel ?? false, timeoutMs: calls.brokerTimeoutMs };
+  checkOptions('decommissionBookie', options, { cancel: flag, validateOnly: flag });
+  const { cancel = false, validateOnly = false } = options;
+  const request = { bookieId, isCancelled: cancel, validateOnly, timeoutMs: calls.brokerTimeoutMs };
   const subject = `bookie ${bookieId}`;
   await calls.change(`${request.isCancelled ? 'take back' : 'decommission'} ${subject}`, async (controller) =>
     accepted(await served(controller.request(DecommissionBookie, request)), subject),

@@ -75,6 +75,14 @@ export interface ClusterDescription {
   readonly brokers: readonly BrokerDescription[];
 }
 
+export interface LogDirectory {
+  readonly path: string;
+  /** Of its disk. Both are undefined if that has failed, or the broker is older than Kafka 3.3. */
+  readonly totalBytes: number | undefined;
+  readonly usableBytes: number | undefined;
+  readonly replicas: readonly (TopicPartition & { readonly sizeBytes: number })[];
+}
+
 /** A time stands for the first record at or after it, or for the end if there is none. */
 export type OffsetSpec = 'earliest' | 'latest' | { readonly timestamp: number };
 

@@ -59,7 +59,7 @@ export function reviseBookie(
 export function setDecommissioned(
   image: Image,
   config: ControllerConfig,
-  { bookieId, isDecommissioned }: RequestOf<typeof SetDecommissioned>,
+  { bookieId, isDecommissioned, validateOnly }: RequestOf<typeof SetDecommissioned>,
 ): Decision {
   const bookie = image.ledgers.bookies.get(bookieId);
   if (bookie === undefined) return refusal('INVALID_REQUEST', `The cluster has no bookie ${bookieId}.`);
@@ -68,7 +68,7 @@ export function setDecommissioned(
     ? (neededByTopics(image, config) ?? neededByLedgers(image.ledgers, bookieId))
     : undefined;
   return need === undefined
-    ? decided([{ kind: 'bookie', value: { ...bookie, isDecommissioned } }])
+    ? decided(validateOnly ? [] : [{ kind: 'bookie', value: { ...bookie, isDecommissioned } }])
     : refusal('INVALID_REQUEST', `Bookie ${bookieId} cannot be decommissioned: ${need}.`);
 }
 

@@ -56,7 +56,12 @@ export class LedgerCluster extends DecidedCluster {
   }
 
   decommission(bookieId: number, isDecommissioned = true) {
-    return setDecommissioned(this.image, this.config, { origin, bookieId, isDecommissioned });
+    return setDecommissioned(this.image, this.config, {
+      origin,
+      bookieId,
+      isDecommissioned,
+      validateOnly: false,
+    });
   }
 
   proposal(change: ChainChange, topic = 'orders') {

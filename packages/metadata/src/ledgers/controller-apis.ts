@@ -111,6 +111,6 @@ export const ChangeOwner = defineControllerApi(
 export const SetDecommissioned = defineControllerApi(
   'SetDecommissioned',
   1056,
-  { origin, bookieId: int32, isDecommissioned: bool },
+  { origin, bookieId: int32, isDecommissioned: bool, validateOnly: bool.default(false) },
   {},
 );

@@ -44,5 +44,6 @@ export * from './produce.ts';
 export * from './sasl.ts';
 export * from './sync-group.ts';
 export * from './txn-offset-commit.ts';
+export * from './unregister-broker.ts';
 export * from './user-scram-credentials.ts';
 export * from './write-txn-markers.ts';

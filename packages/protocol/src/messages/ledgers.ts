@@ -98,7 +98,7 @@ export const DecommissionBookie = defineApi({
   name: 'DecommissionBookie',
   key: FIRST_OWN_KEY + 3,
   ...firstVersion,
-  request: { bookieId: int32, isCancelled: bool, timeoutMs: int32 },
+  request: { bookieId: int32, isCancelled: bool, validateOnly: bool.default(false), timeoutMs: int32 },
   response: outcome,
 });
 

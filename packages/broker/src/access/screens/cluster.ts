@@ -12,6 +12,7 @@ import {
   type ElectLeaders,
   errorFields,
   type MovePartition,
+  type UnregisterBroker,
 } from '@lograft/protocol';
 import { codeOf, onCluster, onReply } from '../screen.ts';
 
@@ -39,6 +40,8 @@ export const screenElectLeaders = onCluster<typeof ElectLeaders>('ALTER', (denia
     partitionResult: partitions.map((partitionId) => ({ partitionId, ...errorFields(denial) })),
   })),
 }));
+
+export const screenUnregisterBroker = onCluster<typeof UnregisterBroker>('ALTER', errorFields);
 
 export const screenDescribeAcls = onCluster<typeof DescribeAcls>('DESCRIBE', (denial) => ({
   ...errorFields(denial),

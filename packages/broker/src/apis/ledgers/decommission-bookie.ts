@@ -11,8 +11,8 @@ export function decommissionBookie({ controller }: Context): Handler {
   return defineHandler(
     DecommissionBookie,
     caughtUp({ controller }, screenDecommissionBookie),
-    async ({ bookieId, isCancelled, timeoutMs }, { caller }) => {
-      const change = { origin: caller, bookieId, isDecommissioned: !isCancelled };
+    async ({ bookieId, isCancelled, validateOnly, timeoutMs }, { caller }) => {
+      const change = { origin: caller, bookieId, isDecommissioned: !isCancelled, validateOnly };
       return errorFields(await controller.call(SetDecommissioned, change, adminTimeoutMs(timeoutMs)));
     },
   );
