@@ -323,6 +323,7 @@ export const GUARDED_REQUESTS: readonly Guarded[] = [
   guarded(protocol.DescribeQuorum, ['DESCRIBE CLUSTER'], () => ({
     topics: [{ topicName: METADATA_TOPIC, partitions: [{ partitionIndex: 0 }] }],
   })),
+  guarded(protocol.DescribeHealth, ['DESCRIBE CLUSTER'], () => ({})),
   guarded(protocol.ElectLeaders, ['ALTER CLUSTER'], (scene) => ({
     topicPartitions: each(scene, 0),
     timeoutMs,

@@ -6,6 +6,7 @@ import { deleteRecords } from './apis/delete-records.ts';
 import { deleteTopics } from './apis/delete-topics.ts';
 import { describeCluster } from './apis/describe-cluster.ts';
 import { describeConfigs } from './apis/describe-configs.ts';
+import { describeHealth } from './apis/describe-health.ts';
 import { describeLogDirs } from './apis/describe-log-dirs.ts';
 import { describeProducers } from './apis/describe-producers.ts';
 import { describeQuorum } from './apis/describe-quorum.ts';
@@ -55,6 +56,7 @@ export function clientHandlers(context: BrokerContext): Handler[] {
     describeQuorum,
     describeCluster,
     unregisterBroker,
+    describeHealth,
     ...aclApis,
     ...userApis,
     ...ledgerApis,

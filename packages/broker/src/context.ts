@@ -4,6 +4,7 @@ import type { AuthorizerConfig, Setting, Settings } from '@lograft/metadata';
 import type { Partitions } from '@lograft/partition';
 import type { ClusterView } from './cluster/cluster-view.ts';
 import type { ControllerChannel } from './cluster/controller-channel.ts';
+import type { HealthCheck } from './cluster/health-check.ts';
 import type { ProducerIds } from './cluster/producer-ids.ts';
 import type { TransactionPeers } from './transactions/transaction-peers.ts';
 
@@ -30,6 +31,7 @@ export interface BrokerContext {
   readonly config: BrokerConfig;
   readonly cluster: ClusterView;
   readonly controller: ControllerChannel;
+  readonly health: HealthCheck;
   readonly partitions: Partitions;
   /** Every setting that a node can have, but for the refused families, among which are all that could hold a secret. */
   readonly nodeSettings: readonly Setting[];

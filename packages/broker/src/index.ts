@@ -4,6 +4,7 @@ export type { ClusterView } from './cluster/cluster-view.ts';
 export type { BrokerContext } from './context.ts';
 export { ControllerChannel } from './cluster/controller-channel.ts';
 export { addFirstUser } from './cluster/first-user.ts';
+export { HealthCheck } from './cluster/health-check.ts';
 export { BookieMembership, Membership } from './cluster/membership.ts';
 export { ProducerIds } from './cluster/producer-ids.ts';
 export { type Handler, peerHandler } from './server/handler.ts';

@@ -59,6 +59,9 @@ describe('a bad command line is refused before anything is done', () => {
     ['topics --describe --topics-with-overrides --unavailable-partitions', 'cannot be used with'],
     ['topics --move --topic t --to 1', '--partition is required.'],
     ['topics --list --to 1', '--to cannot be used with --list.'],
+    ['cluster helth', 'lograft cluster has no command "helth"; the nearest is health.'],
+    ['cluster can-stop', 'lograft cluster can-stop needs an ID.'],
+    ['cluster describe --wait 1', 'lograft cluster describe has no flag --wait'],
     ['bookies', 'lograft bookies needs one of list, decommission.'],
     ['bookies decommission', 'lograft bookies decommission needs an ID.'],
     ['bookies decommission three', 'takes a whole number from 0 to 2147483647, not "three".'],
@@ -155,18 +158,22 @@ test('a moment is a time, a span before now, or milliseconds', () => {
   expect(spellings.map(readMoment)).toEqual(spellings.map(() => 1_699_999_200_000));
 });
 
-test.for(COMMANDS)('the help of $name has each flag, and examples that use no other', (command) => {
-  const [flags, examples] = helpOf(command).split('Examples:');
-  for (const name of Object.keys(command.flags)) expect(flags).toContain(`  --${name}`);
-  expect(examples).toContain(`lograft ${command.name} `);
-  for (const used of examples.match(/ --[\w-]+/g) ?? []) expect(flags).toMatch(new RegExp(`${used}[ ,]`));
-});
+test.for(COMMANDS.flatMap((each) => each.members ?? each))(
+  'the help of $name has each flag, and examples that use no other',
+  (command) => {
+    const [flags, examples] = helpOf(command).split('Examples:');
+    for (const name of Object.keys(command.flags)) expect(flags).toContain(`  --${name}`);
+    expect(examples).toContain(`lograft ${command.name} `);
+    for (const used of examples.match(/ --[\w-]+/g) ?? []) expect(flags).toMatch(new RegExp(`${used}[ ,]`));
+  },
+);
 
 test.for([
   ['cons', 'consume'],
   ['consume --from', '--from-beginning --from-time'],
   ['produce --compression-codec z', 'zstd'],
   ['ledgers s', 'seal'],
+  ['cluster h', 'health'],
 ])('bash completes %s', ([typed, offered]) => {
   const script = `${completionScript('bash', COMMANDS)}
     COMP_WORDS=(lograft ${typed}); COMP_CWORD=${typed.split(' ').length}; _lograft; echo "\${COMPREPLY[*]}"`;

@@ -13,6 +13,8 @@ export interface FlagDeclaration extends Options {
 
 export interface Command {
   readonly name: string;
+  /** If it is a group of commands. */
+  readonly members?: readonly Command[];
   readonly actions: readonly string[] | undefined;
   readonly operand: string | undefined;
   readonly summary: string;
@@ -59,7 +61,7 @@ export function command<Declared extends Record<string, Options>>(declared: Decl
       if (stray !== undefined)
         throw new OperatorError(`lograft ${name} did not expect ${JSON.stringify(stray)}.`);
       if (operand !== undefined && !operand.startsWith('[') && first === undefined)
-        throw new OperatorError(`lograft ${name} needs a ${operand}.`);
+        throw new OperatorError(`lograft ${name} needs ${operand === 'ID' ? 'an' : 'a'} ${operand}.`);
       return declared.run(
         given as Arguments & InferredOptionTypes<Declared>,
         interrupts,

@@ -1,6 +1,7 @@
 /** Every command and its flags. A command's own code is loaded only when it runs. */
 import { aclsFlags } from './acls/flags.ts';
 import { benchFlags } from './bench/flags.ts';
+import { clusterCommands } from './cluster/commands.ts';
 import { type Command, command } from './command.ts';
 import { configsFlags } from './configs/flags.ts';
 import { consumeFlags } from './consume/flags.ts';
@@ -107,6 +108,7 @@ export const COMMANDS: readonly Command[] = [
     ],
     run: async (flags, { first }) => unless(first, (await import('./acls/acls.ts')).acls(flags)),
   }),
+  clusterCommands,
   command({
     name: 'bookies',
     actions: ['list', 'decommission'],

@@ -4,6 +4,7 @@ const MAX_WIDTH = 100;
 
 interface Described {
   readonly name: string;
+  readonly members?: readonly Described[];
   readonly actions: readonly string[] | undefined;
   readonly operand: string | undefined;
   readonly summary: string;
@@ -11,9 +12,10 @@ interface Described {
   readonly examples: readonly string[];
 }
 
-export function overviewOf(commands: readonly Described[]): string {
+export function overviewOf(commands: readonly Described[], groupName?: string): string {
   const rows = commands.map((command) => [synopsis(command), command.summary] as const);
-  return `Usage: lograft COMMAND [flags]\n\n${columns(rows)}\nlograft COMMAND --help gives its flags and some examples.\n`;
+  const usage = groupName === undefined ? 'lograft COMMAND' : `lograft ${groupName} COMMAND`;
+  return `Usage: ${usage} [flags]\n\n${columns(rows)}\n${usage} --help gives its flags and some examples.\n`;
 }
 
 export function helpOf(command: Described): string {
@@ -33,7 +35,8 @@ export function helpOf(command: Described): string {
   ].join('\n');
 }
 
-function synopsis({ name, actions, operand }: Described): string {
+function synopsis({ name, members, actions, operand }: Described): string {
+  if (members !== undefined) return `${name} COMMAND`;
   return [name, actions?.join('|'), operand].filter((part) => part !== undefined).join(' ');
 }
 

@@ -1,5 +1,6 @@
 // What `lograft/client` exports beside its three classes.
 export type * from './admin/transaction-types.ts';
+export type * from './admin/cluster-types.ts';
 export type * from './admin/ledger-types.ts';
 export type * from './admin/security-types.ts';
 export type * from './admin/types.ts';

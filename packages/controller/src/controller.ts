@@ -18,6 +18,7 @@ import {
   DeclareDedicatedController,
   ElectPartitionLeaders,
   type Image,
+  InspectNodes,
   InspectQuorum,
   maxChangeBytes,
   RegisterBookie,
@@ -61,6 +62,7 @@ import { alterChains } from './ledgers/chain-decisions.ts';
 import { completeSuccession, wantSealed } from './ledgers/repair-decisions.ts';
 import { RepairPlanner } from './ledgers/repair-planner.ts';
 import type { ControllerHost } from './liveness.ts';
+import { NodeInspector } from './node-inspector.ts';
 import { adoptDefaults, alterIsr } from './partition-decisions.ts';
 import { replaceSettings } from './settings-decisions.ts';
 import { addPartitions, addTopics, removeTopics } from './topic-decisions.ts';
@@ -72,6 +74,7 @@ interface Office {
   readonly brokers: BrokerLiveness;
   readonly bookies: BookieLiveness;
   readonly repairs: RepairPlanner;
+  readonly inspector: NodeInspector;
   readonly rebalancing: Timer | undefined;
 }
 
@@ -154,6 +157,7 @@ export class Controller {
       this.answering(BrokerHeartbeat, (request, { brokers }) => brokers.onHeartbeat(request) ?? decided([])),
       this.answering(BookieHeartbeat, (request, { bookies }) => bookies.onHeartbeat(request) ?? decided([])),
       this.answering(SyncMetadata, () => this.confirmOffice()),
+      this.answering(InspectNodes, (_request, { inspector }) => this.inspectNodes(inspector)),
       this.answering(InspectQuorum, ({ origin }) => {
         const denial = checkRights(authorizer, origin, onCluster('DESCRIBE'));
         if (denial !== undefined) return denial;
@@ -189,6 +193,7 @@ export class Controller {
       brokers: new BrokerLiveness(host, image, config, decisions),
       bookies: new BookieLiveness(host, image, config, decisions),
       repairs: new RepairPlanner(host, image.ledgers, config.bookieRepairGraceMs, decisions),
+      inspector: new NodeInspector(host),
       rebalancing: intervalMs === undefined ? undefined : every(host.clock, intervalMs, rebalance),
     };
     for (const liveness of [this.office.brokers, this.office.bookies]) {
@@ -203,6 +208,7 @@ export class Controller {
     this.office?.brokers.close();
     this.office?.bookies.close();
     this.office?.repairs.close();
+    this.office?.inspector.close();
     this.office?.rebalancing?.cancel();
     this.office = undefined;
   }
@@ -215,6 +221,25 @@ export class Controller {
       if (error instanceof NotLeaderError) return NOT_CONTROLLER;
       throw error;
     }
+  }
+
+  private async inspectNodes(
+    inspector: NodeInspector,
+  ): Promise<Decision<ResponseInput<typeof InspectNodes>>> {
+    const { voters = [], observers = [] } = this.raft.describe() ?? {};
+    const live = [...voters, ...observers].filter(({ isLive }) => isLive);
+    const reports = await Promise.all(live.map((replica) => inspector.ask(replica)));
+    // Afterwards, so that a controller which has been cut off does not report all the others as down.
+    const status = (await this.confirmOffice()).ok ? this.raft.describe() : undefined;
+    if (status === undefined) return NOT_CONTROLLER;
+    const replicas = [...status.voters, ...status.observers]
+      .map((replica) => ({
+        ...replica,
+        isVoter: status.voters.includes(replica),
+        report: reports.find((report) => report?.directoryId === replica.directoryId) ?? null,
+      }))
+      .sort((a, b) => a.nodeId - b.nodeId);
+    return { ok: true, records: [], reply: { ...status, replicas } };
   }
 
   /** What is asked on a client's behalf is checked in the same step in which it is decided. */

@@ -199,14 +199,17 @@ export const ReplaceSettings = defineControllerApi(
   { outcomes: structs({ ...outcomeFields, isStale: bool.default(false) }).default([]) },
 );
 
-const members = structs({
+/** One node's copy of the metadata log, as the controller sees it. */
+export const replicaFields = {
   nodeId: int32,
   directoryId: uuid,
   endpoint: struct({ host: string, port: uint16 }),
   matchIndex: int64,
   lastContactWallMs: int64,
   lastCaughtUpWallMs: int64,
-}).default([]);
+};
+
+const members = structs(replicaFields).default([]);
 
 export const InspectQuorum = defineControllerApi(
   'InspectQuorum',

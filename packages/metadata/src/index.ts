@@ -1,5 +1,6 @@
 export * from './acls/index.ts';
 export * from './controller-apis.ts';
+export * from './health/index.ts';
 export { Image, settingsList, settingsMap, type TopicState } from './image.ts';
 export * from './ledgers/index.ts';
 export { defaultMinInsync, effectiveMinInsync } from './min-insync.ts';

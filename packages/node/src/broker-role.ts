@@ -5,6 +5,7 @@ import {
   ControllerChannel,
   defaultReplicationFactor,
   type Handler,
+  type HealthCheck,
   Membership,
   peerHandler,
   ProducerIds,
@@ -37,6 +38,7 @@ export interface NodeParts {
   readonly config: NodeConfig;
   readonly directory: DataDirectory;
   readonly cluster: ClusterView;
+  readonly health: HealthCheck;
   readonly pool: BufferPool;
   readonly peerEndpoint: Endpoint;
 }
@@ -97,6 +99,7 @@ export class BrokerRole {
       config,
       cluster,
       controller: admin,
+      health: parts.health,
       partitions: this.allPartitions(),
       nodeSettings,
       groups: this.groups,

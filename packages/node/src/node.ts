@@ -4,15 +4,16 @@ import {
   ControllerChannel,
   Gate,
   type Handler,
+  HealthCheck,
   type PasswordClaim,
   type PasswordVerdict,
   peerHandler,
   Server,
 } from '@lograft/broker';
 import { Controller } from '@lograft/controller';
-import { Condition, type Endpoint, formatEndpoint, type Host, invariant } from '@lograft/host';
-import { Authorizer, DeclareDedicatedController, Image, principalOf } from '@lograft/metadata';
-import { BufferPool } from '@lograft/protocol';
+import { Condition, DiskError, type Endpoint, formatEndpoint, type Host, invariant } from '@lograft/host';
+import { Authorizer, DeclareDedicatedController, Image, InspectNode, principalOf } from '@lograft/metadata';
+import { BufferPool, defineService, type ResponseInput } from '@lograft/protocol';
 import { RaftNode } from '@lograft/raft';
 import { DamagedFileError } from '@lograft/storage';
 import { BookieRole } from './bookie-role.ts';
@@ -68,7 +69,8 @@ export class Node {
       return openRaft();
     });
     const cluster: ClusterView = { image, quorum: raft, changed: new Condition(host.clock) };
-    const parts = { host, config, directory, cluster, pool, peerEndpoint };
+    const health = new HealthCheck(host, cluster);
+    const parts = { host, config, directory, cluster, health, pool, peerEndpoint };
     const bookie = config.isBookie ? await BookieRole.open(parts) : undefined;
     const broker = config.isBroker ? await BrokerRole.open(parts) : undefined;
     const node: Node = new Node(parts, transport, raft, broker, bookie);
@@ -124,6 +126,10 @@ export class Node {
     return this.server.judgePassword(this.gate, config, claim);
   }
 
+  get health(): HealthCheck {
+    return this.parts.health;
+  }
+
   /** For a caller that knows that the disk's free space has just changed. */
   async measureSpace(): Promise<void> {
     await Promise.all([this.broker?.measureSpace(), this.bookie?.store.measureSpace()]);
@@ -136,7 +142,8 @@ export class Node {
 
   private async listen(wrap = (handler: Handler): Handler => handler): Promise<void> {
     const { host, config } = this.parts;
-    const services = [...this.raft.services, ...(this.controller?.services ?? [])];
+    const inspection = defineService(InspectNode, () => this.report());
+    const services = [inspection, ...this.raft.services, ...(this.controller?.services ?? [])];
     const handlers = [this.broker, this.bookie].flatMap((role) => role?.handlers.map(wrap) ?? []);
     await this.server.listen(
       [...services.map(peerHandler), ...handlers],
@@ -168,6 +175,24 @@ export class Node {
     return (await this.joining.call(DeclareDedicatedController, { nodeId: config.nodeId }, Infinity)).ok;
   }
 
+  private async report(): Promise<ResponseInput<typeof InspectNode>> {
+    const { config, directory } = this.parts;
+    const disk = await this.describeDisk().catch((error: unknown) => {
+      if (!(error instanceof DiskError)) throw error;
+      return null;
+    });
+    const isReady = this.hasJoined && this.stopping === undefined;
+    return { directoryId: directory.id, isController: config.isController, isReady, disk };
+  }
+
+  private async describeDisk(): Promise<ResponseInput<typeof InspectNode>['disk']> {
+    const { host, config, cluster } = this.parts;
+    const capacityBytes = await host.disk.capacityBytes(config.directory);
+    const freeBytes = await host.disk.freeBytes(config.directory);
+    const isBookieFull = cluster.image.ledgers.bookies.get(config.nodeId)?.isReadOnly === true;
+    return { capacityBytes, freeBytes, isFull: isBookieFull || freeBytes < config.diskReserveBytes };
+  }
+
   private onChange(): void {
     const { host, directory, cluster } = this.parts;
     const { image, changed } = cluster;
@@ -191,6 +216,7 @@ export class Node {
     this.transport.close();
     this.controller?.close();
     this.joining.close();
+    this.parts.health.close();
     const closing = Promise.all([this.broker?.close(), this.bookie?.close(), this.raft.close()]);
     this.parts.cluster.changed.close();
     await closing;

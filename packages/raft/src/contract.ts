@@ -45,6 +45,10 @@ export interface ReplicaStatus extends NodeAddress {
   readonly matchIndex: number;
   readonly lastContactWallMs: number;
   readonly lastCaughtUpWallMs: number;
+  /** It has not been silent for an election timeout. */
+  readonly isLive: boolean;
+  /** It is live, and has not been behind for that long either. */
+  readonly isCaughtUp: boolean;
 }
 
 export interface QuorumStatus {

@@ -139,15 +139,29 @@ export class RaftNode {
       matchIndex: log.lastIndex,
       silentTicks: 0,
       behindTicks: 0,
+      isLive: true,
+      isCaughtUp: true,
     };
     const replicas = [own, ...leadership.followers]
-      .map(({ member, hasAnswered, matchIndex, silentTicks, behindTicks }): ReplicaStatus => ({
-        ...member,
-        endpoint: this.peers.locate(member),
-        matchIndex: hasAnswered ? matchIndex : -1,
-        lastContactWallMs: wallMs(hasAnswered ? silentTicks : undefined),
-        lastCaughtUpWallMs: wallMs(behindTicks),
-      }))
+      .map(
+        ({
+          member,
+          hasAnswered,
+          matchIndex,
+          silentTicks,
+          behindTicks,
+          isLive,
+          isCaughtUp,
+        }): ReplicaStatus => ({
+          ...member,
+          endpoint: this.peers.locate(member),
+          matchIndex: hasAnswered ? matchIndex : -1,
+          lastContactWallMs: wallMs(hasAnswered ? silentTicks : undefined),
+          lastCaughtUpWallMs: wallMs(behindTicks),
+          isLive,
+          isCaughtUp,
+        }),
+      )
       .sort((a, b) => a.nodeId - b.nodeId);
     return {
       leaderId: this.self.nodeId,

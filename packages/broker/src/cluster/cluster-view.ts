@@ -8,6 +8,7 @@ export interface ClusterView {
     readonly clusterId: string | undefined;
     readonly appliedIndex: number;
     readonly leader: { readonly nodeId: number; readonly endpoint: Endpoint } | undefined;
+    readonly voters: readonly { readonly nodeId: number; readonly endpoint: Endpoint }[];
   };
   /** Notified after any of the above has changed, and closed when the node stops. */
   readonly changed: Condition;

@@ -8,6 +8,7 @@ import { createAcls, deleteAcls, listAcls } from './acls.ts';
 import { checkName } from './arguments.ts';
 import { describeLogDirs, electLeaders, unregisterBroker } from './brokers.ts';
 import { Calls } from './calls.ts';
+import type { ClusterHealth, ClusterProblem } from './cluster-types.ts';
 import { alterConfigs, describeConfigs } from './configs.ts';
 import {
   alterGroupOffsets,
@@ -16,6 +17,7 @@ import {
   listGroupOffsets,
 } from './group-offsets.ts';
 import { deleteGroup, describeGroup, describeGroupHistory, listGroups } from './groups.ts';
+import { describeHealth, findStopBlockers } from './health.ts';
 import type { BookieDescription, LedgerDescription, LedgerFilter } from './ledger-types.ts';
 import {
   decommissionBookie,
@@ -291,6 +293,16 @@ export class Admin {
   /** Forgets a broker that has stopped for good. If an answer is lost, the retry may give BROKER_ID_NOT_REGISTERED. */
   unregisterBroker(brokerId: number): Promise<void> {
     return unregisterBroker(this.calls, brokerId);
+  }
+
+  /** The nodes, the quorum, and what is wrong. Like the next call, it fails on Apache Kafka with UNSUPPORTED_VERSION. */
+  describeHealth(): Promise<ClusterHealth> {
+    return describeHealth(this.calls);
+  }
+
+  /** What clients would suffer if the node stopped now. If there is nothing, it can. */
+  findStopBlockers(nodeId: number): Promise<ClusterProblem[]> {
+    return findStopBlockers(this.calls, nodeId);
   }
 
   /** Calls in progress fail with CLIENT_CLOSED. */

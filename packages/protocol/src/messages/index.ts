@@ -16,6 +16,7 @@ export * from './describe-cluster.ts';
 export * from './describe-configs.ts';
 export * from './describe-group-history.ts';
 export * from './describe-groups.ts';
+export * from './describe-health.ts';
 export * from './describe-log-dirs.ts';
 export * from './describe-producers.ts';
 export * from './describe-quorum.ts';

@@ -88,7 +88,7 @@ export class Leadership {
   /** Starts handing over to the live voter with the longest log, if there is one. */
   startTransfer(): void {
     const [successor] = this.followers
-      .filter((progress) => this.isVoter(progress.member) && isLive(progress))
+      .filter((progress) => this.isVoter(progress.member) && progress.isLive)
       .sort((a, b) => b.matchIndex - a.matchIndex || a.silentTicks - b.silentTicks);
     if (successor === undefined) return;
     this.transfer ??= { successor, endTick: this.ticks + ELECTION_TICKS, isTold: false };
@@ -148,7 +148,7 @@ export class Leadership {
     if (log.commitIndex < this.openingIndex || !log.areVotersCommitted || this.isTransferring) return;
     const learner = this.learners.find(
       (progress) =>
-        progress.matchIndex >= log.commitIndex && isLive(progress) && this.settings.mayAdmit(progress.member),
+        progress.matchIndex >= log.commitIndex && progress.isLive && this.settings.mayAdmit(progress.member),
     )?.member;
     if (learner === undefined) return;
     const replaced = log.voters.find((voter) => voter.nodeId === learner.nodeId);
@@ -177,8 +177,4 @@ export class Leadership {
     this.progressByKey.set(keyOf(member), progress);
     return progress;
   }
-}
-
-function isLive(progress: Progress): boolean {
-  return progress.silentTicks < ELECTION_TICKS;
 }

@@ -1,7 +1,7 @@
 import type { Log, Snapshot } from './log.ts';
 import type { Member } from './member.ts';
 import type { ChunkReply, FollowerBody, LeaderBody, Rejected } from './messages.ts';
-import { HEARTBEAT_TICKS } from './settings.ts';
+import { ELECTION_TICKS, HEARTBEAT_TICKS } from './settings.ts';
 
 export const MAX_APPENDS_IN_FLIGHT = 8;
 
@@ -35,6 +35,16 @@ export class Progress {
     private readonly send: (body: LeaderBody) => void,
   ) {
     this.nextIndex = log.lastIndex + 1;
+  }
+
+  get isLive(): boolean {
+    return this.silentTicks < ELECTION_TICKS;
+  }
+
+  /** A follower that keeps up with a busy leader may be an entry behind whenever it is looked at. */
+  get isCaughtUp(): boolean {
+    const wasLately = (this.behindTicks ?? Infinity) < ELECTION_TICKS;
+    return this.hasAnswered && this.isLive && (wasLately || this.matchIndex >= this.log.commitIndex);
   }
 
   tick(): void {

@@ -6,6 +6,7 @@ import {
   type DescribeAcls,
   type DescribeBookies,
   type DescribeCluster,
+  type DescribeHealth,
   type DescribeLedgers,
   type DescribeLogDirs,
   type DescribeQuorum,
@@ -32,6 +33,8 @@ export const screenDescribeQuorum = onCluster<typeof DescribeQuorum>('DESCRIBE',
   ...errorFields(denial),
   topics: [],
 }));
+
+export const screenDescribeHealth = onCluster<typeof DescribeHealth>('DESCRIBE', errorFields);
 
 export const screenElectLeaders = onCluster<typeof ElectLeaders>('ALTER', (denial, { topicPartitions }) => ({
   errorCode: codeOf(denial),

@@ -1,0 +1,29 @@
+import { command } from '../command.ts';
+import { commandGroup } from '../command-group.ts';
+import { unless } from '../interrupts.ts';
+import { checkFlags, describeFlags } from './flags.ts';
+
+export const clusterCommands = commandGroup('cluster', 'Look at the nodes and their health, or change them', [
+  command({
+    name: 'cluster describe',
+    summary: 'Show the nodes, their disks, the controller and the voters',
+    flags: describeFlags,
+    examples: ['--bootstrap-server kafka1:9092 --json'],
+    run: async (flags, { first }) => unless(first, (await import('./describe.ts')).describe(flags)),
+  }),
+  command({
+    name: 'cluster health',
+    summary: 'Say what is wrong with the cluster, and fail if anything is',
+    flags: checkFlags,
+    examples: ['--json', '--wait 300'],
+    run: async (flags, { first }) => unless(first, (await import('./checks.ts')).health(flags)),
+  }),
+  command({
+    name: 'cluster can-stop',
+    operand: 'ID',
+    summary: 'Say whether a node can stop with no harm to clients, and fail if not',
+    flags: checkFlags,
+    examples: ['2', '2 --wait 300'],
+    run: async (flags, { first }, id) => unless(first, (await import('./checks.ts')).canStop(id, flags)),
+  }),
+]);
