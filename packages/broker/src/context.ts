@@ -6,6 +6,7 @@ import type { ClusterView } from './cluster/cluster-view.ts';
 import type { ControllerChannel } from './cluster/controller-channel.ts';
 import type { HealthCheck } from './cluster/health-check.ts';
 import type { ProducerIds } from './cluster/producer-ids.ts';
+import type { Traffic } from './traffic.ts';
 import type { TransactionPeers } from './transactions/transaction-peers.ts';
 
 export interface BrokerConfig {
@@ -33,6 +34,7 @@ export interface BrokerContext {
   readonly controller: ControllerChannel;
   readonly health: HealthCheck;
   readonly partitions: Partitions;
+  readonly traffic: Traffic;
   /** Every setting that a node can have, but for the refused families, among which are all that could hold a secret. */
   readonly nodeSettings: readonly Setting[];
   readonly groups: GroupCoordinator;

@@ -19,10 +19,18 @@ import {
 import { ClassicGroup } from './classic/classic-group.ts';
 import { refuseJoin, refuseSync } from './classic/generations.ts';
 import { consumerGroupKind } from './consumer/index.ts';
-import type { HeartbeatReply, HeartbeatRequest, JoinReply, LeavingMember, SyncReply } from './group.ts';
+import type {
+  Group,
+  HeartbeatReply,
+  HeartbeatRequest,
+  JoinReply,
+  LeavingMember,
+  SyncReply,
+} from './group.ts';
 import type { GroupSettings } from './group-settings.ts';
 import { GROUP_RECORD_TYPES, Groups, notFound } from './groups.ts';
 import * as members from './membership-requests.ts';
+import type { CommittedOffsets } from './offsets/committed-offsets.ts';
 import * as offsets from './offsets/offset-requests.ts';
 import { commitInTransaction, type TransactionalCommit } from './offsets/transactional-commit.ts';
 import { Expiry } from './runtime/expiry.ts';
@@ -39,6 +47,12 @@ const FIRST_NAMED_PROTOCOL_VERSION = 5;
 export interface Requester extends members.Sender {
   /** The request has taken effect, and only its reply is outstanding. */
   onDecided(): void;
+}
+
+interface GroupView {
+  readonly groupId: string;
+  readonly group: Pick<Group, 'memberIds'>;
+  readonly offsets: Pick<CommittedOffsets, 'topics'>;
 }
 
 /** A `write` is refused at once if it could not be committed. A `read` may still happen to emit records. */
@@ -218,6 +232,11 @@ export class GroupCoordinator {
         groupType: type,
       })),
     );
+  }
+
+  /** For metrics, which may see a commit that is still on its way to the log. Each is read as the caller gets to it. */
+  *current(): Generator<GroupView> {
+    for (const { machine } of this.shards.active()) yield* machine.all();
   }
 
   describeClassic(

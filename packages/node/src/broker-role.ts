@@ -1,4 +1,5 @@
 import {
+  backlogService,
   type BrokerContext,
   clientHandlers,
   type ClusterView,
@@ -9,6 +10,7 @@ import {
   Membership,
   peerHandler,
   ProducerIds,
+  Traffic,
   TransactionPeers,
 } from '@lograft/broker';
 import { GroupCoordinator } from '@lograft/coordinator';
@@ -101,6 +103,7 @@ export class BrokerRole {
       controller: admin,
       health: parts.health,
       partitions: this.allPartitions(),
+      traffic: new Traffic(),
       nodeSettings,
       groups: this.groups,
       producerIds: new ProducerIds(admin),
@@ -111,6 +114,7 @@ export class BrokerRole {
       ...clientHandlers(this.context),
       ...transactionPeers.services.map(peerHandler),
       peerHandler(this.replicas.service),
+      peerHandler(backlogService(this.context)),
     ];
   }
 

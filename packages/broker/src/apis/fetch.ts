@@ -17,13 +17,14 @@ import {
   type Refusal,
   type RequestOf,
   type ResponseInput,
+  totalBytes,
 } from '@lograft/protocol';
 import { screenFetch } from '../access/screens/records.ts';
 import type { BrokerContext } from '../context.ts';
 import { limitPartitions, locate, Redirects, UNKNOWN_TOPIC, UNKNOWN_TOPIC_ID } from '../locate.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
 
-type Context = Pick<BrokerContext, 'host' | 'config' | 'cluster' | 'partitions'>;
+type Context = Pick<BrokerContext, 'host' | 'config' | 'cluster' | 'partitions' | 'traffic'>;
 type Request = RequestOf<typeof Fetch>;
 type Response = ResponseInput<typeof Fetch>;
 type Wanted = Request['topics'][number]['partitions'][number];
@@ -50,6 +51,7 @@ export function fetch(context: Context): Handler {
       const response = await reading.readAll();
       if (!mayWait || remainingMs() <= 0 || reading.isEnough) {
         call.afterReply(() => reading.release());
+        if (reading.sizeBytes > 0) countFetched(context, response, call.version);
         return response;
       }
       reading.release();
@@ -57,6 +59,19 @@ export function fetch(context: Context): Handler {
       mayWait = await waitForAny(reading.targets, { clock, timeoutMs: remainingMs(), caller: call.caller });
     }
   });
+}
+
+function countFetched(
+  { cluster: { image }, traffic }: Context,
+  { responses }: Response,
+  version: number,
+): void {
+  for (const { topic: name = '', topicId = '', partitions } of responses) {
+    let sizeBytes = 0;
+    for (const { records } of partitions) sizeBytes += totalBytes(records as Buffer[]);
+    const topic = version >= FIRST_TOPIC_ID_VERSION ? image.topics.get(topicId) : image.topicNamed(name);
+    if (topic !== undefined && sizeBytes > 0) traffic.countFetched(topic, sizeBytes);
+  }
 }
 
 /** One pass over a request's partitions. */

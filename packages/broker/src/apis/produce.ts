@@ -24,10 +24,13 @@ import {
 } from '@lograft/protocol';
 import { screenProduce } from '../access/screens/records.ts';
 import type { BrokerContext } from '../context.ts';
-import { limitPartitions, locate, Redirects } from '../locate.ts';
+import { limitPartitions, locate, Redirects, UNKNOWN_TOPIC } from '../locate.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
 
-type Context = Pick<BrokerContext, 'host' | 'config' | 'cluster' | 'partitions' | 'transactionPeers'>;
+type Context = Pick<
+  BrokerContext,
+  'host' | 'config' | 'cluster' | 'partitions' | 'traffic' | 'transactionPeers'
+>;
 type Request = RequestOf<typeof Produce>;
 
 const ACKS_ALL = -1;
@@ -57,6 +60,7 @@ interface Write {
 
 interface Admitted {
   readonly ok: true;
+  readonly topic: TopicState;
   readonly partition: Partition;
   readonly batch: AdmittedBatch;
 }
@@ -105,7 +109,7 @@ async function appendAll(context: Context, request: Request, version: number): P
         writes.push(write);
         openings.push({ topic: name, write, admitted });
       } else {
-        writes.push({ index, outcome: await append(admitted, request.acks) });
+        writes.push({ index, outcome: await append(context, admitted, request.acks) });
       }
     }
     topics.push({ name, topic, writes });
@@ -116,7 +120,7 @@ async function appendAll(context: Context, request: Request, version: number): P
 
 /** All are asked about in one turn, which makes one trip to the coordinator. */
 async function appendOpenings(
-  { transactionPeers }: Context,
+  context: Context,
   openings: readonly Opening[],
   { transactionalId, acks }: Request,
   version: number,
@@ -127,11 +131,11 @@ async function appendOpenings(
       const { producerId, producerEpoch } = admitted.batch.header;
       const coordinatorEpoch = admitted.batch.guard?.coordinatorEpoch ?? -1;
       const write = { transactionalId, producerId, producerEpoch, coordinatorEpoch, topic, index };
-      return transactionPeers.enlist(write, version);
+      return context.transactionPeers.enlist(write, version);
     }),
   );
   for (const [position, { write, admitted }] of openings.entries())
-    write.outcome = refusals[position] ?? (await append(admitted, acks));
+    write.outcome = refusals[position] ?? (await append(context, admitted, acks));
 }
 
 /** What refuses every partition of a request. */
@@ -166,21 +170,28 @@ async function admit(
   records: Buffer | null,
   version: number,
 ): Promise<Admitted | Failure> {
-  if (topic !== undefined && isReservedTopic(topic.name))
+  if (topic === undefined) return UNKNOWN_TOPIC;
+  if (isReservedTopic(topic.name))
     return refusal('INVALID_TOPIC_EXCEPTION', `Only brokers write to the internal topic ${topic.name}.`);
   const located = await locate(context, topic, index);
   if (!located.ok) return located;
   const { partition } = located;
   const batch = await admitBatch(context.host, records, partition.config, version >= FIRST_ZSTD_VERSION);
   if (!batch.ok) return soleHeader(records) === undefined ? batch : withStart(batch, partition);
-  if (!batch.header.isTransactional) return { ok: true, partition, batch };
+  if (!batch.header.isTransactional) return { ok: true, topic, partition, batch };
   const guard = partition.guardWrite(batch.header, version >= FIRST_EPOCH_BUMP_VERSION);
-  return guard.ok ? { ok: true, partition, batch: { ...batch, guard } } : guard;
+  return guard.ok ? { ok: true, topic, partition, batch: { ...batch, guard } } : guard;
 }
 
-async function append({ partition, batch }: Admitted, acks: number): Promise<Write['outcome']> {
+async function append(
+  { traffic }: Context,
+  { topic, partition, batch }: Admitted,
+  acks: number,
+): Promise<Write['outcome']> {
   const appended = await partition.append(batch, acks === ACKS_ALL);
-  return appended.ok ? { ok: true, partition, appended } : withStart(appended, partition);
+  if (!appended.ok) return withStart(appended, partition);
+  traffic.countProduced(topic, batch.header.recordCount, batch.header.sizeBytes);
+  return { ok: true, partition, appended };
 }
 
 function withStart(failure: Refusal, { startOffset }: Partition): Failure {

@@ -1,3 +1,4 @@
+import type { Clock } from '@lograft/host';
 import { isReservedTopic, quote } from '@lograft/metadata';
 import {
   type Api,
@@ -17,6 +18,7 @@ import {
 import { Access } from '../access/access.ts';
 import type { Gate } from '../access/gate.ts';
 import type { Handler } from './handler.ts';
+import type { RequestStats } from './request-stats.ts';
 
 export interface Audience {
   readonly servesClients: boolean;
@@ -24,6 +26,8 @@ export interface Audience {
 }
 
 export interface DispatcherOptions {
+  readonly clock: Clock;
+  statsOf(api: Api): RequestStats;
   readonly maxRequestElements: number;
   readonly gate: Gate;
   /** Whether the listener knows who its callers are. If not, it cannot tell a node from anybody else. */
@@ -43,10 +47,10 @@ const isPeerOnly = ({ access }: Handler): boolean => access.kind === 'peer';
 const everyTopic = (): boolean => true;
 const usersTopics = (name: string): boolean => !isReservedTopic(name);
 
-/** Decodes, authorizes and answers the requests of one listener. */
+/** Decodes, authorizes, answers and measures the requests of one listener. */
 export class Dispatcher {
   private readonly handlers = new Map<number, Handler>();
-  private readonly allowed = new Set<Handler>();
+  private readonly allowed = new Map<Handler, RequestStats>();
 
   constructor(
     handlers: readonly Handler[],
@@ -55,7 +59,8 @@ export class Dispatcher {
   ) {
     for (const handler of handlers) {
       this.handlers.set(handler.api.key, handler);
-      if (isPeerOnly(handler) ? audience.servesPeers : audience.servesClients) this.allowed.add(handler);
+      if (isPeerOnly(handler) ? audience.servesPeers : audience.servesClients)
+        this.allowed.set(handler, options.statsOf(handler.api));
     }
   }
 
@@ -71,7 +76,8 @@ export class Dispatcher {
     const handler = this.handlers.get(apiKey);
     if (handler === undefined) throw new ProtocolError(`API key ${apiKey} is not served`);
     const { api } = handler;
-    if (!this.allowed.has(handler)) throw new ProtocolError(`${api.name} is not served on this listener`);
+    const stats = this.allowed.get(handler);
+    if (stats === undefined) throw new ProtocolError(`${api.name} is not served on this listener`);
     if (version < api.versions.min || version > api.versions.max) {
       throw new ProtocolError(`version ${version} of ${api.name} is not served`);
     }
@@ -87,9 +93,12 @@ export class Dispatcher {
     if (starting !== undefined && !(await starting))
       throw new ProtocolError('this broker has not joined its cluster yet');
 
+    const { clock } = this.options;
+    const startMs = clock.monotonicMs();
     const request = decodeRequest(api, version, frame, this.options.maxRequestElements);
     const response = await this.authorizeAndHandle(handler, request, call);
-    return response && encodeResponse(api, header, response);
+    stats.durations.add(clock.monotonicMs() - startMs);
+    return response && encodeResponse(api, header, response, stats);
   }
 
   private authorizeAndHandle(
@@ -125,7 +134,9 @@ export class Dispatcher {
     if (version >= 3 && ![request.clientSoftwareName, request.clientSoftwareVersion].every(isSoftwareLabel)) {
       return answer(version, { errorCode: ErrorCode.INVALID_REQUEST, apiKeys: [] });
     }
-    const apis = [ApiVersions, ...[...this.allowed].map(({ api }) => api)].sort((a, b) => a.key - b.key);
+    const apis = [ApiVersions, ...[...this.allowed.keys()].map(({ api }) => api)].sort(
+      (a, b) => a.key - b.key,
+    );
     return answer(version, { errorCode: ErrorCode.NONE, apiKeys: apis.map(advertise), ...FEATURES });
   }
 }

@@ -15,13 +15,14 @@ import {
   type Timer,
 } from '@lograft/host';
 import { ANONYMOUS, quote } from '@lograft/metadata';
-import type { Account, BufferPool } from '@lograft/protocol';
+import type { Account, Api, BufferPool } from '@lograft/protocol';
 import type { Gate } from '../access/gate.ts';
 import { Admission, Entrance } from './admission.ts';
 import { ConnectionQuota } from './connection-quota.ts';
 import { Dispatcher, type DispatcherOptions } from './dispatcher.ts';
 import type { Handler } from './handler.ts';
 import { RequestBudget } from './request-budget.ts';
+import { RequestStats } from './request-stats.ts';
 import { Accounts } from './sasl/accounts.ts';
 import { judgePassword, type PasswordClaim, type PasswordVerdict } from './sasl/password-check.ts';
 import type { SaslConfig } from './sasl/realm.ts';
@@ -73,6 +74,8 @@ interface Door {
 
 /** A node's listeners and their connections. */
 export class Server {
+  /** By the API's name. */
+  readonly requestStats = new Map<string, RequestStats>();
   private readonly listeners: Listener[] = [];
   private readonly connections = new Set<ServerConnection>();
   private readonly handshaking = new Set<Socket>();
@@ -111,6 +114,8 @@ export class Server {
         servesPeers: isController || name === config.peerListenerName,
       };
       const dispatcher = new Dispatcher(handlers, audience, {
+        clock: host.clock,
+        statsOf: (api) => this.statsOf(api),
         maxRequestElements: config.maxRequestElements,
         whenServing,
         gate,
@@ -149,6 +154,12 @@ export class Server {
     });
   }
 
+  connectionCount(listenerName: string): number {
+    let count = 0;
+    for (const connection of this.connections) if (connection.listenerName === listenerName) count++;
+    return count;
+  }
+
   /** Closes the connections of users that have been deleted. */
   onMetadataChange(): void {
     this.accounts?.onMetadataChange();
@@ -168,6 +179,12 @@ export class Server {
     this.handshaking.clear();
     this.accounts?.close();
     this.log.close();
+  }
+
+  private statsOf({ name }: Api): RequestStats {
+    const stats = this.requestStats.get(name) ?? new RequestStats();
+    this.requestStats.set(name, stats);
+    return stats;
   }
 
   private accountsOf({ parts }: Gate): Accounts {

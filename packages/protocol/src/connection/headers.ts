@@ -3,7 +3,7 @@ import { flatParser } from '../flat-parser.ts';
 import { ErrorCode } from '../error-codes.ts';
 import type { Api, RequestInput, RequestOf, ResponseInput, ResponseOf } from '../schema/api.ts';
 import { ProtocolError, Reader } from '../schema/reader.ts';
-import { totalBytes, Writer } from '../schema/writer.ts';
+import { type ErrorTally, totalBytes, Writer } from '../schema/writer.ts';
 import { FRAME_PREFIX_BYTES } from './frame-reader.ts';
 
 const API_VERSIONS_KEY = 18;
@@ -74,8 +74,9 @@ export function encodeResponse<A extends Api>(
   api: A,
   { version, correlationId }: Omit<RequestHeader, 'apiKey'>,
   body: ResponseInput<A>,
+  errors?: ErrorTally,
 ): Buffer[] {
-  const writer = startFrame();
+  const writer = startFrame(errors);
   writer.int32(correlationId);
   if (hasResponseTags(api, version)) writer.unsignedVarint(0);
   api.response.write(writer, body, version);
@@ -87,8 +88,8 @@ function hasResponseTags(api: Api, version: number): boolean {
   return version >= api.flexibleFrom && api.key !== API_VERSIONS_KEY;
 }
 
-function startFrame(): Writer {
-  const writer = new Writer();
+function startFrame(errors?: ErrorTally): Writer {
+  const writer = new Writer(errors);
   writer.int32(0);
   return writer;
 }

@@ -67,6 +67,9 @@ class Compiler {
         ([name, spec]) => `const { ${name}: _${name} = ${fallbackOf(spec)} } = v;`,
       ),
       ...inline.map(([name, spec]) => this.writeField(spec, `_${name}`)),
+      ...inline
+        .filter(([name]) => name === 'errorCode' || name === 'partitionErrorCode')
+        .map(([name]) => `if (_${name} !== 0) w.errors?.countError(_${name});`),
       this.writeTags(tagged),
     ];
     return `${this.define('w, v', body.join('\n'))}(w, ${value});`;

@@ -6,12 +6,19 @@ const MAX_BUFFER_BYTES = 64 * 1024;
 /** Copying less than this is cheaper than one more piece in a vectored write. */
 const MIN_BORROWED_BYTES = 2048;
 
+/** Is told of each error code in a message as it is written, which spares a second walk over the message. */
+export interface ErrorTally {
+  countError(code: number): void;
+}
+
 /** Writes the protocol's primitives into a list of chunks. Large byte fields are referred to, not copied. */
 export class Writer {
   private readonly chunks: Buffer[] = [];
   private buffer = Buffer.allocUnsafe(FIRST_BUFFER_BYTES);
   private chunkStart = 0;
   private position = 0;
+
+  constructor(readonly errors?: ErrorTally) {}
 
   bool(value: boolean): void {
     this.int8(value ? 1 : 0);
