@@ -23,7 +23,7 @@ const SLICE_MS = 2;
 /** From a group's coordinator to the leaders of the partitions that it reads. It is answered item for item. */
 export const MeasureBacklogs = defineApi({
   name: 'MeasureBacklogs',
-  key: FIRST_PRIVATE_KEY + 95,
+  key: FIRST_PRIVATE_KEY + 85,
   versions: { min: 0, max: 0 },
   flexibleFrom: 0,
   request: {
