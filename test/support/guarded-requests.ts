@@ -329,6 +329,14 @@ export const GUARDED_REQUESTS: readonly Guarded[] = [
     timeoutMs,
   })),
   guarded(protocol.UnregisterBroker, ['ALTER CLUSTER'], () => ({ brokerId: 201 })),
+  guarded(protocol.AlterPartitionReassignments, ['ALTER CLUSTER'], ({ topics }) => ({
+    topics: topics.map(({ name }) => ({ name, partitions: [{ partitionIndex: 0, replicas: null }] })),
+    timeoutMs,
+  })),
+  guarded(protocol.ListPartitionReassignments, ['DESCRIBE CLUSTER'], () => ({ topics: null, timeoutMs })),
+  guarded(protocol.AlterReplicaLogDirs, ['ALTER CLUSTER'], ({ topics }) => ({
+    dirs: [{ path: '/nowhere', topics: topics.map(({ name }) => ({ name, partitions: [0] })) }],
+  })),
   guarded(protocol.DescribeClientQuotas, ['DESCRIBE_CONFIGS CLUSTER'], () => ({
     components: [],
     strict: false,

@@ -23,6 +23,7 @@ import { listOffsets } from './apis/list-offsets.ts';
 import { metadata } from './apis/metadata.ts';
 import { offsetForLeaderEpoch } from './apis/offset-for-leader-epoch.ts';
 import { produce } from './apis/produce.ts';
+import { reassignmentApis } from './apis/reassignments/index.ts';
 import { transactionApis } from './apis/transactions/index.ts';
 import { unregisterBroker } from './apis/unregister-broker.ts';
 import { userApis } from './apis/users/index.ts';
@@ -53,6 +54,7 @@ export function clientHandlers(context: BrokerContext): Handler[] {
     describeLogDirs,
     describeProducers,
     electLeaders,
+    ...reassignmentApis,
     describeQuorum,
     describeCluster,
     unregisterBroker,

@@ -2,6 +2,7 @@
 export type * from './admin/transaction-types.ts';
 export type * from './admin/cluster-types.ts';
 export type * from './admin/ledger-types.ts';
+export type * from './admin/reassignment-types.ts';
 export type * from './admin/security-types.ts';
 export type * from './admin/types.ts';
 

@@ -32,7 +32,7 @@ export class BrokerLiveness extends Liveness {
       decisions.submitOnce(`distrust ${brokerId}`, () => distrustDamaged(image, config, heartbeat));
     if (orphanedLogs.length > 0) {
       decisions.submitOnce(`recover ${brokerId}`, () =>
-        recoverPartitions(image, orphanedLogs, (partition, id) => this.logEndOf(partition, id)),
+        recoverPartitions(image, config, orphanedLogs, (partition, id) => this.logEndOf(partition, id)),
       );
     }
     return undefined;

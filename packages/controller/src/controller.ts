@@ -21,6 +21,7 @@ import {
   InspectNodes,
   InspectQuorum,
   maxChangeBytes,
+  ReassignPartitions,
   RegisterBookie,
   RegisterBroker,
   RemoveAcls,
@@ -64,6 +65,7 @@ import { RepairPlanner } from './ledgers/repair-planner.ts';
 import type { ControllerHost } from './liveness.ts';
 import { NodeInspector } from './node-inspector.ts';
 import { adoptDefaults, alterIsr } from './partition-decisions.ts';
+import { reassignPartitions } from './reassignment-decisions.ts';
 import { replaceSettings } from './settings-decisions.ts';
 import { addPartitions, addTopics, removeTopics } from './topic-decisions.ts';
 import { addFirstUser, alterUsers, checkNodeLogins } from './user-decisions.ts';
@@ -124,6 +126,9 @@ export class Controller {
         ({ topicIds }) => removeTopics(image, topicIds),
       ),
       this.forwarded(ElectPartitionLeaders, alterCluster, (request) => electLeaders(image, config, request)),
+      this.forwarded(ReassignPartitions, alterCluster, (request) =>
+        reassignPartitions(image, config, request),
+      ),
       this.deciding(DeclareDedicatedController, ({ nodeId }) => declareDedicatedController(image, nodeId)),
       this.forwarded(AddAcls, alterCluster, (request) => addAcls(image, request)),
       // The repeat of a request that removed its sender's own right must not be refused, so having no effect needs none.

@@ -4,7 +4,11 @@ import { describe, expect, test } from 'vitest';
 import { changeIsr, electPreferred, initialState, type LogEnd, recover, settle } from './election.ts';
 
 function live(ids: number[], { minInsyncReplicas = 2, allowsUnclean = false } = {}) {
-  return { minInsyncReplicas, allowsUnclean, isLive: (id: number) => ids.includes(id) };
+  return {
+    minInsyncReplicas: () => minInsyncReplicas,
+    allowsUnclean,
+    isLive: (id: number) => ids.includes(id),
+  };
 }
 
 function state(changes: Partial<PartitionState> = {}): PartitionState {

@@ -3,10 +3,11 @@
 // Every member of `isr` and of `eligible` holds every committed record. That rests on the leader, which
 // commits nothing while the ISR is under its minimum: whoever leaves then cannot fall behind. So the last
 // replica standing need not be trusted after a crash, when it may have lost what it had not synced.
-import { Election, NO_LEADER, type PartitionState } from '@lograft/metadata';
+import { Election, NO_LEADER, type PartitionState, replicationFactorOf } from '@lograft/metadata';
+import { finishMove, withTarget } from './reassignment.ts';
 
 export interface ElectionRules {
-  readonly minInsyncReplicas: number;
+  readonly minInsyncReplicas: (replicationFactor: number) => number;
   readonly allowsUnclean: boolean;
   isLive(brokerId: number): boolean;
 }
@@ -33,6 +34,8 @@ export function initialState(
     eligible: [],
     lastKnownEligible: [],
     preferredOwner: -1,
+    reassignment: null,
+    arrivals: [],
   };
   const placed = settle(
     { ...empty, leader: NO_LEADER, election: Election.CLEAN, leaderEpoch: 0, partitionEpoch: 0 },
@@ -42,8 +45,8 @@ export function initialState(
 }
 
 /**
- * The state once the brokers that are not live have left and a lost leader is replaced, or `current` itself if
- * nothing changes. `crashedId` is a broker that has come back without a clean shutdown.
+ * The state once the brokers that are not live have left, a lost leader is replaced and a move that can be
+ * complete is, or `current` itself if nothing changes. `crashedId` has come back without a clean shutdown.
  */
 export function settle(current: PartitionState, rules: ElectionRules, crashedId?: number): PartitionState {
   let next = withIsr(
@@ -58,6 +61,7 @@ export function settle(current: PartitionState, rules: ElectionRules, crashedId?
   // The last leader may have gone before it could tell of a loss, so its successor inherits the duty.
   const election = current.replicas.length > 1 ? current.election : Election.CLEAN;
   if (!next.isr.includes(next.leader)) next = elect({ ...next, election }, rules);
+  next = finishMove(next, rules.minInsyncReplicas);
   return isSame(current, next) ? current : advance(current, next);
 }
 
@@ -74,7 +78,13 @@ export function distrust(current: PartitionState, rules: ElectionRules, brokerId
 /** Always a new partition epoch, even for the same ISR: that is how a leader learns of a refusal. */
 export function changeIsr(current: PartitionState, isr: number[], rules: ElectionRules): PartitionState {
   // A leader that proposes has long since told of any loss.
-  return advance(current, withIsr({ ...current, election: Election.CLEAN }, isr, rules));
+  const next = withIsr({ ...current, election: Election.CLEAN }, isr, rules);
+  return advance(current, finishMove(next, rules.minInsyncReplicas));
+}
+
+/** Moves the partition towards `target`, and all the way if nothing has to be copied or waited for. */
+export function reassign(current: PartitionState, target: number[], rules: ElectionRules): PartitionState {
+  return advance(current, finishMove(withTarget(current, target), rules.minInsyncReplicas));
 }
 
 /**
@@ -119,7 +129,8 @@ export function electInSync(current: PartitionState, leader: number): PartitionS
 }
 
 function withIsr(state: PartitionState, isr: number[], rules: ElectionRules): PartitionState {
-  if (isr.length >= rules.minInsyncReplicas) return { ...state, isr, eligible: [], lastKnownEligible: [] };
+  if (isr.length >= rules.minInsyncReplicas(replicationFactorOf(state)))
+    return { ...state, isr, eligible: [], lastKnownEligible: [] };
   const eligible = without([...state.eligible, ...state.isr], isr);
   return { ...state, isr, eligible, lastKnownEligible: without(state.lastKnownEligible, isr) };
 }
@@ -144,11 +155,17 @@ function restartFrom(state: PartitionState, leader: number, election: number): P
 }
 
 function advance(current: PartitionState, next: PartitionState): PartitionState {
-  const leaderEpoch = current.leaderEpoch + (next.leader === current.leader ? 0 : 1);
+  const hasSameReplicas =
+    next.replicas.length === current.replicas.length && without(next.replicas, current.replicas).length === 0;
+  const leaderEpoch = current.leaderEpoch + (next.leader === current.leader && hasSameReplicas ? 0 : 1);
   return { ...next, leaderEpoch, partitionEpoch: current.partitionEpoch + 1 };
 }
 
 function isSame(a: PartitionState, b: PartitionState): boolean {
   const sets = ['isr', 'eligible', 'lastKnownEligible'] as const;
-  return a.leader === b.leader && sets.every((set) => a[set].join() === b[set].join());
+  return (
+    a.leader === b.leader &&
+    a.reassignment === b.reassignment &&
+    sets.every((set) => a[set].join() === b[set].join())
+  );
 }

@@ -33,10 +33,7 @@ export function electLeaders(
     if (isUnclean ? current.leader !== NO_LEADER : current.leader === preferred) {
       return refusal('ELECTION_NOT_NEEDED', 'The partition already has such a leader.');
     }
-    const rules = rulesFor(image, config, {
-      settings: topic.settings,
-      replicaCount: current.replicas.length,
-    });
+    const rules = rulesFor(image, config, topic.settings);
     // A ledger partition is leaderless only while no broker is live, and then neither election finds one.
     const next =
       isUnclean && !topic.isLedger

@@ -113,10 +113,11 @@ describe("a new controller's default minimum", () => {
 });
 
 test('recovery waits until every last-known member is live, and then happens once', () => {
-  const { cluster, image, orders } = withOrders();
+  const { cluster, image, config, orders } = withOrders();
   for (const id of [1, 2, 3]) cluster.crashAndRegister(id);
   const logEndOf = (_: PartitionState, id: number) => ({ lastEpoch: 0, endOffset: id });
-  const recover = () => recoverPartitions(image, [orders(), orders(), { ...orders(), index: 7 }], logEndOf);
+  const recover = () =>
+    recoverPartitions(image, config, [orders(), orders(), { ...orders(), index: 7 }], logEndOf);
   cluster.unfence(2);
   expect(recover()).toMatchObject({ records: [] });
   cluster.unfence(3);

@@ -28,7 +28,7 @@ interface Assumptions {
 export function rulesFor(
   image: Image,
   config: ControllerConfig,
-  topic: { readonly settings: Settings; readonly replicaCount: number },
+  topicSettings: Settings,
   assumptions: Assumptions = {},
 ): ElectionRules {
   const {
@@ -40,8 +40,8 @@ export function rulesFor(
   const defaults = new Map([...config.settings, ...clusterSettings]);
   return {
     isLive,
-    minInsyncReplicas: effectiveMinInsync(topic.settings, defaultMinimum, topic.replicaCount),
-    allowsUnclean: resolveTopicConfig(topic.settings, defaults).uncleanLeaderElection,
+    minInsyncReplicas: (factor) => effectiveMinInsync(topicSettings, defaultMinimum, factor),
+    allowsUnclean: resolveTopicConfig(topicSettings, defaults).uncleanLeaderElection,
   };
 }
 
@@ -55,8 +55,7 @@ export function settlePartitions(
   const owners = new Owners(image, assumptions.isLive);
   for (const { id, settings: stored, isLedger, partitions } of image.topics.values()) {
     const settings = assumptions.topicSettings?.get(id) ?? stored;
-    const replicaCount = partitions[0]?.replicas.length ?? 0;
-    const rules = rulesFor(image, config, { settings, replicaCount }, assumptions);
+    const rules = rulesFor(image, config, settings, assumptions);
     for (const current of partitions) {
       const value = isLedger ? owners.settle(current) : settle(current, rules, assumptions.crashedId);
       if (value !== current) records.push({ kind: 'partition', value });
@@ -99,10 +98,7 @@ export function alterIsr(
       );
     const isGranted =
       isr.includes(current.leader) && isr.every((id) => current.isr.includes(id) || mayJoin(id));
-    const rules = rulesFor(image, config, {
-      settings: topic.settings,
-      replicaCount: current.replicas.length,
-    });
+    const rules = rulesFor(image, config, topic.settings);
     changes.set(current, changeIsr(current, isGranted ? [...new Set(isr)] : current.isr, rules));
   }
   return decided(recordsOf(changes));
@@ -111,18 +107,25 @@ export function alterIsr(
 /** Gives a leader to each of these partitions whose last-known members have all reported their logs. */
 export function recoverPartitions(
   image: Image,
+  config: ControllerConfig,
   candidates: readonly { readonly topicId: string; readonly index: number }[],
   logEndOf: (partition: PartitionState, brokerId: number) => LogEnd | undefined,
 ): Decision {
   const records: MetadataRecord[] = [];
   for (const current of new Set(candidates.map(({ topicId, index }) => image.partition(topicId, index)))) {
-    if (current === undefined) continue;
-    const value = recover(
+    const topic = current && image.topics.get(current.topicId);
+    if (current === undefined || topic === undefined) continue;
+    const recovered = recover(
       current,
       (id) => image.isLive(id),
       (id) => logEndOf(current, id),
     );
-    if (value !== current) records.push({ kind: 'partition', value });
+    if (recovered === current) continue;
+    // The new leader may be all that a move was waiting for.
+    const value = current.reassignment
+      ? settle(recovered, rulesFor(image, config, topic.settings))
+      : recovered;
+    records.push({ kind: 'partition', value });
   }
   return decided(records);
 }
@@ -140,12 +143,7 @@ export function distrustDamaged(
     const current = topic?.partitions[index];
     if (topic === undefined || current?.partitionEpoch !== partitionEpoch) continue;
     if (!isCut && ![...current.isr, ...current.eligible].some(isLive)) continue;
-    const rules = rulesFor(
-      image,
-      config,
-      { settings: topic.settings, replicaCount: current.replicas.length },
-      { isLive },
-    );
+    const rules = rulesFor(image, config, topic.settings, { isLive });
     changes.set(current, distrust(current, rules, brokerId));
   }
   return decided(recordsOf(changes));

@@ -13,6 +13,7 @@ import {
   NO_LEADER,
   type PartitionState,
   RESERVED_NAMES,
+  targetReplicas,
   type TopicState,
 } from '@lograft/metadata';
 import { errorFields, type Refusal, refusal, type RequestOf } from '@lograft/protocol';
@@ -123,7 +124,7 @@ function newPartitions(
   { id, settings, isLedger, partitions }: TopicState,
   assignment: readonly number[][],
 ): PartitionState[] {
-  const rules = rulesFor(image, config, { settings, replicaCount: assignment[0]?.length ?? 0 });
+  const rules = rulesFor(image, config, settings);
   return assignment.map((replicas, position) =>
     isLedger
       ? owners.initialState(id, partitions.length + position, replicas[0] ?? NO_LEADER)
@@ -136,17 +137,12 @@ function checkAssignment(
   assignment: readonly number[][],
   { isLedger, partitions }: Pick<TopicState, 'isLedger' | 'partitions'>,
 ): Refusal | undefined {
-  const replicaCount = (partitions[0]?.replicas ?? assignment[0])?.length;
-  const invalid = (message: string): Refusal => refusal('INVALID_REPLICA_ASSIGNMENT', message);
+  const replicaCount = (partitions[0] ? targetReplicas(partitions[0]) : assignment[0])?.length;
   if (assignment.length === 0) return invalid('The assignment has no partition.');
   for (const [place, replicas] of assignment.entries()) {
     const index = partitions.length + place;
-    const unknownId = replicas.find((id) => !image.brokers.has(id));
-    if (replicas.length === 0) return invalid(`Partition ${index} has no replica.`);
-    if (unknownId !== undefined)
-      return invalid(`Partition ${index} names broker ${unknownId}, which is not registered.`);
-    const repeatedId = replicas.find((id, position) => replicas.indexOf(id) < position);
-    if (repeatedId !== undefined) return invalid(`Partition ${index} names broker ${repeatedId} twice.`);
+    const fault = checkReplicas(image, index, replicas);
+    if (fault !== undefined) return fault;
     if (isLedger) continue;
     if (replicas.length !== replicaCount)
       return invalid(`Partitions 0 and ${index} differ in their number of replicas.`);
@@ -154,6 +150,21 @@ function checkAssignment(
       return invalid(`Every broker of partition ${index} is down.`);
   }
   return undefined;
+}
+
+export function checkReplicas(image: Image, index: number, replicas: readonly number[]): Refusal | undefined {
+  if (replicas.length === 0) return invalid(`Partition ${index} has no replica.`);
+  const unknownId = replicas.find((id) => !image.brokers.has(id));
+  if (unknownId !== undefined)
+    return invalid(`Partition ${index} names broker ${unknownId}, which is not registered.`);
+  const repeatedId = replicas.find((id, position) => replicas.indexOf(id) < position);
+  return repeatedId === undefined
+    ? undefined
+    : invalid(`Partition ${index} names broker ${repeatedId} twice.`);
+}
+
+function invalid(message: string): Refusal {
+  return refusal('INVALID_REPLICA_ASSIGNMENT', message);
 }
 
 /** How many more partitions the cluster may have. */

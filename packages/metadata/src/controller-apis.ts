@@ -199,6 +199,25 @@ export const ReplaceSettings = defineControllerApi(
   { outcomes: structs({ ...outcomeFields, isStale: bool.default(false) }).default([]) },
 );
 
+/** A move names the state that it was asked of, so a late copy of a request does not undo what came after it. */
+export const ReassignPartitions = defineControllerApi(
+  'ReassignPartitions',
+  1080,
+  {
+    origin,
+    allowsFactorChange: bool,
+    /** A cancel is a move back to the original replicas that must be complete at once. */
+    moves: structs({
+      topicId: uuid,
+      index: int32,
+      partitionEpoch: int32,
+      replicas: array(int32),
+      isCancel: bool,
+    }),
+  },
+  { outcomes: structs({ ...outcomeFields, isStale: bool.default(false) }).default([]) },
+);
+
 /** One node's copy of the metadata log, as the controller sees it. */
 export const replicaFields = {
   nodeId: int32,

@@ -17,7 +17,19 @@ function broker(id: number, isFenced = false): MetadataRecord {
 function partition(topicId: string, index: number, leader = 1): MetadataRecord {
   const members = { replicas: [1, 2, 3], isr: [leader], eligible: [2], lastKnownEligible: [3] };
   const epochs = { election: Election.UNCLEAN, leaderEpoch: 4, partitionEpoch: 7 };
-  return { kind: 'partition', value: { topicId, index, ...members, leader, ...epochs, preferredOwner: -1 } };
+  return {
+    kind: 'partition',
+    value: {
+      topicId,
+      index,
+      ...members,
+      leader,
+      ...epochs,
+      preferredOwner: -1,
+      reassignment: null,
+      arrivals: [],
+    },
+  };
 }
 
 function topic(id: string, name: string): MetadataRecord[] {

@@ -4,6 +4,7 @@ export * from './health/index.ts';
 export { Image, settingsList, settingsMap, type TopicState } from './image.ts';
 export * from './ledgers/index.ts';
 export { defaultMinInsync, effectiveMinInsync } from './min-insync.ts';
+export * from './reassignment.ts';
 export {
   ALL_BROKERS,
   Election,

@@ -9,8 +9,8 @@ export function defaultMinInsync(clusterDefault: string | null, replicationFacto
 export function effectiveMinInsync(
   topicSettings: Settings,
   clusterDefault: string | null,
-  replicaCount: number,
+  replicationFactor: number,
 ): number {
   const chosen = topicSettings.get('min.insync.replicas') ?? clusterDefault;
-  return Math.min(defaultMinInsync(chosen, replicaCount), replicaCount);
+  return Math.min(defaultMinInsync(chosen, replicationFactor), replicationFactor);
 }

@@ -53,7 +53,7 @@ const brokerFields = {
 const partitionFields = {
   topicId: uuid,
   index: int32,
-  /** In order of preference for the lead. */
+  /** In order of preference for the lead. During a move, its target and then those that are to leave. */
   replicas: array(int32),
   isr: array(int32),
   /** Left an ISR that became too small to commit, so they still hold every committed record. */
@@ -62,12 +62,18 @@ const partitionFields = {
   lastKnownEligible: array(int32),
   leader: int32,
   election: int8.default(Election.CLEAN),
-  /** Rises whenever `leader` changes. */
+  /** Rises whenever `leader` or the set of `replicas` changes. */
   leaderEpoch: int32,
   /** Rises with every change. */
   partitionEpoch: int32,
   /** Of a ledger partition, whose one replica is its present owner: the broker that it goes back to. Otherwise -1. */
   preferredOwner: int32.default(-1),
+  /** A move that is under way. `original` is what the partition had before it, and what a cancel goes back to. */
+  reassignment: struct({ original: array(int32), target: array(int32) })
+    .nullable()
+    .default(null),
+  /** The replicas that a move brought, and when. A log that a broker has from before then is not that replica's. */
+  arrivals: structs({ brokerId: int32, leaderEpoch: int32 }).default([]),
 };
 
 export const settingsField = structs({ name: string, value: string });

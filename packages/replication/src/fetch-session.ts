@@ -1,16 +1,10 @@
 import type { Clock, Timer } from '@lograft/host';
 import { findDivergence } from '@lograft/partition';
-import {
-  type Call,
-  ProtocolError,
-  readBatchHeader,
-  type RequestOf,
-  type ResponseInput,
-} from '@lograft/protocol';
+import { type Call, ProtocolError, type RequestOf, type ResponseInput } from '@lograft/protocol';
+import { type Answering, answerTo, isOutside, restartAt, startsInside } from './fetch-answers.ts';
 import { UNKNOWN_LOG } from './isr-tracker.ts';
 import type { Feed, Leader } from './leader.ts';
 import {
-  type Answer,
   isSamePosition,
   keyOf,
   type PartitionId,
@@ -18,9 +12,10 @@ import {
   type ReplicaFetch,
   type Report,
 } from './replica-fetch.ts';
+import type { Throttled, Throttles } from './throttles.ts';
 
 const READ_RETRY_MS = 500;
-const NO_SNAPSHOT = Buffer.alloc(0);
+const THROTTLED_RETRY_MS = 100;
 
 type Request = RequestOf<typeof ReplicaFetch>;
 type Response = ResponseInput<typeof ReplicaFetch>;
@@ -32,11 +27,14 @@ interface Place extends Feed {
   leader: Leader | undefined;
   isAnswered: boolean;
   isDiverged: boolean;
+  /** It has batches to be sent, and a throttle has no room for them yet. */
+  isHeld: boolean;
 }
 
 export interface SessionContext {
   readonly clock: Clock;
   readonly maxPartitions: number;
+  readonly throttles: Throttles;
   leaderOf(id: PartitionId): Leader | undefined;
 }
 
@@ -49,6 +47,9 @@ export class FetchSession {
   private readonly committed = new Set<Place>();
   /** One of those has a new start, which a DeleteRecords may be waiting on. */
   private isUrgent = false;
+  /** Oldest first, so that throttled partitions take turns. */
+  private readonly held: Place[] = [];
+  private holding: Timer | undefined;
   private waiting: { wake(isSuperseded: boolean): void; deadline: Timer } | undefined;
 
   constructor(
@@ -66,7 +67,7 @@ export class FetchSession {
       const isSuperseded = await waited;
       if (isSuperseded) return { answers: [] };
     }
-    return { answers: await this.collect(request, call) };
+    return this.collect(request, call);
   }
 
   /** This broker has begun to lead the partition, perhaps after the follower heard of it. */
@@ -77,6 +78,7 @@ export class FetchSession {
 
   close(): void {
     this.stopWaiting(true);
+    this.holding?.cancel();
     for (const key of this.places.keys()) this.forget(key);
   }
 
@@ -85,7 +87,7 @@ export class FetchSession {
     const known = this.places.get(key);
     const place = known ?? this.addPlace(key, position);
     if (!isSamePosition(place.position, position)) {
-      place.isAnswered = false;
+      place.isAnswered = place.isHeld = false;
       this.due.delete(place);
     }
     place.position = position;
@@ -101,6 +103,7 @@ export class FetchSession {
       leader: undefined,
       isAnswered: false,
       isDiverged: false,
+      isHeld: false,
       onAppend: () => this.markDue(place),
       onCommit: () => this.committed.add(place),
       onNewStart: () => {
@@ -135,7 +138,7 @@ export class FetchSession {
   }
 
   private markDue(place: Place): void {
-    if (place.isAnswered || place.leader === undefined) return;
+    if (place.isAnswered || place.isHeld || place.leader === undefined) return;
     // One answer carries everything that is appended in this turn of the event loop.
     if (this.due.size === 0 && this.waiting !== undefined) {
       this.context.clock.endOfTurn(() => this.due.size > 0 && this.stopWaiting(false));
@@ -165,9 +168,12 @@ export class FetchSession {
     this.waiting = undefined;
   }
 
-  private async collect({ maxBytes, partitionMaxBytes }: Request, call: Call): Promise<Response['answers']> {
-    const answers: Response['answers'][number][] = [];
-    let remainingBytes = maxBytes;
+  private async collect(request: Request, call: Call): Promise<Response> {
+    const { brokerId } = this.follower;
+    const { throttles } = this.context;
+    const answers: Answering[] = [];
+    let remainingBytes = request.maxBytes;
+    let throttledBytes = 0;
     this.isUrgent = false;
     for (const place of this.due) {
       if (remainingBytes <= 0) break;
@@ -184,8 +190,15 @@ export class FetchSession {
         });
         continue;
       }
-      const limitBytes = Math.min(partitionMaxBytes, remainingBytes);
       const isAway = isOutside(leader, position.fetchOffset);
+      // A restart is never held up: a DeleteRecords may be waiting for it.
+      const throttled = leader.awaits(brokerId) ? undefined : throttles.of(position, brokerId);
+      const allowedBytes = this.allowedBytes(throttled, request.throttledMaxBytes - throttledBytes);
+      if (allowedBytes <= 0 && !isAway) {
+        this.hold(place);
+        continue;
+      }
+      const limitBytes = Math.min(request.partitionMaxBytes, remainingBytes, Math.max(1, allowedBytes));
       const offset = isAway ? leader.startOffset : position.fetchOffset;
       const read = await leader.readUncommitted({ offset, maxBytes: limitBytes, atLeastOne: true });
       // A read that met a deletion or a compaction is empty.
@@ -195,6 +208,8 @@ export class FetchSession {
       }
       const { chunks, sizeBytes } = read.batches;
       call.afterReply(() => read.batches.release());
+      if (throttled?.asLeader) throttles.sending.spend(sizeBytes);
+      if (throttled?.asFollower) throttledBytes += sizeBytes;
       this.committed.delete(place);
       const answer = answerTo(position, leader, chunks);
       const mustRestart = isAway || startsInside(position, chunks);
@@ -207,10 +222,32 @@ export class FetchSession {
     for (const place of this.committed) {
       // A follower that is yet to be told to cut or restart its log must not adopt a high watermark for it.
       if (place.isAnswered || place.isDiverged || this.due.has(place)) continue;
+      if (place.isHeld && place.leader && isOutside(place.leader, place.position.fetchOffset)) continue;
       this.committed.delete(place);
       if (place.leader !== undefined) answers.push(answerTo(place.position, place.leader, []));
     }
-    return answers;
+    return { answers, throttledBytes };
+  }
+
+  private allowedBytes(throttled: Throttled | undefined, followerBytes: number): number {
+    return Math.min(
+      throttled?.asLeader ? this.context.throttles.sending.availableBytes() : Infinity,
+      throttled?.asFollower ? followerBytes : Infinity,
+    );
+  }
+
+  /** Trying again after a pause also notices a throttle that was lifted, and a follower that commits now wait for. */
+  private hold(place: Place): void {
+    place.isAnswered = false;
+    place.isHeld = true;
+    this.held.push(place);
+    this.holding ??= this.context.clock.after(THROTTLED_RETRY_MS, () => {
+      this.holding = undefined;
+      for (const each of this.held.splice(0).filter(({ isHeld }) => isHeld)) {
+        each.isHeld = false;
+        this.markDue(each);
+      }
+    });
   }
 
   /** The follower will say nothing more until it is answered. */
@@ -221,57 +258,4 @@ export class FetchSession {
       this.markDue(place);
     });
   }
-}
-
-function isOutside({ startOffset, endOffset }: Leader, offset: number): boolean {
-  return offset < startOffset || offset > endOffset;
-}
-
-/** An empty follower may have begun in a gap of its last leader's, where this one still has a batch. */
-function startsInside({ startOffset, fetchOffset }: Report, [first]: readonly Buffer[]): boolean {
-  return (
-    startOffset === fetchOffset && first !== undefined && readBatchHeader(first).baseOffset < fetchOffset
-  );
-}
-
-/** A log begins with a whole batch, though its start may lie inside one. Undefined if the read is out of date. */
-function restartAt(
-  leader: Leader,
-  startOffset: number,
-  [first]: readonly Buffer[],
-): Pick<Answer, 'restartOffset' | 'epochs' | 'snapshot'> | undefined {
-  if (startOffset < leader.startOffset || (first === undefined && startOffset < leader.endOffset))
-    return undefined;
-  const restartOffset = Math.min(
-    startOffset,
-    first === undefined ? Infinity : readBatchHeader(first).baseOffset,
-  );
-  const { epochs, snapshot } = leader.historyBelow(restartOffset);
-  return { restartOffset, epochs: epochs.slice(-1), snapshot };
-}
-
-function answerTo(
-  position: Position,
-  leader: Leader,
-  records: readonly Buffer[],
-): Response['answers'][number] {
-  const { topicId, index, leaderEpoch, fetchOffset, lastFetchedEpoch } = position;
-  const highWatermark = leader.highWatermark.offset;
-  return {
-    topicId,
-    index,
-    leaderEpoch,
-    fetchOffset,
-    lastFetchedEpoch,
-    highWatermark,
-    startOffset: leader.startOffset,
-    gapsEndOffset: leader.gapsEndOffset,
-    cleanedByAllOffset: leader.cleanedByAllOffset,
-    divergingEpoch: -1,
-    divergingEndOffset: -1,
-    restartOffset: -1,
-    epochs: [],
-    snapshot: NO_SNAPSHOT,
-    records,
-  };
 }

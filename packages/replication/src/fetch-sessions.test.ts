@@ -14,6 +14,7 @@ function rig() {
     endOffset: 10,
     highWatermark: { offset: 10 },
     feeds: new Set(),
+    awaits: () => true,
     endOfEpoch: () => ({ epoch: 0, endOffset: 10 }),
     onFollowerFetch: (_id: number, _epoch: number, log: { endOffset: number }) =>
       progress.push(log.endOffset),
@@ -80,13 +81,13 @@ test('a new connection or run replaces the session before it', async () => {
 test('a position that diverges is told where to cut, and is no progress', async () => {
   const { progress, fetch } = rig();
   expect(await fetch(12)).toMatchObject({ answers: [{ divergingEpoch: 0, divergingEndOffset: 10 }] });
-  expect(await fetch(12)).toEqual({ answers: [] });
+  expect(await fetch(12)).toMatchObject({ answers: [] });
   expect(progress).toEqual([]);
 });
 
 test('a position in another leader epoch is ignored, unless that epoch then begins here', async () => {
   const { leader, sessions, progress, fetch } = rig();
-  for (const leaderEpoch of [0, 2]) expect(await fetch(5, { leaderEpoch })).toEqual({ answers: [] });
+  for (const leaderEpoch of [0, 2]) expect(await fetch(5, { leaderEpoch })).toMatchObject({ answers: [] });
   expect(progress).toEqual([]);
   leader.leaderEpoch = 2;
   sessions.onElected({ topicId: 'topic', index: 0 });

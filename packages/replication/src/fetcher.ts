@@ -1,7 +1,15 @@
 import { Condition, type Endpoint, messageOf } from '@lograft/host';
 import { type BufferPool, Connection, isConnectionError, type LeasedResponse } from '@lograft/protocol';
 import type { ReplicationHost } from './local-copy.ts';
-import { type Answer, keyOf, type PartitionId, ReplicaFetch, type Report } from './replica-fetch.ts';
+import {
+  type Answer,
+  keyOf,
+  type PartitionId,
+  ReplicaFetch,
+  type Report,
+  UNTHROTTLED,
+} from './replica-fetch.ts';
+import type { ByteRate } from './throttles.ts';
 
 const FIRST_BACKOFF_MS = 10;
 /** Fewer in a row are usually a leader that has just died, which the controller reports. */
@@ -45,6 +53,7 @@ export class Fetcher {
     private readonly self: {
       readonly brokerId: number;
       readonly brokerEpoch: number;
+      readonly rate: ByteRate;
       nextSessionId(): number;
     },
     private readonly leader: { readonly id: number; readonly peerEndpoint: Endpoint },
@@ -127,6 +136,7 @@ export class Fetcher {
       this.sendNews();
       const { response, frame } = await oldest;
       this.isReceiving = true;
+      this.self.rate.spend(response.throttledBytes);
       await Promise.all(
         response.answers.flatMap((answer) => this.followers.get(keyOf(answer))?.onAnswer(answer) ?? []),
       );
@@ -153,6 +163,7 @@ export class Fetcher {
       maxWaitMs: config.replicaFetchWaitMaxMs,
       maxBytes: config.replicaFetchResponseMaxBytes,
       partitionMaxBytes: config.replicaFetchMaxBytes,
+      throttledMaxBytes: Math.min(self.rate.availableBytes(), UNTHROTTLED),
       positions: [...this.moved.values()],
       forgotten: [...this.forgotten.values()],
     };

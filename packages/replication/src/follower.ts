@@ -15,6 +15,12 @@ import { type Answer, isSamePosition, type PartitionId, type Report } from './re
 
 const RETRY_DELAY_MS = 1000;
 
+interface Owner {
+  onDamage(): void;
+  /** Whether a move is waiting for this copy to join the ISR. */
+  isArriving(): boolean;
+}
+
 /** A partition that this broker follows, for one leader epoch. */
 export class Follower {
   /** A cut or a restart that is under way. No other role may begin on this log before it is done. */
@@ -31,7 +37,7 @@ export class Follower {
     readonly id: PartitionId,
     readonly leaderEpoch: number,
     private readonly fetcher: Fetcher,
-    private readonly onDamage: () => void,
+    private readonly owner: Owner,
   ) {
     fetcher.add(this);
   }
@@ -40,8 +46,9 @@ export class Follower {
   report(): void {
     if (this.hasStopped || this.truncation !== undefined) return;
     // A cut rereads the log, and may find a damaged epoch. No leader could answer a position in it.
-    if (this.copy.log.lastEpoch > this.leaderEpoch) return this.onDamage();
-    if (needsSync(this.copy)) this.inBackground(this.copy.log.flush().then(() => this.report()));
+    if (this.copy.log.lastEpoch > this.leaderEpoch) return this.owner.onDamage();
+    if (needsSync(this.copy) || this.mustSyncToArrive())
+      this.inBackground(this.copy.log.flush().then(() => this.report()));
     else this.fetcher.report(this.position());
   }
 
@@ -51,7 +58,7 @@ export class Follower {
     if (this.hasStopped || this.truncation !== undefined || !isSamePosition(answer, this.position())) return;
     if (answer.divergingEndOffset >= 0) return this.truncate(answer);
     if (answer.restartOffset >= 0) return this.restart(answer);
-    if (this.findsOwnEpochTooHigh(answer.records)) return this.onDamage();
+    if (this.findsOwnEpochTooHigh(answer.records)) return this.owner.onDamage();
     await this.store(answer).catch((error: unknown) => this.retryLater(error));
   }
 
@@ -59,6 +66,12 @@ export class Follower {
     this.hasStopped = true;
     this.retry?.cancel();
     this.fetcher.remove(this);
+  }
+
+  /** The old copies are deleted once this one is in the ISR, and a power cut must not then take what they had synced. */
+  private mustSyncToArrive(): boolean {
+    const { log, heardHighWatermark } = this.copy;
+    return this.owner.isArriving() && log.endOffset >= heardHighWatermark && log.syncedOffset < log.endOffset;
   }
 
   private async store(answer: Answer): Promise<void> {
@@ -160,7 +173,7 @@ export class Follower {
 
     const done = cut(copy, offset)
       .finally(() => (this.truncation = undefined))
-      .then(() => (copy.damage === undefined ? this.report() : this.onDamage()));
+      .then(() => (copy.damage === undefined ? this.report() : this.owner.onDamage()));
     this.truncation = done.catch(() => {});
     this.inBackground(done);
   }

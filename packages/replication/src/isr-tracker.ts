@@ -123,11 +123,14 @@ export class IsrTracker {
     if (this.isUnderMinimum) return -1;
     let offset = leaderOffset;
     for (const [id, follower] of this.followers) {
-      if (this.state.isr.includes(id) || this.pending?.isr.includes(id) || this.isAboutToJoin(id, follower)) {
-        offset = Math.min(offset, follower.endOffset);
-      }
+      if (this.awaits(id)) offset = Math.min(offset, follower.endOffset);
     }
     return offset;
+  }
+
+  /** Whether commits wait for this follower. */
+  awaits(id: number): boolean {
+    return this.state.isr.includes(id) || this.pending?.isr.includes(id) === true || this.isAboutToJoin(id);
   }
 
   /**
@@ -181,7 +184,11 @@ export class IsrTracker {
   }
 
   /** Without a brief wait for such a follower, steady writes would keep the high watermark out of its reach. */
-  private isAboutToJoin(id: number, { caughtUpTick, brokerEpoch }: Progress): boolean {
-    return this.tickCount - caughtUpTick <= JOINING_TICKS && this.rules.mayJoin(id, brokerEpoch);
+  private isAboutToJoin(id: number): boolean {
+    const follower = this.followers.get(id);
+    if (follower === undefined) return false;
+    return (
+      this.tickCount - follower.caughtUpTick <= JOINING_TICKS && this.rules.mayJoin(id, follower.brokerEpoch)
+    );
   }
 }

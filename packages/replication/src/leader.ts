@@ -202,6 +202,11 @@ export class Leader implements Partition {
     return this.copy.log.historyBelow(offset);
   }
 
+  /** Whether commits wait for this follower, which no throttle may then hold up. */
+  awaits(brokerId: number): boolean {
+    return this.isr.awaits(brokerId);
+  }
+
   onFollowerFetch(brokerId: number, brokerEpoch: number, log: FollowerLog): void {
     this.isr.onFetch(brokerId, brokerEpoch, log, this.endOffset);
     this.review();

@@ -7,6 +7,7 @@ import type { LocalCopy, ReplicationHost } from './local-copy.ts';
 interface Wanted {
   readonly topic: TopicState;
   readonly state: PartitionState;
+  readonly arrivalEpoch: number;
   readonly config: TopicConfig;
   readonly saved: SavedMarks | undefined;
 }
@@ -15,12 +16,12 @@ interface Wanted {
 export async function openCopy(
   host: ReplicationHost,
   store: LogStore,
-  { topic, state, config, saved }: Wanted,
+  { topic, state, arrivalEpoch, config, saved }: Wanted,
 ): Promise<LocalCopy> {
   const name = `${topic.name}-${state.index}`;
   const producers = new ProducerState(host.clock);
   const log = await store.openLog(
-    { topic: topic.name, topicId: topic.id, partition: state.index },
+    { topic: topic.name, topicId: topic.id, partition: state.index, arrivalEpoch },
     config,
     producers,
   );

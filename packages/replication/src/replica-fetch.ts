@@ -6,6 +6,8 @@
 // early, and takes effect when the leader hears of its election, or late, and is replaced.
 import { bytes, defineApi, int32, int64, type ReadStruct, records, structs, uuid } from '@lograft/protocol';
 
+export const UNTHROTTLED = 2 ** 31 - 1;
+
 const partitionFields = { topicId: uuid, index: int32 };
 const positionFields = {
   ...partitionFields,
@@ -49,10 +51,16 @@ export const ReplicaFetch = defineApi({
     maxWaitMs: int32,
     maxBytes: int32,
     partitionMaxBytes: int32,
+    /** What is left of the follower's rate, for the replicas that it applies to. */
+    throttledMaxBytes: int32.default(UNTHROTTLED),
     positions: structs(reportFields),
     forgotten: structs(partitionFields),
   },
-  response: { answers: structs(answerFields) },
+  response: {
+    answers: structs(answerFields),
+    /** How much of the batches counts against the follower's rate. */
+    throttledBytes: int32.default(0),
+  },
 });
 
 export type PartitionId = ReadStruct<typeof partitionFields>;

@@ -1,4 +1,10 @@
-import { NO_LEADER, type PartitionState, type TopicConfig } from '@lograft/metadata';
+import {
+  addingReplicas,
+  arrivalEpochOf,
+  NO_LEADER,
+  type PartitionState,
+  type TopicConfig,
+} from '@lograft/metadata';
 import type { CorruptLogError } from '@lograft/storage';
 import type { Fetcher } from './fetcher.ts';
 import { Follower } from './follower.ts';
@@ -50,6 +56,19 @@ export class Replica {
     return isr.includes(brokerId) || eligible.includes(brokerId) || leaderEpoch === this.followedEpoch;
   }
 
+  /**
+   * Whether the partition has moved away, even if it has since come back. Meanwhile tombstones may have been
+   * compacted without waiting for this copy, which would bring their keys back.
+   */
+  isReplacedIn(state: PartitionState): boolean {
+    if (state === this.state) return false;
+    const { brokerId } = this.context;
+    return (
+      !state.replicas.includes(brokerId) ||
+      arrivalEpochOf(state, brokerId) !== arrivalEpochOf(this.state, brokerId)
+    );
+  }
+
   update(state: PartitionState, minInsyncReplicas: number): void {
     if (state === this.state && minInsyncReplicas === this.minInsyncReplicas) return;
     this.state = state;
@@ -99,15 +118,16 @@ export class Replica {
     } else if (state.leader !== NO_LEADER) {
       this.followedEpoch = state.leaderEpoch;
       const id = { topicId: state.topicId, index: state.index };
-      this.role = new Follower(
-        context.host,
-        copy,
-        id,
-        state.leaderEpoch,
-        context.fetcherFrom(state.leader),
-        () => this.reviewDamage(),
-      );
+      this.role = new Follower(context.host, copy, id, state.leaderEpoch, context.fetcherFrom(state.leader), {
+        onDamage: () => this.reviewDamage(),
+        isArriving: () => this.isArriving(),
+      });
     }
+  }
+
+  private isArriving(): boolean {
+    const { state, context } = this;
+    return !state.isr.includes(context.brokerId) && addingReplicas(state).includes(context.brokerId);
   }
 
   private reviewDamage(): void {

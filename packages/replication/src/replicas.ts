@@ -1,10 +1,12 @@
 import { every, invariant, type Timer } from '@lograft/host';
 import {
+  arrivalEpochOf,
   type LogReports,
   effectiveMinInsync,
   type Image,
   NO_LEADER,
   type PartitionState,
+  replicationFactorOf,
   resolveTopicConfig,
   type Settings,
   type TopicConfig,
@@ -28,6 +30,7 @@ import type { LocalCopy, ReplicationHost } from './local-copy.ts';
 import { openCopy } from './open-copy.ts';
 import { Replica, type ReplicaContext } from './replica.ts';
 import { keyOf } from './replica-fetch.ts';
+import { Throttles } from './throttles.ts';
 
 const MAX_TICK_MS = 250;
 
@@ -63,6 +66,7 @@ export class Replicas implements Partitions {
   private readonly sessions: FetchSessions;
   private readonly highWatermarkFile: HighWatermarkFile;
   private readonly cleanup: Cleanup;
+  private readonly throttles: Throttles;
   private readonly context: ReplicaContext;
   private readonly tickMs: number;
   private savedMarks = new Map<string, SavedMarks>();
@@ -81,10 +85,12 @@ export class Replicas implements Partitions {
     this.tickMs = Math.min(MAX_TICK_MS, config.replicaLagTimeMaxMs / 4);
     this.highWatermarkFile = new HighWatermarkFile(host, config.directory);
     this.cleanup = new Cleanup(host, config, () => this.all());
+    this.throttles = new Throttles(host.clock, image, config);
     this.sessions = new FetchSessions(
       {
         clock: host.clock,
         maxPartitions: config.maxPartitionsPerCluster,
+        throttles: this.throttles,
         leaderOf: ({ topicId, index }) => this.find(topicId, index)?.leader,
       },
       (brokerId) => image.brokers.has(brokerId),
@@ -116,10 +122,11 @@ export class Replicas implements Partitions {
     const { host, config, around } = this;
     this.savedMarks = await this.highWatermarkFile.read();
     for (const id of around.store.stored()) {
-      if (around.image.topics.has(id.topicId)) continue;
-      // Only a topic that is known to have been deleted loses its data. Anything else may be someone's backup.
-      if (around.image.wasRemoved(id.topicId)) this.removeLog(id);
-      else await around.store.setAside(id);
+      // Only what is known to have been moved or deleted loses its data. Anything else may be someone's backup.
+      const state = around.image.partition(id.topicId, id.partition);
+      if (state?.replicas.includes(config.nodeId) === false) this.removeMovedLog(id);
+      else if (around.image.wasRemoved(id.topicId)) this.removeLog(id);
+      else if (!around.image.topics.has(id.topicId)) await around.store.setAside(id);
     }
     this.brokerEpoch = brokerEpoch;
     this.onMetadataChange(around.image.topics.keys());
@@ -138,6 +145,7 @@ export class Replicas implements Partitions {
     if (this.brokerEpoch === undefined) return;
     const { image } = this.around;
     const topicIds = [...changedTopicIds];
+    this.throttles.onMetadataChange();
     // Removals come first, since a new topic may reuse a name, and with it the directories.
     for (const id of topicIds) if (!image.topics.has(id)) this.removeTopic(id);
     for (const topic of topicIds.flatMap((id) => image.topics.get(id) ?? []))
@@ -251,19 +259,27 @@ export class Replicas implements Partitions {
     if (JSON.stringify(config) !== JSON.stringify(held?.config)) {
       for (const replica of replicas.values()) replica.reconfigure(config);
     }
+    const { nodeId } = this.config;
     const open = (state: PartitionState): Promise<LocalCopy> =>
       openCopy(this.host, this.around.store, {
         topic,
         state,
+        arrivalEpoch: arrivalEpochOf(state, nodeId),
         config,
         saved: this.savedMarks.get(keyOf(state)),
       });
     for (const state of topic.partitions) {
-      if (!state.replicas.includes(this.config.nodeId)) continue;
+      const former = replicas.get(state.index);
+      if (former?.isReplacedIn(state)) {
+        former.stop();
+        replicas.delete(state.index);
+        this.removeMovedLog({ topic: topic.name, topicId: topic.id, partition: state.index });
+      }
+      if (!state.replicas.includes(nodeId)) continue;
       const minimum = effectiveMinInsync(
         topic.settings,
         this.around.image.defaultMinInsyncReplicas,
-        state.replicas.length,
+        replicationFactorOf(state),
       );
       const replica = replicas.get(state.index);
       if (replica !== undefined) replica.update(state, minimum);
@@ -281,6 +297,13 @@ export class Replicas implements Partitions {
     }
   }
 
+  private removeMovedLog(id: LogId): void {
+    const partition = `${id.topic}-${id.partition}`;
+    this.host.logger.info({ partition }, `Deleting this broker's copy of ${partition}, which has moved away`);
+    this.savedMarks.delete(keyOf({ topicId: id.topicId, index: id.partition }));
+    this.removeLog(id);
+  }
+
   private removeLog(id: LogId): void {
     this.around.store.removeLog(id).catch(this.host.fail);
   }
@@ -293,6 +316,7 @@ export class Replicas implements Partitions {
     const self = {
       brokerId: this.config.nodeId,
       brokerEpoch,
+      rate: this.throttles.fetching,
       nextSessionId: () => (this.lastSessionId += 1),
     };
     const fetcher =

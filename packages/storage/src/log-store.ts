@@ -13,7 +13,7 @@ import { createLog, recoverLog } from './recovery.ts';
 import { DamagedFileError } from './sealed-file.ts';
 import { SpaceReserve } from './space-reserve.ts';
 import { TailCache } from './tail-cache.ts';
-import { readTopicId, topicIdPath, writeTopicId } from './topic-id-file.ts';
+import { isSameLog, readTopicId, topicIdPath, writeTopicId } from './topic-id-file.ts';
 import type { DerivedState, LogConfig, LogId } from './types.ts';
 import { WriteBack } from './write-back.ts';
 
@@ -82,25 +82,25 @@ export class LogStore {
     return [...this.entries.values()].map(({ id }) => id);
   }
 
-  /** Creates or recovers a log. A namesake with another topic id is removed; the same log, if open, is closed. */
+  /** Creates or recovers a log. A namesake that is another log is removed; the same log, if open, is closed. */
   openLog(id: LogId, config: LogConfig, derived: DerivedState): Promise<Log> {
     return this.change(id, async (name) => {
       const home = { ...this.shared, directory: this.pathOf(name), config, derived };
       const { disk, directory } = home;
       const former = this.entries.get(name);
-      await former?.log?.close(former.id.topicId === id.topicId ? 'keep' : 'discard');
+      await former?.log?.close(isSameLog(former.id, id) ? 'keep' : 'discard');
 
-      const topicId = await readTopicId(disk, directory);
-      if (topicId !== id.topicId) {
-        await (topicId === undefined ? this.clearUnidentified(name) : this.remove(name));
+      const found = await readTopicId(disk, directory);
+      const exists = isSameLog(found, id);
+      if (!exists) {
+        await (found === undefined ? this.clearUnidentified(name) : this.remove(name));
         await disk.makeDirectory(directory);
-        await writeTopicId(disk, directory, id.topicId);
+        await writeTopicId(disk, directory, id);
       }
       this.entries.set(name, { id });
-      const recovered = await (topicId === id.topicId ? recoverLog(home) : createLog(home));
+      const recovered = await (exists ? recoverLog(home) : createLog(home));
       // Like the batches that were replayed, it may be in the cache alone after a failed sync.
-      if (recovered.checkpointOffset === 0 && topicId === id.topicId)
-        await writeTopicId(disk, directory, topicId);
+      if (recovered.checkpointOffset === 0 && exists) await writeTopicId(disk, directory, id);
       const log = new Log(home, recovered);
       this.entries.set(name, { id, log });
       return log;
@@ -118,8 +118,8 @@ export class LogStore {
       if (entry?.id.topicId !== id.topicId) return;
       await entry.log?.close('discard');
       // On a disk that ignores case, another topic may have taken the directory under another name.
-      const topicId = await readTopicId(this.shared.disk, this.pathOf(name));
-      if (topicId === id.topicId) await this.remove(name);
+      const found = await readTopicId(this.shared.disk, this.pathOf(name));
+      if (found?.topicId === id.topicId) await this.remove(name);
       else this.entries.delete(name);
     });
   }
@@ -162,8 +162,8 @@ export class LogStore {
   private async identify(name: string): Promise<LogId | undefined> {
     const [, topic, partition] = PARTITION_NAME.exec(name) ?? [];
     if (topic === undefined) return undefined;
-    const topicId = await readTopicId(this.shared.disk, this.pathOf(name));
-    return topicId === undefined ? undefined : { topic, topicId, partition: Number(partition) };
+    const found = await readTopicId(this.shared.disk, this.pathOf(name));
+    return found && { topic, ...found, partition: Number(partition) };
   }
 
   /** Runs the changes to one directory in order. */

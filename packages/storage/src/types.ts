@@ -14,6 +14,8 @@ export interface LogId {
   readonly topic: string;
   readonly topicId: string;
   readonly partition: number;
+  /** Of a replica that a move brought. A log from an earlier stay on this broker has another. */
+  readonly arrivalEpoch?: number;
 }
 
 /** State that is a pure function of the batches in a log, which checkpoints and rebuilds it for its owner. */

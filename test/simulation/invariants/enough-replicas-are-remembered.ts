@@ -1,4 +1,4 @@
-import { effectiveMinInsync } from '@lograft/metadata';
+import { effectiveMinInsync, replicationFactorOf } from '@lograft/metadata';
 import type { PartitionRecord } from '../simulator/partition-record.ts';
 import type { Invariant } from '../simulator/watcher.ts';
 
@@ -11,7 +11,7 @@ export const enoughReplicasAreRemembered: Invariant = {
   watch({ cluster }) {
     const minimums = new Map<PartitionRecord, number>();
     const settingOf = ({ settings, state }: PartitionRecord) =>
-      effectiveMinInsync(settings!, cluster.image!.defaultMinInsyncReplicas, state.replicas.length);
+      effectiveMinInsync(settings!, cluster.image!.defaultMinInsyncReplicas, replicationFactorOf(state));
     const review = (partition: PartitionRecord) => {
       const setting = settingOf(partition);
       const before = partition.state.isr.length >= setting ? setting : minimums.get(partition);

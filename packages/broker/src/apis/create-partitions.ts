@@ -1,5 +1,5 @@
 import { invariant } from '@lograft/host';
-import { AddPartitions, type Image, SyncMetadata } from '@lograft/metadata';
+import { AddPartitions, type Image, SyncMetadata, targetReplicas } from '@lograft/metadata';
 import { CreatePartitions, errorFields, type Refusal, refusal, type RequestOf } from '@lograft/protocol';
 import { caughtUp } from '../access/screen.ts';
 import { screenCreatePartitions } from '../access/screens/topics.ts';
@@ -62,8 +62,8 @@ export function createPartitions({ host, config, cluster: { image }, controller 
 
 function plan(image: Image, { name, count, assignments }: Wanted): Growth | Refusal {
   const topic = image.topicNamed(name);
-  const replicas = topic?.partitions[0]?.replicas;
-  if (topic === undefined || replicas === undefined) return UNKNOWN_TOPIC;
+  const first = topic?.partitions[0];
+  if (topic === undefined || first === undefined) return UNKNOWN_TOPIC;
   const firstIndex = topic.partitions.length;
   if (count <= firstIndex) {
     return refusal(
@@ -80,7 +80,7 @@ function plan(image: Image, { name, count, assignments }: Wanted): Growth | Refu
   }
   const placed: Placement =
     assignments === null
-      ? placeFurther(image, replicas, firstIndex, added)
+      ? placeFurther(image, targetReplicas(first), firstIndex, added)
       : { ok: true, assignment: assignments.map(({ brokerIds }) => brokerIds) };
   return placed.ok ? { ...placed, id: topic.id, firstIndex } : placed;
 }

@@ -3,6 +3,7 @@ import {
   describeClusterSettings,
   describeGroupSettings,
   describeNodeSetting,
+  replicationFactorOf,
   type SettingDescription,
 } from '@lograft/metadata';
 import { ConfigResourceType, DescribeConfigs, errorFields, type Refusal, refusal } from '@lograft/protocol';
@@ -45,10 +46,8 @@ function describe(context: Context, resourceType: number, name: string): Describ
   if (resourceType === ConfigResourceType.TOPIC) {
     const topic = context.cluster.image.topicNamed(name);
     if (topic === undefined) return checkTopicName(name) ?? UNKNOWN_TOPIC;
-    return {
-      ok: true,
-      settings: describeTopic(context, topic, topic.partitions[0]?.replicas.length ?? 0),
-    };
+    const [first] = topic.partitions;
+    return { ok: true, settings: describeTopic(context, topic, first ? replicationFactorOf(first) : 0) };
   }
   const { config, cluster, nodeSettings } = context;
   const layers = nodeLayers(context);

@@ -27,6 +27,18 @@ test('a topic and its partitions', () => {
   ]);
 });
 
+test('a replica that a move is adding is shown, and counts neither in the factor nor as missing', () => {
+  const moving = { ...topic, partitions: [{ partition: 0, leader: 0, replicas: [3, 0, 1], isr: [0, 1] }] };
+  const moves = [{ partition: 0, replicas: [3, 0, 1], addingReplicas: [3], removingReplicas: [1] }];
+  expect(describeLines({ topic: moving, settings, moves }, {})).toEqual([
+    expect.stringContaining('ReplicationFactor: 2'),
+    expect.stringContaining('Isr: 0,1\tAdding Replicas: 3\tRemoving Replicas: 1\tElr'),
+  ]);
+  expect(describeLines({ topic: moving, settings, moves }, { 'under-replicated-partitions': true })).toEqual(
+    [],
+  );
+});
+
 test('--replicas adds columns, with N/A for a replica that gave no answer', () => {
   const replicas = [{ brokerId: 1 }, { brokerId: 2, logEndOffset: 9 }, { brokerId: 0, logEndOffset: 7 }];
   const positions = [undefined, { partition: 1, highWatermark: 7, replicas }];

@@ -2,6 +2,7 @@
 import type {
   ConfigValue,
   PartitionDescription,
+  PartitionReassignment,
   ReplicaPositions,
   TopicDescription,
 } from '@lograft/client/node';
@@ -14,12 +15,16 @@ export interface Described {
   readonly settings: readonly ConfigValue[];
   /** Only with `--replicas`. */
   readonly positions: readonly ReplicaPositions[] | undefined;
+  /** The topic's moves that are under way. */
+  readonly moves?: readonly PartitionReassignment[] | undefined;
 }
 
-type Filter = (partition: PartitionDescription, minIsr: number) => boolean;
+type Partition = PartitionDescription &
+  Partial<Pick<PartitionReassignment, 'addingReplicas' | 'removingReplicas'>>;
+type Filter = (partition: Partition, minIsr: number) => boolean;
 
 const FILTERS: Record<(typeof PARTITION_FILTERS)[number], Filter> = {
-  'under-replicated-partitions': ({ isr, replicas }) => isr.length < replicas.length,
+  'under-replicated-partitions': (partition) => partition.isr.length < replicationFactorOf(partition),
   'unavailable-partitions': ({ leader }) => leader === undefined,
   'under-min-isr-partitions': ({ leader, isr }, minIsr) => leader === undefined || isr.length < minIsr,
   'at-min-isr-partitions': ({ isr }, minIsr) => isr.length === minIsr,
@@ -28,15 +33,30 @@ const FILTERS: Record<(typeof PARTITION_FILTERS)[number], Filter> = {
 interface Shown {
   readonly overrides: readonly ConfigValue[];
   readonly showsTopic: boolean;
-  readonly partitions: readonly PartitionDescription[];
+  readonly partitions: readonly Partition[];
 }
 
-function select({ topic, settings }: Described, flags: TopicsFlags): Shown {
+function replicationFactorOf(partition: Partition | undefined): number {
+  return (partition?.replicas.length ?? 0) - (partition?.addingReplicas?.length ?? 0);
+}
+
+function partitionsOf({ topic, moves = [] }: Described): Partition[] {
+  const byPartition = new Map(moves.map((move) => [move.partition, move]));
+  return topic.partitions.map((partition) => {
+    const move = byPartition.get(partition.partition);
+    // A move may have begun since the topic was described.
+    if (move?.replicas.join() !== partition.replicas.join()) return partition;
+    return { ...partition, addingReplicas: move.addingReplicas, removingReplicas: move.removingReplicas };
+  });
+}
+
+function select(described: Described, flags: TopicsFlags): Shown {
+  const { settings } = described;
   const overrides = inSettingOrder(settings).filter(({ source }) => source !== 'DEFAULT_CONFIG');
   if (flags['topics-with-overrides']) return { overrides, showsTopic: overrides.length > 0, partitions: [] };
   const minIsr = Number(settings.find(({ name }) => name === 'min.insync.replicas')?.value);
   const filters = PARTITION_FILTERS.filter((name) => flags[name]).map((name) => FILTERS[name]);
-  const partitions = topic.partitions.filter(
+  const partitions = partitionsOf(described).filter(
     (partition) => filters.length === 0 || filters.some((passes) => passes(partition, minIsr)),
   );
   return { overrides, showsTopic: filters.length === 0, partitions };
@@ -51,7 +71,7 @@ export function describeLines(described: Described, flags: TopicsFlags): string[
       (positions ? replicaColumns(partition, positions[partition.partition]) : ''),
   );
   const storage = ledgerStorageLines(topic.name, ledgerStorageOf(described.settings));
-  return showsTopic ? [topicLine(topic, overrides), ...lines, ...storage] : lines;
+  return showsTopic ? [topicLine(described, overrides), ...lines, ...storage] : lines;
 }
 
 /** Undefined if the flags leave nothing of the topic. */
@@ -65,7 +85,7 @@ export function describeData(described: Described, flags: TopicsFlags): object |
     id: topic.id,
     isInternal: topic.isInternal,
     partitionCount: topic.partitions.length,
-    replicationFactor: topic.partitions[0]?.replicas.length ?? 0,
+    replicationFactor: replicationFactorOf(partitionsOf(described)[0]),
     configs: Object.fromEntries(overrides.map(({ name, value }) => [name, value])),
     ...(ledgerStorage && { ledgerStorage }),
     partitions: partitions.map((partition) => {
@@ -78,17 +98,19 @@ export function describeData(described: Described, flags: TopicsFlags): object |
   };
 }
 
-function topicLine({ name, id, partitions }: TopicDescription, overrides: readonly ConfigValue[]): string {
+function topicLine(described: Described, overrides: readonly ConfigValue[]): string {
+  const { name, id, partitions } = described.topic;
   return [
     `Topic: ${name}`,
     `TopicId: ${id}`,
     `PartitionCount: ${partitions.length}`,
-    `ReplicationFactor: ${partitions[0]?.replicas.length ?? 0}`,
+    `ReplicationFactor: ${replicationFactorOf(partitionsOf(described)[0])}`,
     `Configs: ${overrides.map((setting) => `${setting.name}=${setting.value}`).join(',')}`,
   ].join('\t');
 }
 
-function partitionLine(topic: string, described: PartitionDescription): string {
+function partitionLine(topic: string, described: Partition): string {
+  const { addingReplicas, removingReplicas = [] } = described;
   const { partition, leader, replicas, isr, eligibleReplicas, lastKnownEligibleReplicas } = described;
   return [
     `\tTopic: ${topic}`,
@@ -96,6 +118,9 @@ function partitionLine(topic: string, described: PartitionDescription): string {
     `Leader: ${leader ?? 'none'}`,
     `Replicas: ${replicas.join(',')}`,
     `Isr: ${isr.join(',')}`,
+    ...(addingReplicas
+      ? [`Adding Replicas: ${addingReplicas.join(',')}`, `Removing Replicas: ${removingReplicas.join(',')}`]
+      : []),
     `Elr: ${eligibleReplicas?.join(',') ?? 'N/A'}`,
     `LastKnownElr: ${lastKnownEligibleReplicas?.join(',') ?? 'N/A'}`,
   ].join('\t');

@@ -1,4 +1,9 @@
-import type { Admin, TopicDescription } from '@lograft/client/node';
+import {
+  type Admin,
+  ClientError,
+  type PartitionReassignment,
+  type TopicDescription,
+} from '@lograft/client/node';
 import { OperatorError } from '@lograft/host';
 import { required } from '../flags.ts';
 import { report } from '../report.ts';
@@ -25,17 +30,28 @@ async function list(admin: Admin, flags: TopicsFlags): Promise<void> {
 
 async function describe(admin: Admin, flags: TopicsFlags): Promise<void> {
   const found = await findTopics(admin, flags, { mustExist: !flags['if-exists'] });
+  const allMoves = await visibleMoves(admin);
   const described: Described[] = [];
   for (const topic of flags.json ? found : inTopicOrder(found)) {
     const [settings, positions] = await Promise.all([
       admin.describeConfigs({ topic: topic.name }),
       flags.replicas ? admin.describeReplicas(topic.name) : undefined,
     ]);
-    described.push({ topic, settings, positions });
+    const moves = allMoves.filter((move) => move.topic === topic.name);
+    described.push({ topic, settings, positions, moves });
   }
   await report(flags, { topics: described.flatMap((each) => describeData(each, flags) ?? []) }, () =>
     described.flatMap((each) => describeLines(each, flags)),
   );
+}
+
+/** Listing them takes a right on the cluster, which describing a topic does not. */
+function visibleMoves(admin: Admin): Promise<PartitionReassignment[]> {
+  return admin.listPartitionReassignments().catch((error: unknown) => {
+    const excuses = ['CLUSTER_AUTHORIZATION_FAILED', 'UNSUPPORTED_VERSION'];
+    if (error instanceof ClientError && excuses.includes(error.code)) return [];
+    throw error;
+  });
 }
 
 async function alter(admin: Admin, flags: TopicsFlags): Promise<void> {

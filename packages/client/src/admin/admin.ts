@@ -28,6 +28,12 @@ import {
 } from './ledgers.ts';
 import { deleteRecords, listOffsets } from './offsets.ts';
 import { abortHanging, describeOpenTransactions, describeProducers } from './open-transactions.ts';
+import type {
+  NewPartitionReassignment,
+  PartitionReassignment,
+  ReassignmentOptions,
+} from './reassignment-types.ts';
+import { alterPartitionReassignments, listPartitionReassignments } from './reassignments.ts';
 import { replicaPositions } from './replica-positions.ts';
 import type { Acl, AclFilter, NewAcl, PasswordOptions, UserListing, UserOptions } from './security-types.ts';
 import { createPartitions, createTopic, deleteTopic, describeTopics, listTopics } from './topics.ts';
@@ -105,6 +111,22 @@ export class Admin {
       calls.cluster,
       await calls.read(`describe ${topicLabel(topic)}`, () => calls.freshTopic(topic)),
     );
+  }
+
+  /**
+   * Starts moves, gives those under way another target, or cancels them, and waits for no copying. A cancel that
+   * finds no move, because it came too late or is a repeat: NO_REASSIGNMENT_IN_PROGRESS.
+   */
+  alterPartitionReassignments(
+    moves: readonly NewPartitionReassignment[],
+    options: ReassignmentOptions = {},
+  ): Promise<void> {
+    return alterPartitionReassignments(this.calls, moves, options);
+  }
+
+  /** The moves under way, of these partitions or of all, sorted by topic and partition. */
+  listPartitionReassignments(partitions?: readonly TopicPartition[]): Promise<PartitionReassignment[]> {
+    return listPartitionReassignments(this.calls, partitions);
   }
 
   /** Every setting, with the defaults, in the broker's order. Of the broker `default`, only what was set for it. */

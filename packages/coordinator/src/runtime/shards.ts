@@ -1,5 +1,5 @@
 import { Condition } from '@lograft/host';
-import { effectiveMinInsync, type Image, type TopicState } from '@lograft/metadata';
+import { effectiveMinInsync, type Image, replicationFactorOf, type TopicState } from '@lograft/metadata';
 import type { Partitions } from '@lograft/partition';
 import { type Refusal, refusal } from '@lograft/protocol';
 import { type MachineKind, NOT_COORDINATOR, Shard, type ShardHost, type StateMachine } from './shard.ts';
@@ -109,7 +109,8 @@ export class Shards<Machine extends StateMachine> {
     if (topic === undefined || state === undefined) return false;
     const { defaultMinInsyncReplicas } = this.around.image;
     return (
-      state.isr.length >= effectiveMinInsync(topic.settings, defaultMinInsyncReplicas, state.replicas.length)
+      state.isr.length >=
+      effectiveMinInsync(topic.settings, defaultMinInsyncReplicas, replicationFactorOf(state))
     );
   }
 

@@ -5,6 +5,7 @@ import type { Image, TopicState } from '../image.ts';
 import { isWritable } from '../ledgers/placement.ts';
 import type { Quorums } from '../ledgers/records.ts';
 import { effectiveMinInsync } from '../min-insync.ts';
+import { addingReplicas, replicationFactorOf } from '../reassignment.ts';
 import type { InspectNodes } from './controller-apis.ts';
 
 /** Stands in an ensemble for a bookie that has since lost its files. */
@@ -124,13 +125,18 @@ function nodesOf(image: Image, voters: readonly Voter[], inspection: Inspection 
 }
 
 function partitionsOf(image: Image, { name, settings, partitions }: TopicState): PartitionSnapshot[] {
-  return partitions.map(({ index, leader, replicas, isr }) => ({
+  return partitions.map((state) => ({
     topic: name,
-    partition: index,
-    leader,
-    replicas,
-    isr,
-    minInsyncReplicas: effectiveMinInsync(settings, image.defaultMinInsyncReplicas, replicas.length),
+    partition: state.index,
+    leader: state.leader,
+    // A replica that a move is still filling is not one that the partition has lost.
+    replicas: state.replicas.filter((id) => state.isr.includes(id) || !addingReplicas(state).includes(id)),
+    isr: state.isr,
+    minInsyncReplicas: effectiveMinInsync(
+      settings,
+      image.defaultMinInsyncReplicas,
+      replicationFactorOf(state),
+    ),
   }));
 }
 

@@ -1,13 +1,15 @@
 // What brokers and groups may be given at run time. Whatever is accepted here takes effect without a restart.
 import { faultIn, givenValue, honoured, quote, type Setting, type Settings, suggest } from './setting.ts';
+import { throttleRates } from './throttles.ts';
 import { resolveTopicConfig } from './topic-config.ts';
 import { topicSettings, used } from './topic-settings.ts';
 import { int } from './value-types.ts';
 
-/** The defaults for topics, each under its first name, which outranks the coarser ones of a settings file. */
-export const dynamicNodeSettings: readonly Setting[] = topicSettings
-  .filter(({ kind }) => kind === 'honoured')
-  .flatMap(({ twins }) => twins[0]?.setting ?? []);
+/** The throttles, and the defaults for topics under their first names, which outrank the coarser ones of a file. */
+export const dynamicNodeSettings: readonly Setting[] = [
+  ...topicSettings.filter(({ kind }) => kind === 'honoured').flatMap(({ twins }) => twins[0]?.setting ?? []),
+  ...throttleRates,
+];
 
 /** The controller decides by these, so one broker cannot have a value of its own. */
 const CLUSTER_WIDE = [used.minInsyncReplicas.name, used.uncleanLeaderElection.name];

@@ -20,6 +20,7 @@ export {
   valueOf,
   withoutEffect,
 } from './setting.ts';
+export { followerThrottle, leaderThrottle, throttleRates } from './throttles.ts';
 export {
   checkTopicSettings,
   resolveTopicConfig,

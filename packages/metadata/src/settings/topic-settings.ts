@@ -1,4 +1,5 @@
 import { honoured, refused, type Setting, withoutEffect } from './setting.ts';
+import { followerThrottle, leaderThrottle } from './throttles.ts';
 import {
   boolean,
   double,
@@ -55,16 +56,12 @@ function topic<Value, Default extends string | null>(
 export const MISSING = {
   recompression: 'Lograft stores a batch in the codec that its producer chose.',
   tieredStorage: 'Lograft has no tiered storage.',
-  quotas: 'Lograft has no quotas or throttles.',
+  quotas: 'Lograft has no quotas, and its replication throttles have no windows.',
   shareGroups: 'Lograft has no share groups.',
 } as const;
 
 const MIB = 1024 * 1024;
 const WEEK_MS = '604800000';
-
-const throttledReplicas = listOf(
-  shaped('partition:broker, or *', (text) => (/^(?:\*|\d+:\d+)$/.test(text) ? text : undefined)),
-);
 
 /** The settings that a `TopicConfig` is made from. */
 export const used = {
@@ -305,13 +302,15 @@ export function isLedgerSetting(name: string): boolean {
 
 /** Whether a topic's setting belongs to the other storage mode. */
 export function isIdleInMode(name: string, isLedger: boolean): boolean {
-  return isLedger ? /^(segment|index|flush|min\.insync|unclean)\./.test(name) : isLedgerSetting(name);
+  return isLedger
+    ? /^(segment|index|flush|min\.insync|unclean|leader|follower)\./.test(name)
+    : isLedgerSetting(name);
 }
 
 /** A node and a topic use the same name for it. */
 export const minInsyncReplicas: Setting<number> = used.minInsyncReplicas;
 
-const { recompression, tieredStorage, quotas, shareGroups } = MISSING;
+const { recompression, tieredStorage, shareGroups } = MISSING;
 const codecs = oneOf('producer', 'uncompressed', 'gzip', 'snappy', 'lz4', 'zstd');
 const gzipLevel: ValueType<number> = {
   ...shaped('a whole number from 1 to 9, or -1', (text) =>
@@ -322,6 +321,8 @@ const gzipLevel: ValueType<number> = {
 
 export const topicSettings: readonly TopicSetting[] = [
   ...Object.values(used),
+  topic(leaderThrottle.replicas),
+  topic(followerThrottle.replicas),
   topic(
     withoutEffect(
       'file.delete.delay.ms',
@@ -342,8 +343,6 @@ export const topicSettings: readonly TopicSetting[] = [
     withoutEffect('preallocate', boolean, 'false', 'Lograft grows a segment as it is written.'),
     'log.preallocate',
   ),
-  topic(withoutEffect('leader.replication.throttled.replicas', throttledReplicas, '', quotas)),
-  topic(withoutEffect('follower.replication.throttled.replicas', throttledReplicas, '', quotas)),
   topic(withoutEffect('errors.deadletterqueue.group.enable', boolean, 'false', shareGroups)),
   topic(withoutEffect('local.retention.ms', long(-2), '-2', tieredStorage), 'log.local.retention.ms'),
   topic(withoutEffect('local.retention.bytes', long(-2), '-2', tieredStorage), 'log.local.retention.bytes'),

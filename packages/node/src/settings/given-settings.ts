@@ -8,6 +8,7 @@ import {
   type Setting,
   type Settings,
   suggest,
+  throttleRates,
   topicSettings,
   valueOf,
 } from '@lograft/metadata/settings';
@@ -50,6 +51,7 @@ export const nodeSettings: readonly Setting[] = [
     authorization,
     limits,
   ].flatMap((group) => Object.values<Setting>(group)),
+  ...throttleRates,
   ...topicSettings.flatMap(({ twins }) => twins.map((twin) => twin.setting)),
   ...settingsWithoutEffect,
   ...refusedSettings,

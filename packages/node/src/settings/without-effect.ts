@@ -171,9 +171,6 @@ export const settingsWithoutEffect: readonly Setting[] = [
     'quota.window.size.seconds': [int(1), '1'],
     'replication.quota.window.num': [int(1), '11'],
     'replication.quota.window.size.seconds': [int(1), '1'],
-    'leader.replication.throttled.rate': [long(0), MAX_LONG],
-    'follower.replication.throttled.rate': [long(0), MAX_LONG],
-    'replica.alter.log.dirs.io.max.bytes.per.second': [long(0), MAX_LONG],
   }),
   ...family('Metrics are for Prometheus, on http.listener, and there is no JMX.', {
     'controller.performance.always.log.threshold.ms': [long(0), '2000'],

@@ -1,5 +1,10 @@
 // What has been acknowledged is not always readable yet. A test that raced with that would fail now and then.
-import { effectiveMinInsync, type PartitionState, type TopicState } from '@lograft/metadata';
+import {
+  effectiveMinInsync,
+  type PartitionState,
+  replicationFactorOf,
+  type TopicState,
+} from '@lograft/metadata';
 import { type Call, expectThat } from './call.ts';
 import { assignmentOf, type Lead, leadOf } from './partitions.ts';
 import { expectEnded } from './transactions.ts';
@@ -47,8 +52,11 @@ export async function awaitNewLeaders(call: Call): Promise<void> {
   }
 }
 
-function canCommit({ fleet }: Call, { settings }: TopicState, { isr, replicas }: PartitionState): boolean {
-  return isr.length >= effectiveMinInsync(settings, fleet.image.defaultMinInsyncReplicas, replicas.length);
+function canCommit({ fleet }: Call, { settings }: TopicState, state: PartitionState): boolean {
+  const { defaultMinInsyncReplicas } = fleet.image;
+  return (
+    state.isr.length >= effectiveMinInsync(settings, defaultMinInsyncReplicas, replicationFactorOf(state))
+  );
 }
 
 function expectCommitted({ name, partition }: Lead, endOffset: number): void {

@@ -15,6 +15,7 @@ type Struct = Record<string, unknown>;
 const ANSWERED: Readonly<Record<string, Readonly<Record<string, readonly string[]>>>> = {
   AddPartitionsToTxn: { resultsByTopicV3AndBelow: ['v3AndBelowTopics'], resultsByPartition: ['partitions'] },
   AlterConfigs: { responses: ['resources'] },
+  AlterPartitionReassignments: { responses: ['topics'], partitions: ['partitions'] },
   ConsumerGroupDescribe: { groups: ['groupIds'] },
   CreateAcls: { results: ['creations'] },
   CreatePartitions: { results: ['topics'] },
