@@ -90,10 +90,22 @@ async function bundle() {
     define: { 'import.meta.url': 'bundleUrl' },
     banner: { js: "'use strict'; const bundleUrl = require('node:url').pathToFileURL(__filename).href;" },
   });
-  const outputFiles = (await Promise.all([command, libraries])).flatMap((result) => result.outputFiles);
+  const page = build({
+    absWorkingDir: inRoot('packages/console/page'),
+    entryPoints: { index: 'index.html', icon: 'icon.svg', page: 'main.tsx' },
+    outdir: inRoot('dist/console'),
+    loader: { '.html': 'copy', '.svg': 'copy' },
+    bundle: true,
+    format: 'esm',
+    target: 'es2023',
+    minify: true,
+    write: false,
+    logLevel: 'warning',
+  });
+  const outputFiles = (await Promise.all([command, libraries, page])).flatMap((result) => result.outputFiles);
 
   // A node may be running from dist/, so each file is replaced whole.
-  mkdirSync(inRoot('dist'), { recursive: true });
+  mkdirSync(inRoot('dist/console'), { recursive: true });
   for (const file of outputFiles) {
     writeFileSync(`${file.path}.${process.pid}`, toAscii(file.text));
     renameSync(`${file.path}.${process.pid}`, file.path);

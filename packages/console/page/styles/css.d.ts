@@ -1,0 +1,2 @@
+// The bundler gathers what is imported here into page.css.
+declare module '*.css';
