@@ -53,6 +53,11 @@ export class HttpConnection extends Duplex {
     this.destroy();
   }
 
+  /** Both Node's server and Hono's adapter take this of `net.Socket` for granted. */
+  destroySoon(): void {
+    this.end();
+  }
+
   override _read(): void {
     this.socket.resume();
   }
