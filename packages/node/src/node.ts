@@ -29,7 +29,7 @@ export class Node {
   /** Once true, its metadata is at least as new as its start. */
   hasJoined = false;
   readonly gate: Gate;
-  private readonly server: Server;
+  readonly server: Server;
   private readonly controller: Controller | undefined;
   /** For what the node itself tells the controller as it starts. */
   private readonly joining: ControllerChannel;
@@ -79,9 +79,9 @@ export class Node {
   }
 
   private constructor(
-    private readonly parts: NodeParts,
-    private readonly transport: Transport,
-    private readonly raft: RaftNode,
+    readonly parts: NodeParts,
+    readonly transport: Transport,
+    readonly raft: RaftNode,
     readonly broker: BrokerRole | undefined,
     readonly bookie: BookieRole | undefined,
   ) {
@@ -185,7 +185,7 @@ export class Node {
     return { directoryId: directory.id, isController: config.isController, isReady, disk };
   }
 
-  private async describeDisk(): Promise<ResponseInput<typeof InspectNode>['disk']> {
+  async describeDisk(): Promise<{ capacityBytes: number; freeBytes: number; isFull: boolean }> {
     const { host, config, cluster } = this.parts;
     const capacityBytes = await host.disk.capacityBytes(config.directory);
     const freeBytes = await host.disk.freeBytes(config.directory);

@@ -6,6 +6,7 @@ import { isWritable } from '../ledgers/placement.ts';
 import type { Quorums } from '../ledgers/records.ts';
 import { effectiveMinInsync } from '../min-insync.ts';
 import { addingReplicas, replicationFactorOf } from '../reassignment.ts';
+import type { PartitionState } from '../records.ts';
 import type { InspectNodes } from './controller-apis.ts';
 
 /** Stands in an ensemble for a bookie that has since lost its files. */
@@ -86,8 +87,12 @@ export function takeSnapshot(
       isCaughtUp: isCaughtUp && report !== null,
       lag: matchIndex < 0 ? -1 : Math.max(0, (inspection?.commitIndex ?? 0) - matchIndex),
     })),
-    partitions: topics.flatMap((topic) => (topic.isLedger ? [] : partitionsOf(image, topic))),
-    ledgerPartitions: topics.flatMap((topic) => (topic.isLedger ? ledgerPartitionsOf(image, topic) : [])),
+    partitions: topics.flatMap((topic) =>
+      topic.isLedger ? [] : topic.partitions.map((state) => snapshotPartition(image, topic, state)),
+    ),
+    ledgerPartitions: topics.flatMap((topic) =>
+      topic.isLedger ? topic.partitions.map((state) => snapshotLedgerPartition(image, topic, state)) : [],
+    ),
     writableBookieIds: [...image.ledgers.bookies.values()].filter(isWritable).map(({ id }) => id),
   };
 }
@@ -124,8 +129,12 @@ function nodesOf(image: Image, voters: readonly Voter[], inspection: Inspection 
     });
 }
 
-function partitionsOf(image: Image, { name, settings, partitions }: TopicState): PartitionSnapshot[] {
-  return partitions.map((state) => ({
+export function snapshotPartition(
+  image: Image,
+  { name, settings }: TopicState,
+  state: PartitionState,
+): PartitionSnapshot {
+  return {
     topic: name,
     partition: state.index,
     leader: state.leader,
@@ -137,11 +146,15 @@ function partitionsOf(image: Image, { name, settings, partitions }: TopicState):
       image.defaultMinInsyncReplicas,
       replicationFactorOf(state),
     ),
-  }));
+  };
 }
 
-function ledgerPartitionsOf(image: Image, { id, name, partitions }: TopicState): LedgerPartitionSnapshot[] {
-  return partitions.map(({ index, leader }) => ({
+export function snapshotLedgerPartition(
+  image: Image,
+  { id, name }: TopicState,
+  { index, leader }: PartitionState,
+): LedgerPartitionSnapshot {
+  return {
     topic: name,
     partition: index,
     owner: leader,
@@ -155,5 +168,5 @@ function ledgerPartitionsOf(image: Image, { id, name, partitions }: TopicState):
           ensemble.map((member) => image.ledgers.bookieOf(member)?.id ?? LOST_BOOKIE),
         ),
       })),
-  }));
+  };
 }

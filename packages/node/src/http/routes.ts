@@ -1,6 +1,7 @@
 import { messageOf } from '@lograft/host';
 import { Hono } from 'hono';
 import type { TlsFiles } from '../security/tls-files.ts';
+import { metricsRoute } from './metrics-route.ts';
 import type { Site } from './site.ts';
 import type { Visitor } from './visitor.ts';
 
@@ -8,8 +9,9 @@ export type Routes = Hono<{ Bindings: { visitor: Visitor } }>;
 
 const UNCACHED = { 'Cache-Control': 'no-store' };
 
-export function createRoutes(site: Site, _tls: TlsFiles | undefined): Routes {
+export function createRoutes(site: Site, tls: TlsFiles | undefined): Routes {
   const routes: Routes = new Hono();
+  const serveMetrics = metricsRoute(site, tls);
 
   // Says nothing of the cluster, since a supervisor restarts whatever fails this.
   routes.get('/health', (c) => c.text('ok\n', 200, UNCACHED));
@@ -21,6 +23,8 @@ export function createRoutes(site: Site, _tls: TlsFiles | undefined): Routes {
     });
     return reasons.length === 0 ? c.text('ok\n', 200, UNCACHED) : c.text(reasons.join(''), 503, UNCACHED);
   });
+
+  routes.get('/metrics', (c) => serveMetrics(c.env.visitor));
 
   routes.onError((error, c) => {
     site.host.logger.error({ error: error.stack }, `An HTTP request failed: ${messageOf(error)}`);

@@ -63,6 +63,11 @@ export class TlsFiles {
     return this.loaded.principal;
   }
 
+  get expiryWallMs(): number | undefined {
+    const { certificate } = this.loaded;
+    return certificate && Date.parse(certificate.validTo);
+  }
+
   close(): void {
     this.isClosed = true;
     this.timer?.cancel();

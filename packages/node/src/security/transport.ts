@@ -30,7 +30,7 @@ export class Transport {
   private constructor(
     private readonly host: Host,
     private readonly config: NodeConfig,
-    private readonly filesByListener: ReadonlyMap<string, TlsFiles>,
+    readonly filesByListener: ReadonlyMap<string, TlsFiles>,
   ) {
     const { controller, interBroker } = config.dialling;
     const dialler = (dial: DialConfig): Dialler =>
