@@ -10,9 +10,11 @@ import { fuzz, mutate, pick, type Random, rethrowUnless } from './mutate.ts';
 const VALUES = Array.from({ length: 12 }, (_, index) => `value ${index}`);
 const START_WITHIN_MS = 10_000;
 
+/** With a reserve, most damage to the Raft log would fall on its spare room. */
+const SETTINGS = { 'metadata.log.max.record.bytes.between.snapshots': 300, 'log.disk.reserve.bytes': 0 };
+
 const files = new Map<string, Buffer>();
-const newCluster = (seed: number) =>
-  new Cluster({ brokers: 1, seed, settings: { 'metadata.log.max.record.bytes.between.snapshots': 300 } });
+const newCluster = (seed: number) => new Cluster({ brokers: 1, seed, settings: SETTINGS });
 
 // Three runs, so that there are several segments, epochs, checkpoints and producers, and a Raft snapshot.
 beforeAll(async () => {

@@ -30,7 +30,9 @@ test('no record stops a coordinator from loading and serving', async () => {
   const sound = await soundRecords();
   let skippedCount = 0;
   await fuzz(60, async (random) => {
-    const damage = (bytes: Buffer) => pick(random, [mutate, overwrite])(random, bytes);
+    // An unknown type or version is no damage, but a later release's work, at which the node stops.
+    const damage = (bytes: Buffer) =>
+      Buffer.concat([bytes.subarray(0, 2), pick(random, [mutate, overwrite])(random, bytes.subarray(2))]);
     const rig = new Rig();
     rig.log.add(
       sound.map(({ key, value }) => ({

@@ -26,13 +26,14 @@ export function registerBroker(
 
   const epoch = image.lastBrokerEpoch(registration.id) + 1;
   const isClean = isSameDirectory && cleanShutdownEpoch === previousEpoch;
+  const value = { ...registration, epoch, isFenced: true, isFull: isSameDirectory && previous.isFull };
   const partitions = settlePartitions(image, config, {
     isLive: (id) => id !== registration.id && image.isLive(id),
     crashedId: isClean ? undefined : registration.id,
   });
   return {
     ok: true,
-    records: [{ kind: 'broker', value: { ...registration, epoch, isFenced: true } }, ...partitions],
+    records: [{ kind: 'broker', value }, ...partitions],
     reply: { brokerEpoch: epoch },
   };
 }

@@ -5,6 +5,7 @@ import type { Decision, Fencing } from './decision.ts';
 import type { LogEnd } from './election.ts';
 import { Liveness } from './liveness.ts';
 import { distrustDamaged, recoverPartitions } from './partition-decisions.ts';
+import { reviseSpace } from './space-decisions.ts';
 import type { Run } from './session.ts';
 
 type Heartbeat = RequestOf<typeof BrokerHeartbeat>;
@@ -14,7 +15,7 @@ interface Report {
   readonly orphanedLogs: ReadonlyMap<string, Heartbeat['orphanedLogs'][number]>;
 }
 
-/** Which brokers are live, and what their heartbeats say of their logs. */
+/** Which brokers are live, and what their heartbeats say of their logs and their disks. */
 export class BrokerLiveness extends Liveness {
   protected readonly role = 'Broker';
   private readonly reports = new Map<number, Report>();
@@ -28,6 +29,9 @@ export class BrokerLiveness extends Liveness {
       brokerEpoch,
       orphanedLogs: new Map(orphanedLogs.map((log) => [`${log.topicId}-${log.index}`, log])),
     });
+    // On every beat of a full broker, which an election may have given a lead since.
+    if (heartbeat.isFull || image.isFull(brokerId))
+      decisions.submitOnce(`room of ${brokerId}`, () => reviseSpace(image, config, heartbeat));
     if (damagedLogs.length > 0)
       decisions.submitOnce(`distrust ${brokerId}`, () => distrustDamaged(image, config, heartbeat));
     if (orphanedLogs.length > 0) {

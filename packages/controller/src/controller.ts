@@ -8,6 +8,7 @@ import {
   AlterChains,
   AlterIsr,
   AlterUsers,
+  AnnounceRelease,
   ANONYMOUS,
   type Authorizer,
   BookieHeartbeat,
@@ -47,6 +48,7 @@ import { BrokerLiveness } from './broker-liveness.ts';
 import { removeBroker } from './broker-removal.ts';
 import { type ControllerConfig, decided, type Decision } from './decision.ts';
 import { DecisionQueue, NOT_CONTROLLER } from './decision-queue.ts';
+import { commonFormat, noteRelease, raiseFormat } from './format-decisions.ts';
 import {
   checkRights,
   describeChange,
@@ -98,6 +100,7 @@ export class Controller {
     this.services = [
       this.deciding(RegisterBroker, (request) => registerBroker(image, config, request)),
       this.forwarded(RemoveBroker, alterCluster, (request) => removeBroker(image, request)),
+      this.deciding(AnnounceRelease, (request) => noteRelease(image, request)),
       this.deciding(AlterIsr, (request) => alterIsr(image, config, request)),
       this.deciding(AllocateProducerIds, ({ notBelow }) => allocateProducerIds(image, notBelow)),
       this.forwarded(
@@ -178,6 +181,8 @@ export class Controller {
     this.office?.brokers.onMetadataChange();
     this.office?.bookies.onMetadataChange();
     if (this.office === undefined && this.raft.isActiveLeader && !this.isClosed) this.takeOffice();
+    if (commonFormat(this.image, this.raft.voters) > this.image.formats.version)
+      this.office?.decisions.submitOnce('raise format', () => raiseFormat(this.image, this.raft.voters));
     const leaderId = this.raft.leader?.nodeId;
     if (leaderId !== undefined && leaderId !== this.config.nodeId) this.predecessorId = leaderId;
   }

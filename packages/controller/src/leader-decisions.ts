@@ -45,7 +45,7 @@ export function electLeaders(
       ? refusal('ELIGIBLE_LEADERS_NOT_AVAILABLE', 'No replica of the partition is live.')
       : refusal(
           'PREFERRED_LEADER_NOT_AVAILABLE',
-          `The preferred leader is ${topic.isLedger ? 'down' : 'not in the ISR'}.`,
+          `The preferred leader is ${topic.isLedger ? 'down' : 'not in the ISR, or its disk is full'}.`,
         );
   }
 
@@ -63,6 +63,8 @@ export function moveLeader(image: Image, request: RequestOf<typeof ChangeOwner>)
   if (topic.isLedger) return changeOwner(image, current, brokerId);
   if (!current.isr.includes(brokerId))
     return refusal('ELIGIBLE_LEADERS_NOT_AVAILABLE', `Broker ${brokerId} is not in the ISR.`);
+  if (image.isFull(brokerId) && current.leader !== brokerId)
+    return refusal('ELIGIBLE_LEADERS_NOT_AVAILABLE', `The disk of broker ${brokerId} is full.`);
   return decided(recordsOf(new Map([[current, electInSync(current, brokerId)]])));
 }
 
@@ -75,6 +77,6 @@ export function rebalanceLeaders(image: Image): Decision {
 }
 
 function withPreferred(image: Image, { isLedger }: TopicState, current: PartitionState): PartitionState {
-  if (!isLedger) return electPreferred(current);
+  if (!isLedger) return image.isFull(current.replicas[0] ?? NO_LEADER) ? current : electPreferred(current);
   return image.isLive(current.preferredOwner) ? withOwner(current, current.preferredOwner) : current;
 }

@@ -1,7 +1,14 @@
 export { type Clock, every, sleep, type Timer } from './clock.ts';
 export { Condition } from './condition.ts';
 export { type DirectoryLock, type Disk, DiskError, type File } from './disk.ts';
-export { invariant, InvariantError, messageOf, OperatorError, unreachable } from './errors.ts';
+export {
+  invariant,
+  InvariantError,
+  messageOf,
+  NewerFormatError,
+  OperatorError,
+  unreachable,
+} from './errors.ts';
 export { guardAgainstFlood } from './flood-guard.ts';
 export type { Host } from './host.ts';
 export { type Logger, silentLogger } from './logger.ts';

@@ -4,6 +4,7 @@
 //   endOffset | sizeBytes | maxTimestamp | snapshotEntry (8 each) | payload
 //
 // The payload is one record batch with its offset and epoch filled in, or a snapshot of the partition's producers.
+import { NewerFormatError } from '@lograft/host';
 import type { LedgerSummary } from '@lograft/metadata';
 import { crc32c, readInt64, writeInt64 } from '@lograft/protocol';
 
@@ -67,6 +68,13 @@ export function parseEntry(bytes: Buffer): Entry | undefined {
     snapshotEntry: readInt64(bytes, SNAPSHOT_ENTRY_AT),
   };
   return { ledgerId, entryId, lastConfirmed, summary, bytes };
+}
+
+/** For stored bytes that do not parse. The checksum and the format come first in every format, to tell this from damage. */
+export function refuseIfNewer(bytes: Buffer, subject: string): void {
+  const format = bytes[FORMAT_AT] ?? FORMAT;
+  if (format > FORMAT && bytes.readUInt32BE(0) === crc32c(bytes.subarray(FORMAT_AT)))
+    throw new NewerFormatError(subject, `version ${format}`, `version ${FORMAT}`);
 }
 
 export function payloadOf({ bytes }: Entry): Buffer {

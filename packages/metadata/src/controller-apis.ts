@@ -19,6 +19,7 @@ import {
   uint16,
   uuid,
 } from '@lograft/protocol';
+import { nodeReleaseFields } from './formats.ts';
 import { registrationFields, settingsField } from './records.ts';
 
 const outcomeFields = { errorCode: int16.default(0), errorMessage: string.nullable().default(null) };
@@ -92,6 +93,7 @@ export const BrokerHeartbeat = defineControllerApi(
   {
     ...sender,
     phase: int8,
+    isFull: bool.default(false),
     /** The broker's logs of partitions that have no replica left that is known to be complete. */
     orphanedLogs: structs({
       topicId: uuid,
@@ -165,6 +167,9 @@ export const DeclareDedicatedController = defineControllerApi(
   { nodeId: int32 },
   {},
 );
+
+/** Every node sends it at every start, whatever its roles. */
+export const AnnounceRelease = defineControllerApi('AnnounceRelease', 1090, nodeReleaseFields, {});
 
 export const ElectPartitionLeaders = defineControllerApi(
   'ElectPartitionLeaders',

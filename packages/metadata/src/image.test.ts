@@ -176,13 +176,17 @@ test('the number of each kind of record on disk never changes', () => {
 });
 
 test.each([
-  ['kind', [99, 0]],
-  ['version', [0, 99]],
-])('a record of an unknown %s is refused, with the whole of its entry', (_, prefix) => {
+  ['kind', [99, 0], /has a record of kind 99, but this release of Lograft knows only kinds 0 to \d+: run/],
+  [
+    'version',
+    [0, 99],
+    /has a broker record of version 99, but this release of Lograft knows only version 0: run/,
+  ],
+])('a record of an unknown %s is refused, with the whole of its entry', (_, prefix, message) => {
   const image = imageOf([broker(1)]);
   const entry = Buffer.concat([encodeRecords([broker(2)]), Buffer.from(prefix)]);
   expect(() => image.apply(entry)).toThrow(OperatorError);
-  expect(() => image.restore(entry)).toThrow(/newer release/);
+  expect(() => image.restore(entry)).toThrow(message);
   expect([...image.brokers.keys()]).toEqual([1]);
 });
 

@@ -1,4 +1,5 @@
 import { AclImage } from './acls/acl-image.ts';
+import { FormatImage, type Release, THIS_RELEASE } from './formats.ts';
 import { LedgerImage } from './ledgers/ledger-image.ts';
 import {
   ALL_BROKERS,
@@ -38,6 +39,7 @@ export class Image {
   readonly ledgers = new LedgerImage();
   readonly users = new UserImage();
   readonly acls = new AclImage();
+  readonly formats: FormatImage;
   private readonly brokersById = new Map<number, BrokerState>();
   private readonly removedBrokerEpochs = new Map<number, number>();
   private readonly topicsById = new Map<string, StoredTopic>();
@@ -50,6 +52,10 @@ export class Image {
   private changedTopicIds = new Set<string>();
   private firstFreeProducerId = 0n;
   private minInsyncDefault: string | null = null;
+
+  constructor(release: Release = THIS_RELEASE) {
+    this.formats = new FormatImage(release);
+  }
 
   get brokers(): ReadonlyMap<number, BrokerState> {
     return this.brokersById;
@@ -111,6 +117,10 @@ export class Image {
     return this.brokersById.get(brokerId)?.isFenced === false;
   }
 
+  isFull(brokerId: number): boolean {
+    return this.brokersById.get(brokerId)?.isFull === true;
+  }
+
   liveBrokers(): BrokerState[] {
     return [...this.brokersById.values()].filter(({ isFenced }) => !isFenced).sort((a, b) => a.id - b.id);
   }
@@ -134,7 +144,7 @@ export class Image {
   }
 
   apply(entry: Buffer): void {
-    for (const record of decodeRecords(entry)) this.replay(record);
+    for (const record of decodeRecords(entry, this.formats)) this.replay(record);
   }
 
   snapshot(): Buffer {
@@ -142,7 +152,7 @@ export class Image {
   }
 
   restore(snapshot: Buffer): void {
-    const records = decodeRecords(snapshot);
+    const records = decodeRecords(snapshot, this.formats);
     for (const id of this.topicsById.keys()) this.replay({ kind: 'removeTopic', value: { id } });
     this.brokersById.clear();
     this.removedBrokerEpochs.clear();
@@ -152,6 +162,7 @@ export class Image {
     this.ledgers.reset();
     this.users.reset();
     this.acls.reset();
+    this.formats.reset();
     for (const record of records) this.replay(record);
   }
 
@@ -229,6 +240,10 @@ export class Image {
       case 'aclIds':
         this.acls.replay(record);
         break;
+      case 'formatVersion':
+      case 'nodeRelease':
+        this.formats.replay(record);
+        break;
       default: {
         const topicId = this.ledgers.replay(record);
         if (topicId !== undefined) this.changeTopic(topicId);
@@ -245,6 +260,7 @@ export class Image {
 
   /** The shortest history that builds this image. */
   private *records(): Generator<MetadataRecord> {
+    yield* this.formats.records();
     yield { kind: 'clusterDefaults', value: { minInsyncReplicas: this.minInsyncDefault } };
     yield { kind: 'producerIds', value: { nextProducerId: this.firstFreeProducerId } };
     yield { kind: 'removedTopics', value: { ids: [...this.removedTopicIds] } };

@@ -1,5 +1,6 @@
 export * from './acls/index.ts';
 export * from './controller-apis.ts';
+export { type Release, THIS_RELEASE } from './formats.ts';
 export * from './health/index.ts';
 export { Image, settingsList, settingsMap, type TopicState } from './image.ts';
 export * from './ledgers/index.ts';

@@ -1,10 +1,11 @@
 // The cluster's history. Each record carries the whole new state of one thing, so replay decides nothing.
-import { OperatorError } from '@lograft/host';
+import { NewerFormatError, OperatorError } from '@lograft/host';
 import {
   array,
   bool,
   id64,
   int8,
+  int16,
   int32,
   int64,
   Reader,
@@ -18,6 +19,7 @@ import {
   Writer,
 } from '@lograft/protocol';
 import { aclFields } from './acls/acl.ts';
+import { type FormatImage, nodeReleaseFields } from './formats.ts';
 import { bookieFields, ledgerFields } from './ledgers/records.ts';
 import { decoyKeyFields, userChangesFields, userFields } from './users/records.ts';
 
@@ -48,6 +50,8 @@ const brokerFields = {
   epoch: int64,
   /** A fenced broker leads nothing and is in no ISR. */
   isFenced: bool,
+  /** Its disk is down to `log.disk.reserve.bytes`, so it takes no records from producers. */
+  isFull: bool,
 };
 
 const partitionFields = {
@@ -112,6 +116,9 @@ const schemas = {
   removeAcl: new Schema({ id: int64 }),
   /** In snapshots only, which lack the ACLs that were removed. */
   aclIds: new Schema({ nextId: int64 }),
+  /** Comes before all that needs that version, in a snapshot too, so that an older node stops here. */
+  formatVersion: new Schema({ version: int16 }),
+  nodeRelease: new Schema(nodeReleaseFields),
   /** It was unregistered at this epoch, from which any later broker with its id counts on. */
   removedBroker: new Schema({ id: int32, epoch: int64 }),
 };
@@ -135,16 +142,25 @@ export function encodeRecords(records: Iterable<MetadataRecord>): Buffer {
   return Buffer.concat(writer.finish());
 }
 
-export function decodeRecords(bytes: Buffer): MetadataRecord[] {
+export function decodeRecords(bytes: Buffer, formats: Pick<FormatImage, 'check'>): MetadataRecord[] {
   const records: MetadataRecord[] = [];
   const reader = new Reader(bytes);
   while (reader.remainingBytes > 0) {
-    const kind = KINDS[reader.unsignedVarint()];
+    const kindNumber = reader.unsignedVarint();
     const version = reader.unsignedVarint();
-    if (kind === undefined || version > RECORD_VERSION) {
-      throw new OperatorError('The cluster holds metadata from a newer release of Lograft than this one.');
-    }
-    records.push({ kind, value: schemas[kind].read(reader, version) } as MetadataRecord);
+    const kind = KINDS[kindNumber];
+    const subject = "The cluster's metadata";
+    if (kind === undefined)
+      throw new NewerFormatError(subject, `a record of kind ${kindNumber}`, `kinds 0 to ${KINDS.length - 1}`);
+    if (version > RECORD_VERSION)
+      throw new NewerFormatError(
+        subject,
+        `a ${kind} record of version ${version}`,
+        `version ${RECORD_VERSION}`,
+      );
+    const record = { kind, value: schemas[kind].read(reader, version) } as MetadataRecord;
+    if (record.kind === 'formatVersion') formats.check(record.value.version);
+    records.push(record);
   }
   return records;
 }

@@ -26,7 +26,7 @@ import {
 import type { Partitions } from '@lograft/partition';
 import type { BufferPool } from '@lograft/protocol';
 import { Replicas } from '@lograft/replication';
-import { LogStore } from '@lograft/storage';
+import { isDiskFull, LogStore, type SpaceReserve } from '@lograft/storage';
 import type { DataDirectory } from './data-directory.ts';
 import { type NodeConfig, nodeSettings } from './settings/index.ts';
 
@@ -77,6 +77,7 @@ export class BrokerRole {
     this.channels = [admin, isr, chains];
     this.readiness = new Condition(host.clock);
     this.membership = new Membership(host, cluster, config);
+    store.space.onChange = () => cluster.changed.notify();
     this.replicas = new Replicas(host, config, {
       image: cluster.image,
       store,
@@ -123,7 +124,7 @@ export class BrokerRole {
     const { host, config, directory, cluster } = this.parts;
     const epoch = await this.membership.register(this.registration(), await directory.readCleanShutdown());
     if (epoch === undefined || this.isClosed) return false;
-    this.membership.beat(epoch, () => this.replicas.reports()).catch(host.fail);
+    this.membership.beat(epoch, this.space, () => this.replicas.reports()).catch(host.fail);
     await (this.openingLogs = this.openLogs(epoch));
     this.membership.serve();
     if (!(await cluster.changed.until(() => cluster.image.isLive(config.nodeId), Infinity))) return false;
@@ -154,8 +155,8 @@ export class BrokerRole {
     await Promise.all([this.replicas.cleanUp(), this.ledgerPartitions.cleanUp()]);
   }
 
-  measureSpace(): Promise<void> {
-    return this.store.measureSpace();
+  get space(): SpaceReserve {
+    return this.store.space;
   }
 
   handOver(): Promise<void> {
@@ -178,7 +179,13 @@ export class BrokerRole {
     if (this.brokerEpoch === undefined) return;
     // A log that was cut while it was still trusted makes this stop no better than a crash.
     if (this.replicas.reports().damagedLogs.some(({ isCut }) => isCut)) return;
-    await this.parts.directory.writeCleanShutdown(this.brokerEpoch);
+    await this.parts.directory.writeCleanShutdown(this.brokerEpoch).catch((error: unknown) => {
+      if (!isDiskFull(error)) throw error;
+      this.parts.host.logger.warn(
+        {},
+        'The disk has no room to record a clean shutdown, so this stop counts as a crash',
+      );
+    });
   }
 
   private async openLogs(brokerEpoch: number): Promise<void> {

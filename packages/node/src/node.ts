@@ -12,7 +12,14 @@ import {
 } from '@lograft/broker';
 import { Controller } from '@lograft/controller';
 import { Condition, DiskError, type Endpoint, formatEndpoint, type Host, invariant } from '@lograft/host';
-import { Authorizer, DeclareDedicatedController, Image, InspectNode, principalOf } from '@lograft/metadata';
+import {
+  AnnounceRelease,
+  Authorizer,
+  DeclareDedicatedController,
+  Image,
+  InspectNode,
+  principalOf,
+} from '@lograft/metadata';
 import { BufferPool, defineService, type ResponseInput } from '@lograft/protocol';
 import { RaftNode } from '@lograft/raft';
 import { DamagedFileError } from '@lograft/storage';
@@ -21,6 +28,10 @@ import { BrokerRole, type NodeParts } from './broker-role.ts';
 import { DataDirectory } from './data-directory.ts';
 import { Transport } from './security/transport.ts';
 import type { NodeConfig, SaslConfig } from './settings/index.ts';
+
+/** The Raft log takes this part of the reserve in advance, where no other program can. By default that is 512 KiB. */
+const RESERVE_PER_RAFT_SPARE = 128;
+const MAX_RAFT_SPARE_BYTES = 8 * 1024 * 1024;
 
 /** One node, on whatever ports it is given: Raft, and the controller, broker and bookie roles that its settings name. */
 export class Node {
@@ -48,7 +59,7 @@ export class Node {
     // With fewer than three voters, the others could never admit this one again.
     const canRejoin = !config.isController || config.voters.length >= 3;
     const directory = await DataDirectory.open(host, config.directory, config.nodeId, canRejoin);
-    const image = new Image();
+    const image = new Image(config.release);
     const pool = new BufferPool();
     const peerEndpoint = advertised(config, ({ name }) => name === config.peerListenerName);
     const openRaft = (): Promise<RaftNode> =>
@@ -58,7 +69,12 @@ export class Node {
         directoryId: directory.id,
         endpoint: config.isController ? advertised(config, ({ isController }) => isController) : peerEndpoint,
         mayVote: config.isController,
+        spareBytes: Math.min(
+          Math.floor(config.diskReserveBytes / RESERVE_PER_RAFT_SPARE),
+          MAX_RAFT_SPARE_BYTES,
+        ),
         stateMachine: image,
+        formats: image.formats,
         pool,
         onChange: () => node.onChange(),
       });
@@ -132,7 +148,7 @@ export class Node {
 
   /** For a caller that knows that the disk's free space has just changed. */
   async measureSpace(): Promise<void> {
-    await Promise.all([this.broker?.measureSpace(), this.bookie?.store.measureSpace()]);
+    await Promise.all([this.broker?.space.measure(), this.bookie?.store.measureSpace()]);
   }
 
   /** With `handOver`, first gives its partitions and the controller role to other nodes. */
@@ -158,9 +174,10 @@ export class Node {
     }
     this.transport.warnOfOpenDoors();
     this.raft.start();
-    this.join()
+    const { nodeId, release } = config;
+    Promise.all([this.joining.call(AnnounceRelease, { nodeId, release }, Infinity), this.join()])
       .finally(() => this.joining.close())
-      .then((isReady) => isReady && this.announceReady(), host.fail);
+      .then(([{ ok }, isReady]) => ok && isReady && this.announceReady(), host.fail);
   }
 
   /** The bookie goes first, so that a node that is known in another role and not as a bookie is not one. */

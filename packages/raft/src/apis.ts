@@ -7,6 +7,7 @@ import {
   defineApi,
   type Fields,
   FIRST_PRIVATE_KEY,
+  int16,
   int32,
   int64,
   type RequestOf,
@@ -22,13 +23,22 @@ const common = { versions: { min: VERSION, max: VERSION }, flexibleFrom: 0 };
 
 const introduction = { member: struct(memberFields), mayVote: bool, clusterId: string.nullable() };
 
-/** Asks a node who it is, and who leads. Asking the leader is also how a learner joins. */
+/**
+ * Asks a node who it is, and who leads. Asking the leader is also how a learner joins.
+ * Every release must serve this version, so that a node too old to understand anything else still learns why.
+ */
 export const Discover = defineApi({
   name: 'RaftDiscover',
   key: FIRST_PRIVATE_KEY,
   ...common,
   request: introduction,
-  response: { ...introduction, founders: members, leaderId: int32, leaderEndpoint: endpoint },
+  response: {
+    ...introduction,
+    founders: members,
+    leaderId: int32,
+    leaderEndpoint: endpoint,
+    formatVersion: int16,
+  },
 });
 
 export type Introduction = RequestOf<typeof Discover>;

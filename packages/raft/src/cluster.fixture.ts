@@ -119,6 +119,8 @@ export class TestNode {
       electionTimeoutMs: ELECTION_TIMEOUT_MS,
       snapshotIntervalBytes: cluster.snapshotIntervalBytes,
       pool: new BufferPool(),
+      spareBytes: 0,
+      formats: { version: 1, check() {} },
       stateMachine: {
         apply: (entry) => this.applied.push(entry.toString()),
         snapshot: () => Buffer.from(JSON.stringify(this.applied)),

@@ -33,7 +33,11 @@ export interface RaftOptions {
   /** Randomised from there to twice that. */
   readonly electionTimeoutMs: number;
   readonly snapshotIntervalBytes: number;
+  /** How much room the log's file takes ahead of its need. */
+  readonly spareBytes: number;
   readonly stateMachine: StateMachine;
+  /** The cluster's format version as far as this node knows it, and a check that throws if another is too new. */
+  readonly formats: { readonly version: number; check(version: number): void };
   readonly pool: BufferPool;
   /** Called after the status changed or a run of entries was applied, and never from inside a call to the node. */
   onChange(): void;

@@ -19,6 +19,7 @@ const MAX_ENTRY_BYTES = 96 * 1024 * 1024;
 const MAX_WAITERS = 100_000;
 const CAMPAIGN_STAGGER_MS = 15;
 const CAMPAIGN_RETRY_MS = 40;
+const FULL_DISK_RETRY_MS = 250;
 
 export interface DriverOwner {
   readonly self: Member;
@@ -40,6 +41,7 @@ export class Driver {
   private watched: { readonly leader: Member; readonly watch: Timer } | undefined;
   private ticker: Timer | undefined;
   private nextCampaign: Timer | undefined;
+  private nextWrite: Timer | undefined;
   private writing: Promise<void> | undefined;
   private bytesSinceSnapshot = 0;
   private reportedStatus = '';
@@ -135,7 +137,8 @@ export class Driver {
 
   async close(): Promise<void> {
     this.isRunning = false;
-    for (const timer of [this.ticker, this.nextCampaign, this.watched?.watch]) timer?.cancel();
+    for (const timer of [this.ticker, this.nextCampaign, this.nextWrite, this.watched?.watch])
+      timer?.cancel();
     this.handingOver?.finish();
     this.proposals.abandon();
     this.reads.abandon();
@@ -202,11 +205,16 @@ export class Driver {
       .catch(this.host.fail);
   }
 
-  private store(write: Write): void {
-    this.writing = this.file
-      .write(write)
-      .then(() => this.step((core) => core.stored()))
-      .catch(this.host.fail);
+  /** A full disk is waited for like a slow one. This node promises nothing meanwhile, but applies what others commit. */
+  private store(write: Write, isRetry = false): void {
+    const { clock, logger, fail } = this.host;
+    const onOutcome = (isStored: boolean): void => {
+      if (isStored) return this.step((core) => core.stored());
+      if (!isRetry)
+        logger.error({}, "The disk has no room for the cluster's metadata: this node waits for some");
+      if (this.isRunning) this.nextWrite = clock.after(FULL_DISK_RETRY_MS, () => this.store(write, true));
+    };
+    this.writing = this.file.write(write).then(onOutcome).catch(fail);
   }
 
   private apply({ snapshot, entries }: LogChange): void {

@@ -112,7 +112,7 @@ test('a later format is refused by its number', async () => {
   contents.writeUInt16BE(2, 4);
   contents.writeUInt32BE(crc32c(contents.subarray(0, 14)), 14);
   machine.disk.write(PATH, contents);
-  await expect(reopen()).rejects.toThrow('has format 2, and this release reads 1');
+  await expect(reopen()).rejects.toThrow('has version 2, but this release of Lograft knows only version 1');
 });
 
 test('a term that could not be counted on from is damage', async () => {

@@ -7,9 +7,10 @@
 // frame is one group commit, begun only after the one before it was synced. So only the last frame can be
 // torn, and a bad frame with the file's random marker anywhere behind it is damage. After each sync the marker
 // that will begin the next frame is written at once, so that damage to the last frame is not taken for a tear.
-import { type File, type Host, OperatorError } from '@lograft/host';
-import { bytes, crc32c, int64, Schema, string, struct, structs } from '@lograft/protocol';
-import { DamagedFileError, readWholeFile } from '@lograft/storage';
+// Zeros follow it: room that is already the file's, so that a topic can be deleted on a disk that has none left.
+import { type File, type Host, NewerFormatError } from '@lograft/host';
+import { bytes, crc32c, int64, Schema, string, struct, structs, totalBytes } from '@lograft/protocol';
+import { DamagedFileError, isDiskFull, readWholeFile } from '@lograft/storage';
 import { Parser } from 'binary-parser';
 import type { Ballot, DurableState, Write } from './core/core.ts';
 import type { Entry, EntryRun, Snapshot } from './core/log.ts';
@@ -45,7 +46,8 @@ const Checkpoint = new Schema({
 });
 
 type Ports = Pick<Host, 'disk' | 'random' | 'logger'>;
-type Tail = { readonly file: File; readonly marker: Buffer; sizeBytes: number };
+type NewFile = { readonly marker: Buffer; readonly chunks: Buffer[] };
+type Tail = { readonly file: File; readonly marker: Buffer; sizeBytes: number; spareEnd: number };
 
 export interface Stored {
   readonly file: LogFile;
@@ -57,11 +59,12 @@ export class LogFile {
   private constructor(
     private readonly host: Ports,
     private readonly directory: string,
+    private readonly spareBytes: number,
     readonly founding: Founding,
     private tail: Tail,
   ) {}
 
-  static async create(host: Ports, directory: string, founding: Founding): Promise<Stored> {
+  static async create(host: Ports, directory: string, founding: Founding, spareBytes = 0): Promise<Stored> {
     const snapshot = { lastIndex: 0, lastTerm: 0, voters: founding.founders, state: Buffer.alloc(0) };
     const state = { term: 0, votedFor: null, snapshot, firstIndex: 1, entries: [] };
     // The log will hold the hashes of passwords.
@@ -69,12 +72,14 @@ export class LogFile {
     await host.disk.syncDirectory(
       directory.slice(0, directory.lastIndexOf('/') + 1).replace(/(.)\/$/, '$1') || '.',
     );
-    const tail = await writeCheckpoint(host, directory, founding, snapshot, state);
-    return { file: new LogFile(host, directory, founding, tail), state };
+    const checkpoint = encodeCheckpoint(host, founding, snapshot, state);
+    await writeTemporary(host, directory, checkpoint);
+    const tail = await adoptTemporary(host, directory, checkpoint);
+    return { file: new LogFile(host, directory, spareBytes, founding, tail), state };
   }
 
   /** Undefined if this directory is in no cluster yet. */
-  static async open(host: Ports, directory: string): Promise<Stored | undefined> {
+  static async open(host: Ports, directory: string, spareBytes = 0): Promise<Stored | undefined> {
     const path = `${directory}/${FILE_NAME}`;
     const contents = await readWholeFile(host.disk, path);
     if (contents === undefined) return undefined;
@@ -83,38 +88,45 @@ export class LogFile {
     const { founding, state } = replay(path, payloads);
 
     const file = await host.disk.open(path, 'write');
+    const tail = { file, marker, sizeBytes, spareEnd: contents.length };
     try {
-      if (sizeBytes + MARKER_BYTES < contents.length) {
-        host.logger.info(
-          { path, sizeBytes: contents.length - sizeBytes },
-          'Cut a torn write from the Raft log',
-        );
+      const rest = contents.subarray(sizeBytes + MARKER_BYTES);
+      if (!rest.equals(Buffer.alloc(rest.length))) {
+        host.logger.info({ path, position: sizeBytes }, 'Cut a torn write from the Raft log');
         await file.truncate(sizeBytes);
+        tail.spareEnd = sizeBytes;
       }
       // What a killed process wrote may be only in the page cache, and promises are about to rest on it. If its
       // sync failed, the kernel has given up on those pages, and only writing them again makes it try.
       const lastFrameAt = sizeBytes - FRAME_HEADER_BYTES - (payloads.at(-1)?.length ?? 0);
       await file.write([contents.subarray(lastFrameAt, sizeBytes)], lastFrameAt);
       await Promise.all([file.sync(), host.disk.syncDirectory(directory)]);
-      await file.write([marker], sizeBytes);
+      await markEnd(tail, spareBytes);
     } catch (error) {
       await file.close();
       throw error;
     }
-    return { file: new LogFile(host, directory, founding, { file, marker, sizeBytes }), state };
+    return { file: new LogFile(host, directory, spareBytes, founding, tail), state };
   }
 
-  async write(write: Write): Promise<void> {
+  /** Says whether the disk had room for it. If not, the next call must be for the same write. */
+  async write(write: Write): Promise<boolean> {
     const { host, directory, founding, tail } = this;
-    if (write.snapshot !== null) {
-      this.tail = await writeCheckpoint(host, directory, founding, write.snapshot, write, tail.file);
-      return;
+    if (write.snapshot === null) {
+      const payload = Update.encode(updateOf(write));
+      if (!(await fits(tail.file.write(frame(tail.marker, payload), tail.sizeBytes)))) return false;
+      await tail.file.sync();
+      tail.sizeBytes += FRAME_HEADER_BYTES + payload.length;
+    } else {
+      const checkpoint = encodeCheckpoint(host, founding, write.snapshot, write);
+      // Each attempt begins the file anew, so even a sync that failed for want of room may be tried again.
+      if (!(await fits(writeTemporary(host, directory, checkpoint)))) return false;
+      // Windows does not replace a file that is open.
+      await tail.file.close();
+      this.tail = await adoptTemporary(host, directory, checkpoint);
     }
-    const payload = Update.encode(updateOf(write));
-    await tail.file.write(frame(tail.marker, payload), tail.sizeBytes);
-    await tail.file.sync();
-    tail.sizeBytes += FRAME_HEADER_BYTES + payload.length;
-    await tail.file.write([tail.marker], tail.sizeBytes);
+    await markEnd(this.tail, this.spareBytes);
+    return true;
   }
 
   close(): Promise<void> {
@@ -126,36 +138,61 @@ function updateOf({ term, votedFor, firstIndex, entries }: Ballot & EntryRun) {
   return { term, votes: votedFor === null ? [] : [votedFor], firstIndex, entries };
 }
 
-async function writeCheckpoint(
-  { disk, random }: Ports,
-  directory: string,
+/** Says whether a write succeeded. Any failure but a full disk is thrown on. */
+async function fits(writing: Promise<void>): Promise<boolean> {
+  try {
+    await writing;
+    return true;
+  } catch (error) {
+    if (isDiskFull(error)) return false;
+    throw error;
+  }
+}
+
+/** Writes the next frame's marker, and renews the spare room once half of it is used. Neither is needed for safety. */
+async function markEnd(tail: Tail, spareBytes: number): Promise<void> {
+  const { file, marker, sizeBytes } = tail;
+  if (tail.spareEnd - sizeBytes >= spareBytes / 2) await fits(file.write([marker], sizeBytes));
+  else if (await fits(file.write([marker, Buffer.alloc(spareBytes)], sizeBytes)))
+    tail.spareEnd = sizeBytes + MARKER_BYTES + spareBytes;
+}
+
+function encodeCheckpoint(
+  { random }: Ports,
   founding: Founding,
   snapshot: Snapshot,
   rest: Ballot & EntryRun,
-  replaced?: File,
-): Promise<Tail> {
+): NewFile {
   const marker = random.bytes(MARKER_BYTES);
   const header = Buffer.alloc(HEADER_BYTES, MAGIC, 'ascii');
   header.writeUInt16BE(FORMAT_VERSION, 4);
   marker.copy(header, 6);
   header.writeUInt32BE(crc32c(header.subarray(0, -4)), HEADER_BYTES - 4);
   const payload = Checkpoint.encode({ founding, snapshot, update: updateOf(rest) });
+  return { marker, chunks: [header, ...frame(marker, payload)] };
+}
 
-  const path = `${directory}/${FILE_NAME}`;
-  const temporary = await disk.open(`${path}.tmp`, 'write');
+async function writeTemporary({ disk }: Ports, directory: string, { chunks }: NewFile): Promise<void> {
+  const file = await disk.open(`${directory}/${FILE_NAME}.tmp`, 'write');
   try {
-    await temporary.truncate(0);
-    await temporary.write([header, ...frame(marker, payload)], 0);
-    await temporary.sync();
+    await file.truncate(0);
+    await file.write(chunks, 0);
+    await file.sync();
   } finally {
-    await temporary.close();
+    await file.close();
   }
-  // Windows does not replace a file that is open.
-  await replaced?.close();
+}
+
+async function adoptTemporary(
+  { disk }: Ports,
+  directory: string,
+  { marker, chunks }: NewFile,
+): Promise<Tail> {
+  const path = `${directory}/${FILE_NAME}`;
   await disk.rename(`${path}.tmp`, path);
   await disk.syncDirectory(directory);
-  const sizeBytes = HEADER_BYTES + FRAME_HEADER_BYTES + payload.length;
-  return { file: await disk.open(path, 'write'), marker, sizeBytes };
+  const sizeBytes = totalBytes(chunks);
+  return { file: await disk.open(path, 'write'), marker, sizeBytes, spareEnd: sizeBytes };
 }
 
 function frame(marker: Buffer, payload: Buffer): Buffer[] {
@@ -177,11 +214,8 @@ function readMarker(path: string, contents: Buffer): Buffer {
   if (header.crc !== crc32c(contents.subarray(0, HEADER_BYTES - 4))) {
     throw new DamagedFileError(path, 'the checksum of its header is wrong');
   }
-  if (header.version !== FORMAT_VERSION) {
-    throw new OperatorError(
-      `The file ${path} has format ${header.version}, and this release reads ${FORMAT_VERSION}.`,
-    );
-  }
+  if (header.version !== FORMAT_VERSION)
+    throw new NewerFormatError(`The file ${path}`, `version ${header.version}`, `version ${FORMAT_VERSION}`);
   return Buffer.from(header.marker);
 }
 

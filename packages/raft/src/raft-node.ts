@@ -46,7 +46,7 @@ export class RaftNode {
   /** Loads the log and restores the state machine from the snapshot. Nothing is sent before `start`. */
   static async open(host: RaftHost, options: RaftOptions): Promise<RaftNode> {
     const node = new RaftNode(host, options);
-    const stored = await LogFile.open(host, options.directory);
+    const stored = await LogFile.open(host, options.directory, options.spareBytes);
     try {
       node.driver = stored && node.drive(stored);
     } catch (error) {
@@ -214,7 +214,7 @@ export class RaftNode {
 
   private join(founding: Founding | undefined): void {
     if (founding === undefined || this.joining !== undefined) return;
-    this.joining = LogFile.create(this.host, this.options.directory, founding)
+    this.joining = LogFile.create(this.host, this.options.directory, founding, this.options.spareBytes)
       .then(async (stored) => {
         if (!this.isRunning) return stored.file.close();
         this.host.logger.info({ clusterId: founding.clusterId }, 'Joined the cluster');
@@ -228,6 +228,8 @@ export class RaftNode {
   private onAnswer(answer: Answer, isNews: boolean): void {
     const { driver, survey } = this;
     if (!this.isRunning) return;
+    if (driver === undefined || answer.clusterId === this.clusterId)
+      this.options.formats.check(answer.formatVersion);
     if (driver === undefined) return this.join(adopt(this.self, answer) ?? this.foundIfDue());
     const { clusterId } = driver.founding;
     if (answer.clusterId === clusterId) {
@@ -256,6 +258,7 @@ export class RaftNode {
     if (this.isRunning) this.survey.verify(member, clusterId);
     return {
       ...this.introduce(),
+      formatVersion: this.options.formats.version,
       founders: [...(driver?.founding.founders ?? [])],
       ...(leader === undefined ? NO_LEADER : { leaderId: leader.nodeId, leaderEndpoint: leader.endpoint }),
     };

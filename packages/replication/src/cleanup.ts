@@ -52,7 +52,7 @@ export class Cleanup {
     await Promise.all([this.pass, this.cleaner?.stop()]);
   }
 
-  private retainAll(): Promise<void> {
+  retainAll(): Promise<void> {
     return (this.pass ??= this.retainEach().finally(() => (this.pass = undefined)));
   }
 

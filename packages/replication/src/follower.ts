@@ -1,5 +1,6 @@
 import type { Timer } from '@lograft/host';
 import { BATCH_HEADER_BYTES, ProtocolError, readBatchHeader } from '@lograft/protocol';
+import { isDiskFull } from '@lograft/storage';
 import { checkFetched } from './check-fetched.ts';
 import type { Fetcher } from './fetcher.ts';
 import {
@@ -59,7 +60,11 @@ export class Follower {
     if (answer.divergingEndOffset >= 0) return this.truncate(answer);
     if (answer.restartOffset >= 0) return this.restart(answer);
     if (this.findsOwnEpochTooHigh(answer.records)) return this.owner.onDamage();
-    await this.store(answer).catch((error: unknown) => this.retryLater(error));
+    await this.store(answer).catch((error: unknown) => {
+      // Following the leader's start is how a full follower gets its room back.
+      if (isDiskFull(error) && !this.hasStopped) this.adoptMarks(answer);
+      this.retryLater(error);
+    });
   }
 
   stop(): void {

@@ -26,6 +26,7 @@ class Leader {
     this.tracker = new IsrTracker(this.state, 2, epochStartOffset, {
       maxLagTicks: MAX_LAG_TICKS,
       isLive: (id) => this.brokerEpochs.has(id),
+      isFull: () => false,
       mayJoin: (id, epoch) => this.brokerEpochs.get(id) === epoch,
     });
   }

@@ -2,6 +2,8 @@ import type { PartitionState } from '@lograft/metadata';
 
 /** How recently a follower outside the ISR must have caught up for the high watermark to wait for it. */
 const JOINING_TICKS = 2;
+/** A follower with a full disk will not catch up, and producers need not wait long to see that. */
+const FULL_LAG_TICKS = 4;
 
 /** A follower's log, as it last told of it. */
 export interface FollowerLog {
@@ -37,6 +39,7 @@ export interface IsrProposal {
 export interface IsrRules {
   readonly maxLagTicks: number;
   isLive(brokerId: number): boolean;
+  isFull(brokerId: number): boolean;
   /** Whether this run of the broker is its current one, and not fenced. */
   mayJoin(brokerId: number, brokerEpoch: number): boolean;
 }
@@ -78,6 +81,14 @@ export class IsrTracker {
 
   get isUnderMinimum(): boolean {
     return this.state.isr.length < this.minInsyncReplicas;
+  }
+
+  /** Whether so many followers in the ISR are full that those with room could not commit by themselves. */
+  get lacksRoom(): boolean {
+    const { isr, leader } = this.state;
+    let countWithRoom = 0;
+    for (const id of isr) if (id === leader || !this.rules.isFull(id)) countWithRoom += 1;
+    return countWithRoom < Math.min(isr.length, this.minInsyncReplicas);
   }
 
   onCommitted(state: PartitionState, minInsyncReplicas: number): void {
@@ -166,7 +177,9 @@ export class IsrTracker {
     const joinOffset = Math.max(highWatermark, this.epochStartOffset);
     for (const [brokerId, { startOffset, endOffset, brokerEpoch, caughtUpTick }] of this.followers) {
       const isComplete = endOffset >= joinOffset && startOffset >= deletedOffset;
-      const isLagging = this.tickCount - caughtUpTick > this.rules.maxLagTicks;
+      const lagTicks = this.tickCount - caughtUpTick;
+      const isLagging =
+        lagTicks > this.rules.maxLagTicks || (lagTicks > FULL_LAG_TICKS && this.rules.isFull(brokerId));
       if (this.state.isr.includes(brokerId)) {
         if (isLagging) leavers.push(brokerId);
       } else if (!isLagging && isComplete && this.rules.mayJoin(brokerId, brokerEpoch)) {

@@ -48,6 +48,7 @@ export interface Feed {
 export interface LeaderContext {
   readonly host: ReplicationHost;
   readonly isrRules: IsrRules;
+  readonly space: { readonly isFull: boolean };
   /** The leaders that get ticks. One that is at rest leaves, so that an idle partition costs nothing. */
   readonly awake: Set<Leader>;
   /** The leader's `proposal` needs sending to the controller. */
@@ -256,6 +257,11 @@ export class Leader implements Partition {
     }
     const repeatOrRefusal = this.copy.producers.check(batch, this.endOffset === 0);
     if (repeatOrRefusal !== undefined) return repeatOrRefusal;
+    if ((this.context.space.isFull || this.isr.lacksRoom) && !header.isControl && !this.config.isInternal)
+      return refusal(
+        'KAFKA_STORAGE_ERROR',
+        `Too few replicas of ${this.copy.name} have room on their disks.`,
+      );
 
     const { bytes } = batch;
     stampPosition(bytes, header.baseOffset, header.leaderEpoch);

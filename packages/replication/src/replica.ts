@@ -1,3 +1,4 @@
+import { messageOf, type Timer } from '@lograft/host';
 import {
   addingReplicas,
   arrivalEpochOf,
@@ -5,11 +6,13 @@ import {
   type PartitionState,
   type TopicConfig,
 } from '@lograft/metadata';
-import type { CorruptLogError } from '@lograft/storage';
+import { type CorruptLogError, isDiskFull } from '@lograft/storage';
 import type { Fetcher } from './fetcher.ts';
 import { Follower } from './follower.ts';
 import { Leader, type LeaderContext } from './leader.ts';
 import { cut, isStorageError, type LocalCopy, noteDamage } from './local-copy.ts';
+
+const REOPEN_DELAY_MS = 1000;
 
 export interface ReplicaContext extends LeaderContext {
   readonly brokerId: number;
@@ -25,6 +28,7 @@ export class Replica {
   private role: Leader | Follower | undefined;
   /** One that came while the log was opening. */
   private newConfig: TopicConfig | undefined;
+  private reopening: Timer | undefined;
   private followedEpoch = -1;
   private hasStopped = false;
 
@@ -32,14 +36,9 @@ export class Replica {
     private readonly context: ReplicaContext,
     public state: PartitionState,
     private minInsyncReplicas: number,
-    opening: Promise<LocalCopy>,
+    private readonly open: () => Promise<LocalCopy>,
   ) {
-    this.waitFor(
-      opening.then((copy) => {
-        this.copy = copy;
-        if (this.newConfig !== undefined) this.reconfigure(this.newConfig);
-      }),
-    );
+    this.waitFor(this.openCopy());
   }
 
   get leader(): Leader | undefined {
@@ -101,7 +100,23 @@ export class Replica {
 
   stop(): void {
     this.hasStopped = true;
+    this.reopening?.cancel();
     this.leaveRole();
+  }
+
+  /** On a disk with no room even for that, this replica waits, and the node's others carry on. */
+  private async openCopy(): Promise<void> {
+    const { clock, logger } = this.context.host;
+    try {
+      this.copy = await this.open();
+    } catch (error) {
+      if (!isDiskFull(error)) throw error;
+      if (this.reopening === undefined)
+        logger.error({}, `A partition waits for room on the disk: ${messageOf(error)}`);
+      if (!this.hasStopped)
+        this.reopening = clock.after(REOPEN_DELAY_MS, () => this.waitFor(this.openCopy()));
+    }
+    if (this.newConfig !== undefined) this.reconfigure(this.newConfig);
   }
 
   private takeRole(): void {

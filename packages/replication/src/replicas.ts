@@ -4,6 +4,7 @@ import {
   type LogReports,
   effectiveMinInsync,
   type Image,
+  isReservedTopic,
   NO_LEADER,
   type PartitionState,
   replicationFactorOf,
@@ -98,10 +99,12 @@ export class Replicas implements Partitions {
     this.context = {
       host,
       brokerId: config.nodeId,
+      space: around.store.space,
       awake: new Set(),
       isrRules: {
         maxLagTicks: Math.ceil(config.replicaLagTimeMaxMs / this.tickMs),
         isLive: (id) => image.isLive(id),
+        isFull: (id) => image.isFull(id),
         mayJoin: (id, epoch) => image.isLive(id) && image.brokers.get(id)?.epoch === epoch,
       },
       fetcherFrom: (leaderId) => this.fetcherFrom(leaderId),
@@ -136,6 +139,8 @@ export class Replicas implements Partitions {
       every(host.clock, this.tickMs, () => this.tick()),
       every(host.clock, config.highWatermarkCheckpointIntervalMs, () => {
         this.expireProducers();
+        // Whoever has just shortened a topic's retention should not have to wait minutes for the room.
+        if (around.store.space.isFull) this.cleanup.retainAll().catch(host.fail);
         if (!this.highWatermarkFile.isWriting) this.saveHighWatermarks().catch(host.fail);
       }),
     ];
@@ -254,7 +259,10 @@ export class Replicas implements Partitions {
   private updateTopic(topic: TopicState): void {
     const held = this.topics.get(topic.id);
     const replicas = held?.replicas ?? new Map<number, Replica>();
-    const config = resolveTopicConfig(topic.settings, this.around.image.effectiveSettings(this.config));
+    const config = {
+      ...resolveTopicConfig(topic.settings, this.around.image.effectiveSettings(this.config)),
+      isInternal: isReservedTopic(topic.name),
+    };
     this.topics.set(topic.id, { name: topic.name, config, replicas });
     if (JSON.stringify(config) !== JSON.stringify(held?.config)) {
       for (const replica of replicas.values()) replica.reconfigure(config);
@@ -283,7 +291,7 @@ export class Replicas implements Partitions {
       );
       const replica = replicas.get(state.index);
       if (replica !== undefined) replica.update(state, minimum);
-      else replicas.set(state.index, new Replica(this.context, state, minimum, open(state)));
+      else replicas.set(state.index, new Replica(this.context, state, minimum, () => open(state)));
     }
   }
 

@@ -18,6 +18,7 @@ export {
   unseal,
   writeSealedFile,
 } from './sealed-file.ts';
+export type { SpaceReserve } from './space-reserve.ts';
 export { syncPath } from './sync-path.ts';
 export type {
   AbortedTransaction,

@@ -18,6 +18,8 @@ interface LogParts {
   dropEmptySegments(): Promise<unknown>;
 }
 
+const isMarker = ({ isControl }: BatchHeader): boolean => isControl;
+
 /** The owner keeps appends out while an asynchronous method runs. */
 export class LogAppender {
   private rollPolicy: RollPolicy;
@@ -63,7 +65,7 @@ export class LogAppender {
     const { endOffset } = this.contents;
     invariant(batch.length === header.sizeBytes, 'a batch is appended whole');
     this.checkOrder(header);
-    this.write(batch);
+    this.write(batch, header.isControl);
     this.add(header, batch, 0);
     if (cacheTail) this.log.tail.add(batch, header, endOffset);
     else this.log.tail.clear();
@@ -75,7 +77,7 @@ export class LogAppender {
     const sizeBytes = run.reduce((sum, header) => sum + header.sizeBytes, 0);
     invariant(run.length > 0 && sizeBytes <= bytes.length, 'a run holds whole batches');
     run.forEach((header, index) => this.checkOrder(header, run[index - 1]));
-    this.write(bytes.subarray(0, sizeBytes));
+    this.write(bytes.subarray(0, sizeBytes), run.every(isMarker));
     let position = 0;
     for (const header of run) {
       this.add(header, bytes, position);
@@ -140,10 +142,11 @@ export class LogAppender {
     invariant(follows && contents.canFollow(header), 'offsets rise, and leader epochs never fall');
   }
 
-  private write(bytes: Buffer): void {
+  private write(bytes: Buffer, areMarkers: boolean): void {
     invariant(!this.hasFragment, 'a log is writable when it is appended to');
     const { file, extent } = this.contents.active;
-    this.home.space.claim(bytes.length);
+    const { space, config } = this.home;
+    space.claim(bytes.length, areMarkers || config.isInternal ? 'coordination' : 'records');
     this.hasFragment = true;
     file.writeNow(bytes, extent.sizeBytes);
     this.hasFragment = false;

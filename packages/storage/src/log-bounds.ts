@@ -59,6 +59,8 @@ export async function recoverBounds(home: SegmentHome): Promise<{ bounds: LogBou
   const { disk, directory } = home;
   let names = await disk.list(directory);
   if (names.includes(RESTART_NAME)) {
+    // Before anything is deleted on its word: a later release may mean something else by it.
+    await readSealedFile(disk, `${directory}/${RESTART_NAME}`, FORMAT);
     await finishRestart(home, names);
     names = await disk.list(directory);
   }

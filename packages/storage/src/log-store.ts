@@ -95,7 +95,11 @@ export class LogStore {
       if (!exists) {
         await (found === undefined ? this.clearUnidentified(name) : this.remove(name));
         await disk.makeDirectory(directory);
-        await writeTopicId(disk, directory, id);
+        await writeTopicId(disk, directory, id).catch(async (error: unknown) => {
+          // Without its id, the directory would outlive its topic.
+          await disk.remove(directory);
+          throw error;
+        });
       }
       this.entries.set(name, { id });
       const recovered = await (exists ? recoverLog(home) : createLog(home));
@@ -107,8 +111,8 @@ export class LogStore {
     });
   }
 
-  measureSpace(): Promise<void> {
-    return this.shared.space.measure();
+  get space(): SpaceReserve {
+    return this.shared.space;
   }
 
   /** Resolves once the log is durably gone; its space comes back later. Spares a namesake with another id. */

@@ -1,5 +1,6 @@
 // The envelope of every whole file of our own design: magic, version, CRC-32C of the rest, then the body.
-import { type Disk, DiskError, OperatorError } from '@lograft/host';
+// It is the same in every version, or a newer file could not be told from a damaged one.
+import { type Disk, DiskError, NewerFormatError, OperatorError } from '@lograft/host';
 import { crc32c } from '@lograft/protocol';
 import { Parser } from 'binary-parser';
 
@@ -81,11 +82,8 @@ function unsealOne(path: string, format: FileFormat, bytes: Buffer): Buffer {
   const body = bytes.subarray(HEADER_BYTES);
   if (magic !== format.magic) throw new DamagedFileError(path, `it does not start with ${format.magic}`);
   if (crc !== checksum(bytes, body)) throw new DamagedFileError(path, 'its checksum is wrong');
-  if (version !== format.version) {
-    throw new OperatorError(
-      `The file ${path} has format ${version}, and this release reads ${format.version}.`,
-    );
-  }
+  if (version !== format.version)
+    throw new NewerFormatError(`The file ${path}`, `version ${version}`, `version ${format.version}`);
   return body;
 }
 

@@ -8,6 +8,8 @@ export interface LogConfig {
   readonly indexIntervalBytes: number;
   readonly segmentIndexBytes: number;
   readonly flushMs: number;
+  /** Its records are a coordinator's, which may take more of a nearly full disk. */
+  readonly isInternal?: boolean;
 }
 
 export interface LogId {

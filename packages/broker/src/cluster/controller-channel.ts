@@ -114,9 +114,10 @@ export class ControllerChannel {
     }
     const { link } = this;
     try {
+      // The oldest version, since the controller may run an older release.
       const response = await (
         await link.opening
-      ).request(api, api.versions.max, request, this.attemptTimeoutMs);
+      ).request(api, api.versions.min, request, this.attemptTimeoutMs);
       return (response as ResponseOf<ControllerApi>).errorCode === ErrorCode.NOT_CONTROLLER
         ? undefined
         : response;
@@ -138,7 +139,7 @@ export class ControllerChannel {
 
 function sizeBytesOf<A extends ControllerApi>(api: A, request: RequestInput<A>): number {
   return totalBytes(
-    encodeRequest(api, { version: api.versions.max, correlationId: 0, clientId: null }, request),
+    encodeRequest(api, { version: api.versions.min, correlationId: 0, clientId: null }, request),
   );
 }
 

@@ -12,6 +12,11 @@ import {
 } from '@lograft/metadata';
 import { RoleMembership } from './role-membership.ts';
 
+interface Space {
+  readonly isFull: boolean;
+  measureIfDue(): void;
+}
+
 /** A broker's. */
 export class Membership extends RoleMembership {
   protected readonly role = 'broker';
@@ -24,12 +29,19 @@ export class Membership extends RoleMembership {
     });
   }
 
-  /** Any change of the metadata may change what there is to report. */
-  beat(brokerEpoch: number, reports: () => LogReports): Promise<void> {
+  /** Any change of the metadata may change what there is to report. The beats also keep an idle disk measured. */
+  beat(brokerEpoch: number, space: Space, reports: () => LogReports): Promise<void> {
     const sender = { brokerId: this.config.nodeId, brokerEpoch };
     return this.beatBy(
-      (phase, timeoutMs) => this.channel.ask(BrokerHeartbeat, { ...sender, phase, ...reports() }, timeoutMs),
-      () => this.cluster.quorum.appliedIndex,
+      (phase, timeoutMs) => {
+        space.measureIfDue();
+        return this.channel.ask(
+          BrokerHeartbeat,
+          { ...sender, phase, isFull: space.isFull, ...reports() },
+          timeoutMs,
+        );
+      },
+      () => `${this.cluster.quorum.appliedIndex} ${space.isFull}`,
     );
   }
 

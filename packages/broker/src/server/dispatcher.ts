@@ -1,5 +1,5 @@
 import type { Clock } from '@lograft/host';
-import { isReservedTopic, quote } from '@lograft/metadata';
+import { type Image, isReservedTopic, quote } from '@lograft/metadata';
 import {
   type Api,
   ApiVersions,
@@ -35,13 +35,6 @@ export interface DispatcherOptions {
   /** While the node is starting: resolves with whether it has become able to serve clients. Afterwards undefined. */
   whenServing(): Promise<boolean> | undefined;
 }
-
-/** Clients that see this level bump their epoch with every transaction. It never changes, nor does its epoch. */
-const FEATURES = {
-  supportedFeatures: [{ name: 'transaction.version', minVersion: 2, maxVersion: 2 }],
-  finalizedFeaturesEpoch: 1,
-  finalizedFeatures: [{ name: 'transaction.version', minVersionLevel: 2, maxVersionLevel: 2 }],
-};
 
 const isPeerOnly = ({ access }: Handler): boolean => access.kind === 'peer';
 const everyTopic = (): boolean => true;
@@ -137,8 +130,27 @@ export class Dispatcher {
     const apis = [ApiVersions, ...[...this.allowed.keys()].map(({ api }) => api)].sort(
       (a, b) => a.key - b.key,
     );
-    return answer(version, { errorCode: ErrorCode.NONE, apiKeys: apis.map(advertise), ...FEATURES });
+    const features = featuresOf(this.options.gate.parts.image);
+    return answer(version, { errorCode: ErrorCode.NONE, apiKeys: apis.map(advertise), ...features });
   }
+}
+
+function featuresOf({ formats: { own, version } }: Image): Partial<ResponseInput<typeof ApiVersions>> {
+  const features = [
+    { name: 'format.version', minVersion: own.minFormat, maxVersion: own.maxFormat, level: version },
+    // Clients that see this level bump their epoch with every transaction.
+    { name: 'transaction.version', minVersion: 2, maxVersion: 2, level: 2 },
+  ];
+  return {
+    supportedFeatures: features,
+    // The one level that changes only rises.
+    finalizedFeaturesEpoch: version,
+    finalizedFeatures: features.map(({ name, level }) => ({
+      name,
+      minVersionLevel: level,
+      maxVersionLevel: level,
+    })),
+  };
 }
 
 function advertise({ key, versions }: Handler['api']): {

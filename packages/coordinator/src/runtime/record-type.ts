@@ -1,4 +1,5 @@
 // The records of Kafka's coordinators. A key starts with the record's type, and a value with its version.
+import { NewerFormatError } from '@lograft/host';
 import { type Fields, ProtocolError, Reader, type ReadStruct, Schema, Writer } from '@lograft/protocol';
 
 /** No group gets this far, and counting on from a damaged number beyond it could overflow. */
@@ -56,15 +57,20 @@ export class RecordType<Key extends Fields = Fields, Value extends Fields = Fiel
   }
 
   /** Throws a ProtocolError if the bytes are no such record. The result's byte fields are views of `value`. */
-  decode({ key, value }: EncodedRecord): StateRecord {
+  decode({ key, value }: EncodedRecord, logName = 'A log'): StateRecord {
     const fields = this.key.decode(key.subarray(2));
     if (value === null) return this.record(fields, null);
     const reader = new Reader(value);
     const version = reader.int16();
     if (version < 0) throw new ProtocolError(`a record's value has version ${version}`);
-    // From the first flexible version on, later ones only add tagged fields.
-    const knownVersion = Math.min(version, Math.max(this.table.version, this.value.flexibleFrom));
-    const read = this.value.read(reader, knownVersion);
+    const newest = Math.max(this.table.version, this.value.flexibleFrom);
+    if (version > newest)
+      throw new NewerFormatError(
+        logName,
+        `a record of type ${this.id} in version ${version}`,
+        `versions up to ${newest}`,
+      );
+    const read = this.value.read(reader, version);
     const { counter } = this.table;
     if (counter !== undefined && Math.abs(Number(read[counter])) > MAX_COUNT)
       throw new ProtocolError(`a record's ${counter} is impossible`);
@@ -72,12 +78,20 @@ export class RecordType<Key extends Fields = Fields, Value extends Fields = Fiel
   }
 }
 
-/** Undefined for a type that is not among those given. Throws a ProtocolError. The result keeps none of the bytes. */
+/**
+ * Throws a ProtocolError, or a NewerFormatError: only coordinators write these records, and a checksum covers them,
+ * so an unknown type or version is a later release's, and to skip it would be to lose state. Keeps none of the bytes.
+ */
 export function decodeRecord(
   types: ReadonlyMap<number, RecordType>,
   { key, value }: EncodedRecord,
-): StateRecord | undefined {
-  return types.get(new Reader(key).int16())?.decode({ key, value: value && Buffer.from(value) });
+  logName: string,
+): StateRecord {
+  const id = new Reader(key).int16();
+  const type = types.get(id);
+  if (type !== undefined) return type.decode({ key, value: value && Buffer.from(value) }, logName);
+  const known = [...types.keys()].sort((a, b) => a - b).join(', ');
+  throw new NewerFormatError(logName, `a record of type ${id}`, `types ${known}`);
 }
 
 function encodeAfter(prefix: number, schema: Schema, fields: ReadStruct<Fields>, version: number): Buffer {

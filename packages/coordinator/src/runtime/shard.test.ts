@@ -100,16 +100,28 @@ test('the end of a lead answers the members that wait', async () => {
   expect((await rig.run(joining)).error).toBe('NOT_COORDINATOR');
 });
 
-test('records of unknown types are skipped in silence, and unreadable ones with an error', async () => {
+test.each([
+  ['type', Buffer.of(0, 99), 'of type 99, but this release of Lograft knows only types 1, 2, 3,'],
+  [
+    'version',
+    Buffer.of(0, 3, 0, 0),
+    'of type 3 in version 7, but this release of Lograft knows only versions up to 0',
+  ],
+])('a record of an unknown %s stops the node, which names it', async (_, key, message) => {
+  const rig = new Rig();
+  rig.log.add([{ key, value: Buffer.of(0, 7) }]);
+  const failure = rig.machine.expectFailure();
+  rig.failOver();
+  expect(String(await rig.run(failure))).toContain(`The log of __consumer_offsets-0 has a record ${message}`);
+});
+
+test('unreadable records are skipped with an error', async () => {
   const rig = new Rig();
   await rig.run(rig.member('a').commit(1));
-  rig.log.add([
-    { key: Buffer.of(0, 99), value: Buffer.of(1) },
-    { key: Buffer.of(0, 1, 0), value: null },
-  ]);
+  rig.log.add([{ key: Buffer.of(0, 1, 0), value: null }]);
   rig.failOver();
   expect(await rig.offsets()).toEqual({ orders: 1 });
   expect(rig.world.trace.lines.map(({ message }) => message)).toEqual([
-    expect.stringContaining('the first at offset 3'),
+    expect.stringContaining('the first at offset 2'),
   ]);
 });

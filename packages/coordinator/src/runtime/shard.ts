@@ -98,8 +98,10 @@ export class Shard<Machine extends StateMachine> implements ShardContext {
     let unreadableCount = 0;
     const onRecord = (encoded: EncodedRecord, offset: number, producerId: bigint | undefined): void => {
       try {
-        const record = decodeRecord(this.kind.recordTypes, encoded);
-        if (record !== undefined) this.machine.replay(record, producerId);
+        this.machine.replay(
+          decodeRecord(this.kind.recordTypes, encoded, `The log of ${this.name}`),
+          producerId,
+        );
       } catch (error) {
         if (!(error instanceof ProtocolError)) throw error;
         if (unreadableCount++ > 0) return;

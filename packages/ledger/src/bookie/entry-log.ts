@@ -1,6 +1,6 @@
 // An entry log holds records of many ledgers, in runs of one ledger each. Its index says where they are.
 import type { Logger } from '@lograft/host';
-import { type LogDisk, seal, SharedFile } from '@lograft/storage';
+import { DamagedFileError, type LogDisk, seal, SharedFile, unseal } from '@lograft/storage';
 import type { LRUCache } from 'lru-cache';
 import { EntryTable, tableFor } from './entry-table.ts';
 import { ignoreDiskError } from './failures.ts';
@@ -8,7 +8,8 @@ import { entryLogPath, indexPath } from './file-names.ts';
 import { encodeIndex, readSummaries, readTable, type TableSummary } from './index-file.ts';
 import { type Copy, RECORD_HEADER_BYTES, recordsIn } from './record.ts';
 
-export const LOG_HEAD = Buffer.concat(seal({ magic: 'LGEL', version: 1 }, Buffer.alloc(0)));
+const FORMAT = { magic: 'LGEL', version: 1 };
+export const LOG_HEAD = Buffer.concat(seal(FORMAT, Buffer.alloc(0)));
 const CHUNK_BYTES = 1024 * 1024;
 /** Reading across a gap this small costs less than another trip through the thread pool. */
 const MAX_GAP_BYTES = 64 * 1024;
@@ -82,6 +83,7 @@ export class EntryLog {
 
   /** Learns what the log holds from its index, or failing that from its records. */
   async load(sizeBytes: number): Promise<void> {
+    await this.refuseIfNewer().catch(ignoreDiskError);
     this.describe(sizeBytes, []);
     const summaries = await readSummaries(this.index, this.id).catch(ignoreDiskError);
     if (summaries !== undefined) return this.describe(sizeBytes, summaries);
@@ -153,6 +155,17 @@ export class EntryLog {
   /** Reads that have not begun fail with a `LogClosedError`. */
   async close(): Promise<void> {
     await Promise.all([this.file.retire(), this.index.retire()]);
+  }
+
+  /** The head says nothing but the version, so damage to it costs nothing. */
+  private async refuseIfNewer(): Promise<void> {
+    const head = Buffer.alloc(LOG_HEAD.length);
+    await this.file.read(head, 0);
+    try {
+      unseal(this.file.path, FORMAT, head);
+    } catch (error) {
+      if (!(error instanceof DamagedFileError)) throw error;
+    }
   }
 
   private async rebuild(): Promise<void> {

@@ -27,7 +27,7 @@ interface Search {
 
 type Tables = readonly (readonly [Span, EntryTable | undefined])[];
 
-/** Finds entries while they move from the journal to entry logs and from one log to another. Never rejects. */
+/** Finds entries while they move from the journal to entry logs and from one log to another. No damage makes it reject. */
 export class EntryReader {
   constructor(
     private readonly holdings: Holdings,

@@ -4,7 +4,7 @@
 //
 // The header is doubled so that a flipped bit never hides which entry, or which fence, the record held.
 import { crc32c, readInt64, writeInt64 } from '@lograft/protocol';
-import { type Entry, parseEntry } from '../entry.ts';
+import { type Entry, parseEntry, refuseIfNewer } from '../entry.ts';
 
 const HALF_BYTES = 24;
 const SIZE_AT = 4;
@@ -57,9 +57,11 @@ export function* recordsIn(
   }
 }
 
-/** Undefined unless the record holds that very entry, intact. */
+/** Undefined unless the record holds that very entry, intact. One from a later release stops the node. */
 export function entryIn(record: Buffer, ledgerId: number, entryId: number): Entry | undefined {
-  const entry = parseEntry(record.subarray(RECORD_HEADER_BYTES));
+  const bytes = record.subarray(RECORD_HEADER_BYTES);
+  const entry = parseEntry(bytes);
+  if (entry === undefined) refuseIfNewer(bytes, `This bookie's entry ${entryId} of ledger ${ledgerId}`);
   return entry?.ledgerId === ledgerId && entry.entryId === entryId ? entry : undefined;
 }
 

@@ -25,7 +25,7 @@ export class BookieLink {
     if (this.isClosed) return undefined;
     try {
       const connection = await (this.opening ??= this.dial());
-      return await connection.request(api, api.versions.max, body, this.options.timeoutMs);
+      return await connection.request(api, api.versions.min, body, this.options.timeoutMs);
     } catch (error) {
       if (!isConnectionError(error)) throw error;
       return undefined;

@@ -37,6 +37,8 @@ export interface TopicConfig {
   readonly ledgerMaxEntries: number;
   readonly ledgerMaxBytes: number;
   readonly ledgerRollMs: number;
+  /** No setting: the broker says so of the coordinators' topics. */
+  readonly isInternal?: boolean;
 }
 
 type CheckedSettings =

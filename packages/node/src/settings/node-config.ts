@@ -3,7 +3,7 @@ import type { GroupSettings, TransactionSettings } from '@lograft/coordinator';
 import type { Endpoint } from '@lograft/host';
 import { memoryBytes } from '@lograft/host/node';
 import type { BookieConfig } from '@lograft/ledger';
-import { type AuthorizerConfig, faultInDefaultQuorums } from '@lograft/metadata';
+import { type AuthorizerConfig, faultInDefaultQuorums, type Release, THIS_RELEASE } from '@lograft/metadata';
 import { minInsyncReplicas, type Setting, type Settings } from '@lograft/metadata/settings';
 import type { Account } from '@lograft/protocol';
 import type { Voter } from './addresses.ts';
@@ -38,6 +38,8 @@ export interface NodeConfig extends Roles {
   readonly voters: Voter[];
   readonly bootstrapServers: Endpoint[];
 
+  /** No setting: only a test pretends to be another. */
+  readonly release: Release;
   readonly electionTimeoutMs: number;
   readonly snapshotIntervalBytes: number;
   readonly brokerSessionTimeoutMs: number;
@@ -125,6 +127,7 @@ export function parseNodeConfig(entries: readonly SettingEntry[]): NodeConfig {
     directory: resolveDirectory(given),
     absoluteDirectory: resolve(resolveDirectory(given)),
 
+    release: THIS_RELEASE,
     electionTimeoutMs: given.value(quorum.electionTimeoutMs),
     snapshotIntervalBytes: given.value(quorum.snapshotIntervalBytes),
     brokerSessionTimeoutMs: given.value(quorum.brokerSessionTimeoutMs),

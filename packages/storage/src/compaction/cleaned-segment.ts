@@ -72,7 +72,7 @@ export class CleanedSegment {
     const chunks = [this.buffer.subarray(0, this.bufferedBytes), ...more];
     const sizeBytes = chunks.reduce((sum, chunk) => sum + chunk.length, 0);
     if (sizeBytes === 0) return;
-    this.home.space.claimToFree(sizeBytes);
+    this.home.space.claim(sizeBytes, 'compaction');
     await this.segment.file.use((file) => file.write(chunks, this.writtenBytes));
     this.writtenBytes += sizeBytes;
     this.bufferedBytes = 0;
