@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Image } from './image.ts';
 import { bookie, ledger } from './ledgers/records.fixture.ts';
-import { ALL_BROKERS, Election, encodeRecords, type MetadataRecord } from './records.ts';
+import { ALL_BROKERS, decodeRecords, Election, encodeRecords, type MetadataRecord } from './records.ts';
 
 const idOf = (number: number) => Buffer.alloc(16, number + 1).toString('base64url');
 
@@ -216,4 +216,16 @@ test.each([
 
 test('a record about a topic that does not exist is refused as damage', () => {
   expect(() => imageOf([partition(idOf(0), 0)])).toThrow(/is damaged: a record names the unknown topic/);
+});
+
+test('a partition that has never moved keeps the bytes that it had before moves existed', () => {
+  const members = '04 00000001 00000002 00000003  02 00000001  02 00000002  02 00000003';
+  const rest = `00000001 0${Election.UNCLEAN} 00000004 00000007 ffffffff 00`;
+  const bytes = Buffer.from(
+    `03 00 ${'01'.repeat(16)} 00000000 ${members} ${rest}`.replaceAll(' ', ''),
+    'hex',
+  );
+  const [record] = decodeRecords(bytes);
+  expect(record).toEqual(partition(idOf(0), 0));
+  expect(encodeRecords([record!])).toEqual(bytes);
 });

@@ -75,9 +75,10 @@ const partitionFields = {
   /** A move that is under way. `original` is what the partition had before it, and what a cancel goes back to. */
   reassignment: struct({ original: array(int32), target: array(int32) })
     .nullable()
+    .tag(0)
     .default(null),
   /** The replicas that a move brought, and when. A log that a broker has from before then is not that replica's. */
-  arrivals: structs({ brokerId: int32, leaderEpoch: int32 }).default([]),
+  arrivals: structs({ brokerId: int32, leaderEpoch: int32 }).tag(1).default([]),
 };
 
 export const settingsField = structs({ name: string, value: string });

@@ -26,8 +26,6 @@ export class Owners {
       leaderEpoch: 0,
       partitionEpoch: 0,
       preferredOwner,
-      reassignment: null,
-      arrivals: [],
     };
     return { ...this.settle(ownerless), leaderEpoch: 0, partitionEpoch: 0 };
   }
@@ -67,17 +65,12 @@ export function withOwner(current: PartitionState, owner: number): PartitionStat
   };
 }
 
-/** That broker takes over now if it is live, and otherwise when preferred leaders next return. */
-export function withPreferredOwner(image: Image, current: PartitionState, brokerId: number): PartitionState {
-  const next = image.isLive(brokerId) ? withOwner(current, brokerId) : current;
-  if (next === current && current.preferredOwner === brokerId) return current;
-  return { ...next, preferredOwner: brokerId, partitionEpoch: current.partitionEpoch + 1 };
-}
-
 export function changeOwner(image: Image, current: PartitionState, brokerId: number): Decision {
   if (!image.brokers.has(brokerId))
     return refusal('INVALID_REQUEST', `The cluster has no broker ${brokerId}.`);
   if (!image.isLive(brokerId)) return refusal('BROKER_NOT_AVAILABLE', `Broker ${brokerId} is down.`);
-  const value = withPreferredOwner(image, current, brokerId);
-  return decided(value === current ? [] : [{ kind: 'partition', value }]);
+  if (current.leader === brokerId && current.preferredOwner === brokerId) return decided([]);
+  const partitionEpoch = current.partitionEpoch + 1;
+  const value = { ...withOwner(current, brokerId), preferredOwner: brokerId, partitionEpoch };
+  return decided([{ kind: 'partition', value }]);
 }

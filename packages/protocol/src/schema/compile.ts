@@ -103,7 +103,7 @@ class Compiler {
     const { type, fallback } = spec;
     if (fallback !== null && (type.kind === 'array' || type.kind === 'bytes'))
       return `${value}?.length !== 0`;
-    if (type.kind !== 'struct') return `${value} !== ${fallbackOf(spec)}`;
+    if (type.kind !== 'struct' || fallback === null) return `${value} !== ${fallbackOf(spec)}`;
     const fieldsDiffer = entriesOf(type.fields).map(
       ([name, inner]) =>
         `(${value}.${name} !== undefined && (${this.differsFromFallback(inner, `${value}.${name}`)}))`,
