@@ -33,7 +33,7 @@ const replication = [
   ),
   breaking(
     'the high watermark does not wait for a proposed member of the ISR',
-    edit('replication/isr-tracker', 'this.pending?.isr.includes(id) || ', ''),
+    edit('replication/isr-tracker', 'this.pending?.isr.includes(id) === true || ', ''),
   ),
   breaking(
     'the high watermark moves while the ISR is under its minimum',
@@ -101,7 +101,7 @@ const raft = [
 const disk = [
   breaking(
     'a follower does not sync under flush.messages',
-    edit('replication/follower', 'if (needsSync(this.copy))', 'if (false)'),
+    edit('replication/follower', 'needsSync(this.copy) || ', ''),
   ),
   breaking(
     'a failed sync is taken for a good one',

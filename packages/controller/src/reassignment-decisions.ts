@@ -11,7 +11,7 @@ import type { ControllerConfig, Decision } from './decision.ts';
 import { reassign } from './election.ts';
 import { withPreferredOwner } from './ledgers/ownership.ts';
 import { recordsOf, rulesFor } from './partition-decisions.ts';
-import { checkReplicas } from './topic-decisions.ts';
+import { CaseTwins, checkReplicas, invalidAssignment } from './replica-checks.ts';
 
 type Request = RequestOf<typeof ReassignPartitions>;
 type Move = Request['moves'][number];
@@ -26,21 +26,32 @@ export function reassignPartitions(
   { allowsFactorChange, moves }: Request,
 ): Decision<{ outcomes: Outcome[] }> {
   const changes = new Map<PartitionState, PartitionState>();
+  const twins = new CaseTwins(image);
+
+  function check(topic: TopicState, current: PartitionState, move: Move): Refusal | undefined {
+    const { index, replicas, isCancel } = move;
+    // What a partition had before may include a broker that has since been unregistered.
+    if (isCancel) return checkCancel(current, replicas);
+    const newcomerIds = replicas.filter((id) => !current.replicas.includes(id));
+    return (
+      checkReplicas(image, index, replicas) ??
+      (topic.isLedger ? checkOwner(image, replicas) : twins.check(topic, newcomerIds)) ??
+      (allowsFactorChange ? undefined : checkSameFactor(current, replicas))
+    );
+  }
 
   function decide(move: Move): Outcome {
     const topic = image.topics.get(move.topicId);
     const current = topic?.partitions[move.index];
     if (topic === undefined || current === undefined)
       return errorFields(refusal('UNKNOWN_TOPIC_OR_PARTITION', 'The cluster has no such partition.'));
-    const fault =
-      checkReplicas(image, move.index, move.replicas) ??
-      (allowsFactorChange || move.isCancel ? undefined : checkSameFactor(current, move.replicas));
-    if (fault !== undefined) return errorFields(fault);
     if (isCarriedOut(topic, current, move)) return DONE;
     if (move.partitionEpoch !== current.partitionEpoch) return { ...DONE, isStale: true };
+    const fault = check(topic, current, move);
+    if (fault !== undefined) return errorFields(fault);
 
     const next = topic.isLedger
-      ? withPreferredOwner(image, current, move.replicas[0] ?? NO_LEADER)
+      ? withPreferredOwner(current, move.replicas[0] ?? NO_LEADER)
       : reassign(current, move.replicas, rulesFor(image, config, topic.settings));
     if (move.isCancel && next.reassignment !== null) return errorFields(cannotCancel(move.replicas));
     changes.set(current, next);
@@ -51,14 +62,25 @@ export function reassignPartitions(
   return { ok: true, records: recordsOf(changes), reply: { outcomes } };
 }
 
-/** As the repeat of a request finds it. Of the brokers given for a ledger partition only the first counts. */
-function isCarriedOut(
-  { isLedger }: TopicState,
-  current: PartitionState,
-  { replicas, isCancel }: Move,
-): boolean {
-  if (isLedger) return current.preferredOwner === replicas[0] && current.leader === replicas[0];
-  return targetReplicas(current).join() === replicas.join() && !(isCancel && current.reassignment !== null);
+/** As the repeat of a request finds it. */
+function isCarriedOut({ isLedger }: TopicState, current: PartitionState, move: Move): boolean {
+  if (targetReplicas(current).join() !== move.replicas.join()) return false;
+  if (isLedger) return current.preferredOwner === move.replicas[0];
+  return !move.isCancel || current.reassignment === null;
+}
+
+function checkCancel({ reassignment }: PartitionState, original: readonly number[]): Refusal | undefined {
+  if (reassignment?.original.join() === original.join()) return undefined;
+  return refusal('NO_REASSIGNMENT_IN_PROGRESS', 'The partition is not being reassigned.');
+}
+
+/** Nothing is copied, so there is no move that could wait for a broker. */
+function checkOwner(image: Image, [owner = NO_LEADER, ...others]: readonly number[]): Refusal | undefined {
+  if (others.length > 0)
+    return invalidAssignment('A ledger partition has one replica, its owner. Its copies are on the bookies.');
+  return image.isLive(owner)
+    ? undefined
+    : invalidAssignment(`Broker ${owner} is down, and cannot own a ledger partition.`);
 }
 
 function checkSameFactor(current: PartitionState, replicas: readonly number[]): Refusal | undefined {
@@ -71,8 +93,7 @@ function checkSameFactor(current: PartitionState, replicas: readonly number[]): 
 }
 
 function cannotCancel(original: readonly number[]): Refusal {
-  return refusal(
-    'INVALID_REPLICA_ASSIGNMENT',
+  return invalidAssignment(
     'Too few of the original replicas are in sync for the partition to do without the new ones. ' +
       `Reassign it to ${original.join(',')} instead, which waits for them.`,
   );

@@ -21,6 +21,7 @@ import { type ControllerConfig, decided, type Decision } from './decision.ts';
 import { initialState } from './election.ts';
 import { Owners } from './ledgers/ownership.ts';
 import { rulesFor } from './partition-decisions.ts';
+import { CaseTwins, checkReplicas, invalidAssignment as invalid } from './replica-checks.ts';
 
 type PlacedTopic = RequestOf<typeof AddTopics>['topics'][number];
 
@@ -76,6 +77,7 @@ export function addPartitions(
   request: RequestOf<typeof AddPartitions>,
 ): Decision<{ outcomes: ReturnType<typeof errorFields>[] }> {
   const grownIds = new Set<string>();
+  const twins = new CaseTwins(image);
   const records: MetadataRecord[] = [];
   const room = new PartitionRoom(image, config);
   const owners = new Owners(image);
@@ -98,7 +100,8 @@ export function addPartitions(
       return refusal('INVALID_PARTITIONS', `Another request has changed the partitions of topic '${name}'.`);
     const added = assignment.slice(existing.length);
     if (added.length === 0) return { ok: true };
-    const fault = checkAssignment(image, added, topic) ?? room.take(added.length);
+    const fault =
+      checkAssignment(image, added, topic) ?? twins.check(topic, added.flat()) ?? room.take(added.length);
     if (fault !== undefined) return fault;
 
     grownIds.add(id);
@@ -150,21 +153,6 @@ function checkAssignment(
       return invalid(`Every broker of partition ${index} is down.`);
   }
   return undefined;
-}
-
-export function checkReplicas(image: Image, index: number, replicas: readonly number[]): Refusal | undefined {
-  if (replicas.length === 0) return invalid(`Partition ${index} has no replica.`);
-  const unknownId = replicas.find((id) => !image.brokers.has(id));
-  if (unknownId !== undefined)
-    return invalid(`Partition ${index} names broker ${unknownId}, which is not registered.`);
-  const repeatedId = replicas.find((id, position) => replicas.indexOf(id) < position);
-  return repeatedId === undefined
-    ? undefined
-    : invalid(`Partition ${index} names broker ${repeatedId} twice.`);
-}
-
-function invalid(message: string): Refusal {
-  return refusal('INVALID_REPLICA_ASSIGNMENT', message);
 }
 
 /** How many more partitions the cluster may have. */

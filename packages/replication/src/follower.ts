@@ -18,7 +18,7 @@ const RETRY_DELAY_MS = 1000;
 
 interface Owner {
   onDamage(): void;
-  /** Whether a move is waiting for this copy to join the ISR. */
+  /** Whether a move that is under way has brought this copy, which is not in the ISR. */
   isArriving(): boolean;
 }
 

@@ -1,11 +1,5 @@
 import { messageOf, type Timer } from '@lograft/host';
-import {
-  addingReplicas,
-  arrivalEpochOf,
-  NO_LEADER,
-  type PartitionState,
-  type TopicConfig,
-} from '@lograft/metadata';
+import { arrivalEpochOf, NO_LEADER, type PartitionState, type TopicConfig } from '@lograft/metadata';
 import { type CorruptLogError, isDiskFull } from '@lograft/storage';
 import type { Fetcher } from './fetcher.ts';
 import { Follower } from './follower.ts';
@@ -142,7 +136,10 @@ export class Replica {
 
   private isArriving(): boolean {
     const { state, context } = this;
-    return !state.isr.includes(context.brokerId) && addingReplicas(state).includes(context.brokerId);
+    return (
+      state.reassignment?.original.includes(context.brokerId) === false &&
+      !state.isr.includes(context.brokerId)
+    );
   }
 
   private reviewDamage(): void {

@@ -26,6 +26,8 @@ export class Owners {
       leaderEpoch: 0,
       partitionEpoch: 0,
       preferredOwner,
+      reassignment: null,
+      arrivals: [],
     };
     return { ...this.settle(ownerless), leaderEpoch: 0, partitionEpoch: 0 };
   }
@@ -65,12 +67,17 @@ export function withOwner(current: PartitionState, owner: number): PartitionStat
   };
 }
 
+/** That broker takes over now, and is the one that the partition goes back to after a failover. */
+export function withPreferredOwner(current: PartitionState, brokerId: number): PartitionState {
+  if (current.leader === brokerId && current.preferredOwner === brokerId) return current;
+  const partitionEpoch = current.partitionEpoch + 1;
+  return { ...withOwner(current, brokerId), preferredOwner: brokerId, partitionEpoch };
+}
+
 export function changeOwner(image: Image, current: PartitionState, brokerId: number): Decision {
   if (!image.brokers.has(brokerId))
     return refusal('INVALID_REQUEST', `The cluster has no broker ${brokerId}.`);
   if (!image.isLive(brokerId)) return refusal('BROKER_NOT_AVAILABLE', `Broker ${brokerId} is down.`);
-  if (current.leader === brokerId && current.preferredOwner === brokerId) return decided([]);
-  const partitionEpoch = current.partitionEpoch + 1;
-  const value = { ...withOwner(current, brokerId), preferredOwner: brokerId, partitionEpoch };
-  return decided([{ kind: 'partition', value }]);
+  const value = withPreferredOwner(current, brokerId);
+  return decided(value === current ? [] : [{ kind: 'partition', value }]);
 }
