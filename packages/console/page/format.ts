@@ -2,6 +2,7 @@ const WHOLE = new Intl.NumberFormat('en');
 const SHORT = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
 const LIST = new Intl.ListFormat('en-GB');
 const UNKNOWN = '–';
+const MAX_TEXT_LENGTH = 400;
 
 type Figure = number | null | undefined;
 
@@ -70,4 +71,8 @@ export function offsetRange(start: Figure, end: Figure): string {
 /** As a field for a date and time takes it. */
 export function localTime(ms: number): string {
   return toTheSecond(ms).replace(' ', 'T');
+}
+
+export function shortened(text: string): string {
+  return text.length > MAX_TEXT_LENGTH ? `${text.slice(0, MAX_TEXT_LENGTH)}…` : text;
 }

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import UPlot from 'uplot';
-import { timeOfDay } from '../format.ts';
+import { duration, timeOfDay } from '../format.ts';
 import { type Measure, rateOf, type Sample, WINDOW_MS } from './traffic.ts';
 
 const HEIGHT = 150;
@@ -47,9 +47,18 @@ export function Chart({ title, samples, measure, format }: ChartProps): VNode {
         </span>
         <strong>{rate === null ? '–' : `${format(rate)}/s`}</strong>
       </figcaption>
-      <div ref={frame} role="img" aria-label={`${title} over two minutes, at most ${peak} a second`} />
+      <div ref={frame} role="img" aria-label={`${title} of late, at most ${peak} a second`} />
     </figure>
   );
+}
+
+/** The axis widens as figures come in, so that a new chart is not nearly empty. */
+function spanFor(elapsedMs: number): number {
+  return [WINDOW_MS / 4, WINDOW_MS / 2].find((spanMs) => elapsedMs <= spanMs) ?? WINDOW_MS;
+}
+
+function ago(ms: number): string {
+  return ms === 0 ? 'now' : `${duration(ms)} ago`;
 }
 
 function optionsFor(
@@ -73,7 +82,7 @@ function optionsFor(
     cursor: { y: false, drag: { x: false, y: false }, points: { show: false } },
     hooks: { setCursor: [({ cursor }) => onPoint(cursor.idx ?? undefined)] },
     scales: {
-      x: { time: false, range: (_plot, _min, max) => [(max || 0) - WINDOW_MS, max || 0] },
+      x: { time: false, range: (_plot, min, max) => [(max || 0) - spanFor(max - min || 0), max || 0] },
       y: { range: (_plot, _min, max) => [0, Math.max(4, (max || 0) * 1.15)] },
     },
     axes: [
@@ -82,7 +91,7 @@ function optionsFor(
         size: 24,
         grid: { show: false },
         splits: (_plot, _axis, min, max) => [min, (min + max) / 2, max],
-        values: () => ['2 min ago', '1 min ago', 'now'],
+        values: (_plot, splits) => splits.map((atMs) => ago(Math.max(...splits) - atMs)),
       },
       {
         ...axis,

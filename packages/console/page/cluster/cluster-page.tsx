@@ -20,6 +20,12 @@ export function ClusterPage(): VNode {
         {(view) => (
           <>
             <Problems problems={view.problems} />
+            {view.topicCount === 0 && (
+              <Notice tone="info">
+                There is no topic to show yet. <a href={href(['topics'])}>Start with one</a>, and see its
+                partitions spread over the brokers.
+              </Notice>
+            )}
             <Summary {...view} />
             <Card
               title="Throughput"

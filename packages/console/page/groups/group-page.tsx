@@ -1,13 +1,14 @@
 import type { VNode } from 'preact';
 import type { GroupView, Member } from '../../src/contract.ts';
-import { count, named, number } from '../format.ts';
+import { count, named, number, shortened } from '../format.ts';
 import { href, type Route } from '../route.ts';
 import { ChangeButton } from '../ui/dialog.tsx';
 import { Card, Fact, Heading } from '../ui/layout.tsx';
 import { Empty, Loaded, Meter } from '../ui/status.tsx';
 import { PAGE_SIZE, Pager, skipOf, Table, useSlice } from '../ui/table.tsx';
+import { UserText } from '../ui/user-text.tsx';
 import { useCall } from '../use-call.ts';
-import { groupName, GroupStatus, lagTime } from './group-parts.tsx';
+import { groupName, GroupStatus, lagTime, meaningOf } from './group-parts.tsx';
 import { Rebalances } from './rebalances.tsx';
 import { ResetOffsets } from './reset-dialog.tsx';
 
@@ -20,7 +21,7 @@ export function GroupPage({ groupId, route }: { groupId: string; route: Route })
   return (
     <>
       <Heading
-        title={groupName(groupId)}
+        title={shortened(groupName(groupId))}
         parent={{ label: 'Groups', link: href(['groups']) }}
         about={reply && describe(reply)}
       >
@@ -34,7 +35,7 @@ export function GroupPage({ groupId, route }: { groupId: string; route: Route })
         {(group) => (
           <>
             <dl class="card figures">
-              <Fact label="State">
+              <Fact label="State" note={meaningOf(group.state)}>
                 <GroupStatus state={group.state} />
               </Fact>
               <Fact label="Members" note="Consumers that share the work">
@@ -110,7 +111,7 @@ function Offsets({ group: { partitions, members }, skip }: { group: GroupView; s
                 memberId === undefined ? (
                   <span class="muted">nobody</span>
                 ) : (
-                  <bdi>{clientIds.get(memberId) || memberId}</bdi>
+                  <UserText text={clientIds.get(memberId) || memberId} />
                 ),
             },
           ]}
@@ -140,9 +141,15 @@ function Members({ members }: { members: Member[] }): VNode {
               look: 'name',
               cell: ({ clientId, memberId, groupInstanceId }) => (
                 <>
-                  <bdi>{clientId}</bdi>{' '}
-                  {groupInstanceId !== undefined && <bdi class="tag">instance {groupInstanceId}</bdi>}
-                  <p class="hint">{memberId}</p>
+                  <UserText text={clientId} />{' '}
+                  {groupInstanceId !== undefined && (
+                    <span class="tag">
+                      instance <UserText text={groupInstanceId} />
+                    </span>
+                  )}
+                  <p class="hint">
+                    <UserText text={memberId} />
+                  </p>
                 </>
               ),
             },

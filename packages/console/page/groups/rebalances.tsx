@@ -4,6 +4,7 @@ import { duration, number, toTheSecond } from '../format.ts';
 import { Card } from '../ui/layout.tsx';
 import { Empty, Loaded, Status, ToneIcon } from '../ui/status.tsx';
 import { Table } from '../ui/table.tsx';
+import { UserText } from '../ui/user-text.tsx';
 import { useCall } from '../use-call.ts';
 
 export function Rebalances({ groupId }: { groupId: string }): VNode {
@@ -55,7 +56,7 @@ function Causes({ causes, omittedCauseCount }: Rebalance): VNode {
       {causes.map(({ kind, text }) => (
         <p class="change">
           <ToneIcon tone={kind.endsWith('timeout') ? 'warning' : 'info'} />
-          <bdi>{text}</bdi>
+          <UserText text={text} />
         </p>
       ))}
       {omittedCauseCount > 0 && <p class="muted">and {number(omittedCauseCount)} more</p>}

@@ -5,6 +5,7 @@ import { href, type Route } from '../route.ts';
 import { Heading } from '../ui/layout.tsx';
 import { Empty, Loaded, Status } from '../ui/status.tsx';
 import { PAGE_SIZE, Pager, skipOf, Table } from '../ui/table.tsx';
+import { UserText } from '../ui/user-text.tsx';
 import { useCall } from '../use-call.ts';
 
 const MAX_PARTITIONS_SHOWN = 8;
@@ -35,7 +36,7 @@ export function TransactionsPage({ route }: { route: Route }): VNode {
                     {
                       title: 'Transactional id',
                       look: 'name',
-                      cell: ({ transactionalId }) => <bdi>{transactionalId}</bdi>,
+                      cell: ({ transactionalId }) => <UserText text={transactionalId} />,
                     },
                     { title: 'State', cell: ({ state }) => <Status tone="info">{state}</Status> },
                     {

@@ -5,6 +5,7 @@ import { GroupLink } from '../groups/group-parts.tsx';
 import { type Closable, Dialog } from '../ui/dialog.tsx';
 import { Loaded, Status } from '../ui/status.tsx';
 import { Table, useSlice } from '../ui/table.tsx';
+import { UserText } from '../ui/user-text.tsx';
 import { useCall } from '../use-call.ts';
 import { BytesView, Preview } from './bytes-view.tsx';
 
@@ -70,7 +71,15 @@ function Headers({ headers, fileName }: Pick<ShownRecord, 'headers'> & { fileNam
           items={shown}
           keyOf={([index]) => index}
           columns={[
-            { title: 'Name', look: 'name', cell: ([, { key }]) => <bdi class="mono">{key}</bdi> },
+            {
+              title: 'Name',
+              look: 'name',
+              cell: ([, { key }]) => (
+                <code>
+                  <UserText text={key} />
+                </code>
+              ),
+            },
             {
               title: 'Value',
               look: 'name',

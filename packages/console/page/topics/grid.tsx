@@ -86,7 +86,8 @@ function roleOf({ partition, broker, storage }: ReplicaProps, isInSync: boolean)
 function Replica(props: ReplicaProps): VNode {
   const { replicas, highWatermark, startOffset = 0 } = props.partition;
   const replica = replicas.find(({ brokerId }) => brokerId === props.broker.id);
-  if (replica === undefined) return <div class="replica absent">No copy</div>;
+  if (replica === undefined)
+    return <div class="replica absent">{props.storage === 'ledgers' ? 'Not the owner' : 'No copy'}</div>;
 
   const role = roleOf(props, replica.isInSync);
   const { logEndOffset } = replica;

@@ -73,7 +73,10 @@ function Link({ id, state, baseOffset, endOffset, entryCount, sizeBytes, isUnder
 
 function Striping({ ledger }: { ledger: Ledger }): VNode {
   const { ensembleSize, writeQuorum, ackQuorum, ensembles, entryCount } = ledger;
-  const [skip, setSkip] = useState(0);
+  const [chosenSkip, setSkip] = useState<number>();
+  // Until a page is chosen, the view keeps up with the writes.
+  const newest = Math.floor(Math.max(0, entryCount - 1) / ENTRIES_SHOWN) * ENTRIES_SHOWN;
+  const skip = chosenSkip ?? (ledger.state === 'OPEN' ? newest : 0);
   const entries = Array.from({ length: ENTRIES_SHOWN }, (_, index) => skip + index).filter(
     (entry) => entry < entryCount || ledger.state === 'OPEN',
   );

@@ -26,8 +26,8 @@ export function PartitionsTab({ topic, route }: TabProps): VNode {
   );
   const about =
     topic.storage === 'ledgers'
-      ? 'Each partition has one owner, which stores nothing. Open a partition to see its ledgers.'
-      : 'A row is a partition, and each box is a copy of it on a broker. Open a partition to see its segments.';
+      ? 'A row is a partition, whose records are on bookies. Open one for its ledgers.'
+      : 'A row is a partition, and each box is a copy of it. Open one for its files.';
   return (
     <Loaded answer={answer} what="the partitions">
       {(view) => (
