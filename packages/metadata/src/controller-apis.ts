@@ -207,7 +207,7 @@ export const ReplaceSettings = defineControllerApi(
 /** A move names the state that it was asked of, so a late copy of a request does not undo what came after it. */
 export const ReassignPartitions = defineControllerApi(
   'ReassignPartitions',
-  1080,
+  1091,
   {
     origin,
     allowsFactorChange: bool,

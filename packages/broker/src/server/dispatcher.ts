@@ -1,4 +1,4 @@
-import type { Clock } from '@lograft/host';
+import { type Clock, invariant } from '@lograft/host';
 import { type Image, isReservedTopic, quote } from '@lograft/metadata';
 import {
   type Api,
@@ -51,6 +51,7 @@ export class Dispatcher {
     private readonly options: DispatcherOptions,
   ) {
     for (const handler of handlers) {
+      invariant(!this.handlers.has(handler.api.key), `${handler.api.name} has a key of its own`);
       this.handlers.set(handler.api.key, handler);
       if (isPeerOnly(handler) ? audience.servesPeers : audience.servesClients)
         this.allowed.set(handler, options.statsOf(handler.api));
