@@ -47,9 +47,10 @@ export const COMMANDS: readonly Command[] = [
       '--create --topic orders --partitions 3 --replication-factor 3',
       '--describe --topic orders --replicas',
       '--alter --topic orders --partitions 6',
+      '--alter --topic orders --replication-factor 3 --execute',
       '--move --topic events --partition 0 --to 2',
     ],
-    run: async (flags, { first }) => unless(first, (await import('./topics/topics.ts')).topics(flags)),
+    run: async (flags, { first }) => unless(first, (await import('./topics/topics.ts')).topics(flags, first)),
   }),
   command({
     name: 'configs',

@@ -1,6 +1,7 @@
 import { command } from '../command.ts';
 import { commandGroup } from '../command-group.ts';
 import { unless } from '../interrupts.ts';
+import { moveCommands } from '../moves/commands.ts';
 import { checkFlags, describeFlags } from './flags.ts';
 
 export const clusterCommands = commandGroup('cluster', 'Look at the nodes and their health, or change them', [
@@ -26,4 +27,5 @@ export const clusterCommands = commandGroup('cluster', 'Look at the nodes and th
     examples: ['2', '2 --wait 300'],
     run: async (flags, { first }, id) => unless(first, (await import('./checks.ts')).canStop(id, flags)),
   }),
+  ...moveCommands,
 ]);

@@ -58,8 +58,8 @@ function modeOf({ isLive, isReadOnly, isDecommissioned }: BookieDescription): st
   return isReadOnly || isDecommissioned ? 'RO' : 'RW';
 }
 
-/** The cluster does the work, so it goes on if this command is interrupted, and a repeat only watches again. */
-async function decommission(admin: Admin, id: number, flags: BookiesFlags): Promise<void> {
+/** The cluster does the work, so it goes on if the command is interrupted, and a repeat only watches again. */
+export async function emptyBookie(admin: Admin, id: number): Promise<void> {
   await admin.decommissionBookie(id);
   for (let toldCount: number | undefined; ; await sleep(POLL_INTERVAL_MS)) {
     // One that is down is no longer listed once it has no ledger.
@@ -71,6 +71,10 @@ async function decommission(admin: Admin, id: number, flags: BookiesFlags): Prom
       await tell(`Bookie ${id} has ${counted(bookie.ledgerCount, 'ledger')} left to hand over.`);
     toldCount = bookie.ledgerCount;
   }
+}
+
+async function decommission(admin: Admin, id: number, flags: BookiesFlags): Promise<void> {
+  await emptyBookie(admin, id);
   await report(flags, { bookieId: id, isDecommissioned: true }, () => [
     `Bookie ${id} is decommissioned: no ledger needs it.`,
   ]);

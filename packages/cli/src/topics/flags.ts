@@ -12,11 +12,12 @@ import {
   textFlag,
   valueFlag,
 } from '../flags.ts';
+import { executionFlags } from '../moves/flags.ts';
 
 export const topicsFlags = {
   ...connectionFlags,
   create: switchFlag('Create a topic'),
-  alter: switchFlag('Add partitions to topics'),
+  alter: switchFlag('Add partitions to topics, or plan a change of their replication factor'),
   describe: switchFlag("Show topics' partitions and settings"),
   list: switchFlag("Show topics' names"),
   delete: switchFlag('Delete topics'),
@@ -35,7 +36,7 @@ export const topicsFlags = {
   ),
   'replication-factor': integerFlag(
     'replication-factor',
-    "Its copies; else the broker's default",
+    "How many copies it is to have; for a new one, else the broker's default",
     1,
     2 ** 15 - 1,
   ),
@@ -55,6 +56,7 @@ export const topicsFlags = {
     0,
   ),
   config: pairsFlag('config', 'One of its settings, as key=value. May be repeated'),
+  ...executionFlags,
   partition: integerFlag('partition', 'The partition to move', 0),
   to: integerFlag('to', 'The broker that is to own it', 0),
   'if-exists': switchFlag('With --alter, --describe or --delete, accept that no topic matches'),
@@ -87,7 +89,7 @@ const PLACEMENT = ['partitions', 'replication-factor', 'start-index', 'replica-s
 
 const FLAGS_OF: Record<Action, readonly FlagName[]> = {
   create: [...PLACEMENT, 'replica-assignment', 'config', 'if-not-exists'],
-  alter: ['partitions', 'replica-assignment', 'if-exists'],
+  alter: ['partitions', 'replica-assignment', 'if-exists', 'replication-factor', 'execute', 'throttle'],
   describe: [
     ...PARTITION_FILTERS,
     'topic-id',
@@ -105,6 +107,10 @@ const FLAGS_OF: Record<Action, readonly FlagName[]> = {
 export function actionOf(flags: TopicsFlags): Action {
   const action = chooseAction('lograft topics', flags, FLAGS_OF);
   if (action === 'create') exclude(flags, 'replica-assignment', PLACEMENT);
+  if (action === 'alter') {
+    exclude(flags, 'replication-factor', ['partitions', 'replica-assignment']);
+    exclude(flags, 'partitions', ['execute', 'throttle']);
+  }
   exclude(flags, 'topics-with-overrides', [...PARTITION_FILTERS, 'replicas']);
   return action;
 }

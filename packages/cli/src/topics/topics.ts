@@ -17,9 +17,9 @@ import { topicPattern } from './pattern.ts';
 /** Kafka's way to write "no id". */
 const ZERO_ID = 'A'.repeat(22);
 
-export async function topics(flags: TopicsFlags): Promise<void> {
+export async function topics(flags: TopicsFlags, interrupt: AbortSignal): Promise<void> {
   const act = { create: createTopic, alter, describe, list, delete: deleteTopics, move }[actionOf(flags)];
-  await withAdmin(flags, (admin) => act(admin, flags));
+  await withAdmin(flags, (admin) => act(admin, flags, interrupt));
 }
 
 async function list(admin: Admin, flags: TopicsFlags): Promise<void> {
@@ -54,9 +54,19 @@ function visibleMoves(admin: Admin): Promise<PartitionReassignment[]> {
   });
 }
 
-async function alter(admin: Admin, flags: TopicsFlags): Promise<void> {
+async function alter(admin: Admin, flags: TopicsFlags, interrupt: AbortSignal): Promise<void> {
   required('topic', flags.topic);
-  const partitions = required('partitions', flags.partitions);
+  const replicationFactor = flags['replication-factor'];
+  if (replicationFactor === undefined) return addPartitions(admin, flags);
+  const names = (await findTopics(admin, flags, { mustExist: !flags['if-exists'] })).map(({ name }) => name);
+  const { changeReplicationFactor } = await import('../moves/replication-factor.ts');
+  await changeReplicationFactor({ admin, flags, interrupt }, names, replicationFactor);
+}
+
+async function addPartitions(admin: Admin, flags: TopicsFlags): Promise<void> {
+  const { partitions } = flags;
+  if (partitions === undefined)
+    throw new OperatorError('--alter needs --partitions or --replication-factor.');
   const found = await findTopics(admin, flags, { mustExist: !flags['if-exists'] });
   for (const topic of found) {
     // As in Kafka, the assignment lists the old partitions too, and what it says of them is ignored.

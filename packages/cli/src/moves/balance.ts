@@ -1,0 +1,31 @@
+import { counted } from '../progress.ts';
+import { withAdmin } from '../with-admin.ts';
+import { change } from './change.ts';
+import type { ChangeFlags } from './flags.ts';
+import { electLeaders } from './mover.ts';
+import { survey } from './survey.ts';
+
+export function balance(flags: ChangeFlags, interrupt: AbortSignal): Promise<void> {
+  return withAdmin(flags, async (admin) => {
+    const layout = await survey(admin);
+    // As after a restart, or when an earlier run ended between a move and its election.
+    const misled = layout.partitions.filter(
+      ({ replicas: [preferred = -1], leader, isr, movingFrom }) =>
+        movingFrom === undefined && leader !== preferred && isr.includes(preferred),
+    );
+    const returned = `${counted(misled.length, 'partition')} back to the preferred leader.`;
+    await change(
+      { admin, flags, interrupt },
+      layout,
+      { kind: 'balance' },
+      {
+        intent: misled.length > 0 ? `Would hand ${returned}` : undefined,
+        facts: { electionCount: misled.length },
+        async run() {
+          await electLeaders(admin, misled);
+          return misled.length > 0 ? [`Handed ${returned}`] : [];
+        },
+      },
+    );
+  });
+}
