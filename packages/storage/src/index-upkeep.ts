@@ -5,7 +5,8 @@ import type { IndexPrefix } from './index-file.ts';
 const CACHE_BYTES = 32 * 1024 * 1024;
 const CACHE_OVERHEAD_BYTES = 256;
 const SWEEP_INTERVAL_MS = 1000;
-const SEGMENTS_PER_SWEEP = 32;
+/** Each costs six trips through the thread pool, and a checkpoint will write its entries anyway. */
+const SEGMENTS_PER_SWEEP = 4;
 
 interface Indexed {
   writeIndexes(): Promise<void>;
@@ -39,7 +40,8 @@ export class IndexUpkeep {
 
   private schedule(): Timer {
     return this.host.clock.after(SWEEP_INTERVAL_MS, () => {
-      const due = [...this.unwritten].slice(0, SEGMENTS_PER_SWEEP);
+      const due: Indexed[] = [];
+      for (const segment of this.unwritten) if (due.push(segment) === SEGMENTS_PER_SWEEP) break;
       for (const segment of due) this.unwritten.delete(segment);
       this.timer = this.unwritten.size > 0 ? this.schedule() : undefined;
       this.write(due).catch(this.host.fail);

@@ -63,3 +63,22 @@ test('a batch that is not cached leaves no hole in a read', async () => {
   await rig.append(batches.slice(3), true);
   expect((await rig.read(2)).equals(bytesOf(batches.slice(2)))).toBe(true);
 });
+
+test('busy logs that take turns are each read in a few pieces, through evictions too', async () => {
+  const rig = await Rig.start({ tailCacheBytes: 600_000 });
+  const logs = await rig.openPartitions(2);
+  const batchOf = (index: number, offset: number) => batchAt(offset, { fill: String(index), valueBytes: 400 });
+  for (let offset = 0; offset < 1000; offset++) {
+    for (const [index, log] of logs.entries()) await append(log, [batchOf(index, offset)], true);
+    expect(rig.pool.leasedBytes).toBeLessThanOrEqual(600_000);
+  }
+  for (const [index, log] of logs.entries()) {
+    rig.takeCalls();
+    const slice = await log.read({ ...everything, offset: 700 });
+    expect(rig.takeCalls()).toEqual([]);
+    const batches = Array.from({ length: 300 }, (_, at) => batchOf(index, 700 + at));
+    expect(Buffer.concat(slice.chunks).equals(bytesOf(batches))).toBe(true);
+    expect(slice.chunks.length).toBeLessThan(20);
+    slice.release();
+  }
+});

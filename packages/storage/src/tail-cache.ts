@@ -4,6 +4,10 @@ import type { BatchHeader, BufferPool, Lease } from '@lograft/protocol';
 import type { LogSlice, ReadRange } from './types.ts';
 
 const MAX_CHUNK_BYTES = 256 * 1024;
+/** The pool has nothing smaller. */
+const MIN_OWN_CHUNK_BYTES = 4 * 1024;
+/** A log's own chunk is at most this part of what it has in the cache, which bounds the room that it may leave unused. */
+const OWN_CHUNK_SHARE = 1 / 8;
 /** Rough heap costs. They count against the budget, or tiny batches would take several times it. */
 const SLICE_OVERHEAD_BYTES = 256;
 const BATCH_OVERHEAD_BYTES = 24;
@@ -12,6 +16,7 @@ export const NO_CHUNKS: LogSlice = { chunks: [], sizeBytes: 0, endOffset: -1, re
 
 interface Chunk {
   readonly lease: Lease;
+  readonly isShared: boolean;
   readonly slices: Slice[];
   usedBytes: number;
   chargedBytes: number;
@@ -22,6 +27,7 @@ interface Slice {
   readonly tail: Tail;
   readonly chunk: Chunk;
   readonly startOffset: number;
+  sizeBytes: number;
   /** Three numbers a batch, to spare an object each: its end offset, and its start and end in the chunk. */
   readonly batches: number[];
 }
@@ -40,13 +46,17 @@ export class TailCache {
     this.chunkBytes = Math.min(MAX_CHUNK_BYTES, Math.floor(budgetBytes / 4));
   }
 
-  /** A chunk with room for a batch. A large batch gets its own, so that little of a shared one goes unused. */
-  chunkFor(sizeBytes: number): Chunk | undefined {
+  /**
+   * A chunk with room for a batch of a log that has `cachedBytes` here. A large batch gets its own, so that little of
+   * a shared one goes unused. So does a busy log, so that a read of many batches is a few pieces, not one for each.
+   */
+  chunkFor(sizeBytes: number, cachedBytes: number): Chunk | undefined {
     if (sizeBytes > this.budgetBytes / 2) return undefined;
-    if (sizeBytes > this.chunkBytes / 4) return this.allocate(sizeBytes);
-    if (this.shared === undefined || this.shared.usedBytes + sizeBytes > this.chunkBytes) {
-      this.shared = this.allocate(this.chunkBytes);
-    }
+    if (sizeBytes > this.chunkBytes / 4) return this.allocate(sizeBytes, false);
+    const ownBytes = Math.min(this.chunkBytes, 2 ** Math.floor(Math.log2(cachedBytes * OWN_CHUNK_SHARE)));
+    if (ownBytes >= Math.max(MIN_OWN_CHUNK_BYTES, 8 * sizeBytes)) return this.allocate(ownBytes, false);
+    if (this.shared === undefined || !hasRoom(this.shared, sizeBytes))
+      this.shared = this.allocate(this.chunkBytes, true);
     return this.shared;
   }
 
@@ -60,10 +70,11 @@ export class TailCache {
     this.shrinkTo(0);
   }
 
-  private allocate(sizeBytes: number): Chunk {
+  private allocate(sizeBytes: number, isShared: boolean): Chunk {
     // Evicting first lets the pool hand the same memory back.
     this.shrinkTo(this.budgetBytes - sizeBytes);
-    const chunk = { lease: this.pool.lease(sizeBytes), slices: [], usedBytes: 0, chargedBytes: sizeBytes };
+    const lease = this.pool.lease(sizeBytes);
+    const chunk = { lease, isShared, slices: [], usedBytes: 0, chargedBytes: sizeBytes };
     this.chunks.push(chunk);
     this.chargedBytes += sizeBytes;
     return chunk;
@@ -81,20 +92,29 @@ export class TailCache {
   }
 }
 
+function hasRoom({ lease, usedBytes }: Chunk, sizeBytes: number): boolean {
+  return usedBytes + sizeBytes <= lease.bytes.length;
+}
+
 /** One log's part of the cache: its batches from some offset to its end, with none missing. */
 export class Tail {
   private readonly slices: Slice[] = [];
+  private sizeBytes = 0;
 
   constructor(private readonly cache: TailCache) {}
 
   /** Copies a batch that was appended when the log ended at `startOffset`. */
   add(batch: Buffer, header: BatchHeader, startOffset: number): void {
-    const chunk = this.cache.chunkFor(batch.length);
+    const last = this.slices.at(-1)?.chunk;
+    const chunk =
+      last?.isShared === false && hasRoom(last, batch.length)
+        ? last
+        : this.cache.chunkFor(batch.length, this.sizeBytes);
     if (chunk === undefined) return this.clear();
     let overheadBytes = BATCH_OVERHEAD_BYTES;
     let slice = this.slices.at(-1);
     if (slice?.chunk !== chunk) {
-      slice = { tail: this, chunk, startOffset, batches: [] };
+      slice = { tail: this, chunk, startOffset, sizeBytes: 0, batches: [] };
       this.slices.push(slice);
       chunk.slices.push(slice);
       overheadBytes += SLICE_OVERHEAD_BYTES;
@@ -102,21 +122,23 @@ export class Tail {
     const start = chunk.usedBytes;
     chunk.lease.bytes.set(batch, start);
     chunk.usedBytes += batch.length;
+    slice.sizeBytes += batch.length;
+    this.sizeBytes += batch.length;
     slice.batches.push(header.lastOffset + 1, start, chunk.usedBytes);
     this.cache.charge(chunk, overheadBytes);
   }
 
   clear(): void {
-    this.slices.length = 0;
+    if (this.slices.length > 0) this.drop(this.slices.length);
   }
 
   /** Keeps no batch that starts below the offset. */
   dropBelow(offset: number): void {
-    this.slices.splice(0, this.slices.findLastIndex(({ startOffset }) => startOffset < offset) + 1);
+    this.drop(this.slices.findLastIndex(({ startOffset }) => startOffset < offset) + 1);
   }
 
   dropThrough(slice: Slice): void {
-    this.slices.splice(0, this.slices.indexOf(slice) + 1);
+    this.drop(this.slices.indexOf(slice) + 1);
   }
 
   /** Undefined if the cache does not reach back to the offset. */
@@ -128,6 +150,10 @@ export class Tail {
     let slice = this.slices[index];
     while (slice !== undefined && read.take(slice, range)) slice = this.slices[++index];
     return read;
+  }
+
+  private drop(count: number): void {
+    for (const { sizeBytes } of this.slices.splice(0, count)) this.sizeBytes -= sizeBytes;
   }
 }
 
