@@ -5,6 +5,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { enclose } from './enclose.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const inRoot = (...parts) => path.join(root, ...parts);
@@ -78,7 +79,12 @@ async function bundle() {
     plugins: [lazyLayout],
     // Bundled CommonJS libraries still `require` Node's own modules.
     banner: {
-      js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+      js: [
+        'import { createRequire as requireFrom } from "node:module";',
+        'const require = requireFrom(import.meta.url);',
+        // These globals are getters, which V8 would call at every use.
+        'const { Buffer, performance, process } = globalThis;',
+      ].join('\n'),
     },
   });
   // `import` and `require` both load these, so a program that does both still has one copy of each class.
@@ -107,7 +113,8 @@ async function bundle() {
   // A node may be running from dist/, so each file is replaced whole.
   mkdirSync(inRoot('dist/console'), { recursive: true });
   for (const file of outputFiles) {
-    writeFileSync(`${file.path}.${process.pid}`, toAscii(file.text));
+    const isModule = path.dirname(file.path) === inRoot('dist') && file.path.endsWith('.js');
+    writeFileSync(`${file.path}.${process.pid}`, toAscii(isModule ? enclose(file.text) : file.text));
     renameSync(`${file.path}.${process.pid}`, file.path);
   }
   const current = new Set(outputFiles.map((file) => path.basename(file.path)));
