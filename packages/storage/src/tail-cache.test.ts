@@ -67,7 +67,8 @@ test('a batch that is not cached leaves no hole in a read', async () => {
 test('busy logs that take turns are each read in a few pieces, through evictions too', async () => {
   const rig = await Rig.start({ tailCacheBytes: 600_000 });
   const logs = await rig.openPartitions(2);
-  const batchOf = (index: number, offset: number) => batchAt(offset, { fill: String(index), valueBytes: 400 });
+  const batchOf = (index: number, offset: number) =>
+    batchAt(offset, { fill: String(index), valueBytes: 400 });
   for (let offset = 0; offset < 1000; offset++) {
     for (const [index, log] of logs.entries()) await append(log, [batchOf(index, offset)], true);
     expect(rig.pool.leasedBytes).toBeLessThanOrEqual(600_000);

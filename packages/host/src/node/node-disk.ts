@@ -2,6 +2,7 @@ import { readSync, writeSync } from 'node:fs';
 import fs, { constants, type FileHandle } from 'node:fs/promises';
 import { type DirectoryLock, type Disk, DiskError, type File } from '../disk.ts';
 import { messageOf } from '../errors.ts';
+import { withoutFirstBytes } from './chunks.ts';
 import { LOCK_PREFIX, lockDirectory } from './directory-lock.ts';
 import type { Lifetime } from './lifetime.ts';
 import { memoryBytes } from './machine-limits.ts';
@@ -19,15 +20,6 @@ function perform<T>(lifetime: Lifetime, start: () => Promise<T>): Promise<T> {
 function requireProgress(bytesWritten: number): number {
   if (bytesWritten === 0) throw new DiskError('EIO', 'the disk took none of a write');
   return bytesWritten;
-}
-
-function withoutFirstBytes(chunks: readonly Buffer[], count: number): Buffer[] {
-  let toSkip = count;
-  return chunks.flatMap((chunk) => {
-    const rest = chunk.subarray(toSkip);
-    toSkip = Math.max(0, toSkip - chunk.length);
-    return rest.length > 0 ? [rest] : [];
-  });
 }
 
 class NodeFile implements File {

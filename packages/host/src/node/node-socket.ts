@@ -7,6 +7,7 @@ import {
   type SocketReader,
 } from '../network.ts';
 import type { Lifetime } from './lifetime.ts';
+import { SocketWriter } from './socket-writer.ts';
 import { describeTlsError, isTlsError } from './tls/tls-errors.ts';
 
 const FAILURE_BY_CODE: Readonly<Record<string, NetworkFailure>> = {
@@ -49,11 +50,7 @@ export class NodeSocket implements Socket {
   readonly stream: net.Socket;
   private reader: SocketReader | undefined;
   private reportClose: (() => void) | undefined;
-  private isCorked = false;
-  private readonly uncork = (): void => {
-    this.isCorked = false;
-    this.stream.uncork();
-  };
+  private readonly writer: SocketWriter;
 
   /** `scratch` may be shared, since received bytes are only lent. */
   constructor(
@@ -74,6 +71,7 @@ export class NodeSocket implements Socket {
       },
     };
     this.stream = open(onread, (bytes) => this.receive(bytes));
+    this.writer = new SocketWriter(lifetime, this.stream);
     this.stream.pause().setNoDelay(true).setKeepAlive(true, 60_000);
 
     let failure: NetworkError | undefined;
@@ -95,15 +93,7 @@ export class NodeSocket implements Socket {
   }
 
   write(chunks: readonly Buffer[], done: () => void): void {
-    // Everything written in one go, by any number of callers, leaves in one system call.
-    if (!this.isCorked) {
-      this.isCorked = true;
-      this.stream.cork();
-      process.nextTick(this.uncork);
-    }
-    const last = chunks.length - 1;
-    for (let index = 0; index < last; index++) this.stream.write(chunks[index] as Buffer);
-    this.stream.write(chunks[last] ?? '', () => this.lifetime.enter(done));
+    this.writer.write(chunks, done);
   }
 
   pause(): void {
