@@ -4,9 +4,9 @@ import { type Call, ProtocolError, type RequestOf, type ResponseInput } from '@l
 import { type Answering, answerTo, isOutside, restartAt, startsInside } from './fetch-answers.ts';
 import { UNKNOWN_LOG } from './isr-tracker.ts';
 import type { Feed, Leader } from './leader.ts';
+import { PartitionMap } from './partition-map.ts';
 import {
   isSamePosition,
-  keyOf,
   type PartitionId,
   type Position,
   type ReplicaFetch,
@@ -40,7 +40,7 @@ export interface SessionContext {
 
 /** The leader's side of one follower's connection. `replica-fetch.ts` describes the exchange. */
 export class FetchSession {
-  private readonly places = new Map<string, Place>();
+  private readonly places = new PartitionMap<Place>();
   /** Places that have batches, a divergence or a restart to be told of, oldest first. */
   private readonly due = new Set<Place>();
   /** Places whose high watermark has moved. That alone is not worth waking a follower for. */
@@ -59,7 +59,7 @@ export class FetchSession {
 
   async fetch(request: Request, call: Call): Promise<Response> {
     this.stopWaiting(true);
-    for (const id of request.forgotten) this.forget(keyOf(id));
+    for (const id of request.forgotten) this.forget(id);
     for (const position of request.positions) this.move(position);
     if (this.due.size === 0 && !this.isUrgent) {
       const waited = this.wait(request.maxWaitMs);
@@ -72,20 +72,18 @@ export class FetchSession {
 
   /** This broker has begun to lead the partition, perhaps after the follower heard of it. */
   onElected(id: PartitionId): void {
-    const place = this.places.get(keyOf(id));
+    const place = this.places.get(id);
     if (place !== undefined) this.examine(place);
   }
 
   close(): void {
     this.stopWaiting(true);
     this.holding?.cancel();
-    for (const key of this.places.keys()) this.forget(key);
+    for (const { position } of this.places.values()) this.forget(position);
   }
 
   private move(position: Report): void {
-    const key = keyOf(position);
-    const known = this.places.get(key);
-    const place = known ?? this.addPlace(key, position);
+    const place = this.places.get(position) ?? this.addPlace(position);
     if (!isSamePosition(place.position, position)) {
       place.isAnswered = place.isHeld = false;
       this.due.delete(place);
@@ -94,7 +92,7 @@ export class FetchSession {
     this.examine(place);
   }
 
-  private addPlace(key: string, position: Report): Place {
+  private addPlace(position: Report): Place {
     if (this.places.size >= this.context.maxPartitions) {
       throw new ProtocolError('a follower fetches more partitions than the cluster may have');
     }
@@ -112,7 +110,7 @@ export class FetchSession {
         this.stopWaiting(false);
       },
     };
-    this.places.set(key, place);
+    this.places.set(position, place);
     return place;
   }
 
@@ -146,12 +144,12 @@ export class FetchSession {
     this.due.add(place);
   }
 
-  private forget(key: string): void {
-    const place = this.places.get(key);
+  private forget(id: PartitionId): void {
+    const place = this.places.get(id);
     if (place === undefined) return;
     place.leader?.feeds.delete(place);
     place.leader = undefined;
-    this.places.delete(key);
+    this.places.delete(id);
     this.due.delete(place);
     this.committed.delete(place);
   }

@@ -1,6 +1,7 @@
 import { Condition, type Endpoint, messageOf } from '@lograft/host';
 import { type BufferPool, Connection, isConnectionError, type LeasedResponse } from '@lograft/protocol';
 import type { ReplicationHost } from './local-copy.ts';
+import { PartitionMap } from './partition-map.ts';
 import {
   type Answer,
   keyOf,
@@ -33,8 +34,8 @@ interface Fetching {
 
 /** Fetches all the partitions that one run of one other broker leads, over one connection. */
 export class Fetcher {
-  private readonly followers = new Map<string, Fetching>();
-  private readonly moved = new Map<string, Report>();
+  private readonly followers = new PartitionMap<Fetching>();
+  private readonly moved = new Map<Fetching, Report>();
   private readonly forgotten = new Map<string, PartitionId>();
   private readonly closing: Condition;
   private connection: Connection | undefined;
@@ -67,19 +68,19 @@ export class Fetcher {
   }
 
   add(follower: Fetching): void {
-    this.followers.set(keyOf(follower.id), follower);
+    this.followers.set(follower.id, follower);
     follower.report();
   }
 
-  remove({ id }: Fetching): void {
-    const key = keyOf(id);
-    this.followers.delete(key);
-    this.moved.delete(key);
-    if (this.connection !== undefined) this.forgotten.set(key, id);
+  remove(follower: Fetching): void {
+    const { id } = follower;
+    this.followers.delete(id);
+    this.moved.delete(follower);
+    if (this.connection !== undefined) this.forgotten.set(keyOf(id), id);
   }
 
-  report(position: Report): void {
-    this.moved.set(keyOf(position), position);
+  report(follower: Fetching, position: Report): void {
+    this.moved.set(follower, position);
     if (this.isReceiving || this.isSendScheduled) return;
     this.isSendScheduled = true;
     this.host.clock.endOfTurn(() => {
@@ -137,12 +138,14 @@ export class Fetcher {
       const { response, frame } = await oldest;
       this.isReceiving = true;
       this.self.rate.spend(response.throttledBytes);
-      await Promise.all(
-        response.answers.flatMap((answer) => this.followers.get(keyOf(answer))?.onAnswer(answer) ?? []),
-      );
+      await Promise.all(response.answers.map((answer) => this.deliver(answer)));
       frame.release();
       this.failureCount = 0;
     }
+  }
+
+  private deliver(answer: Answer): Promise<void> {
+    return this.followers.get(answer)?.onAnswer(answer) ?? Promise.resolve();
   }
 
   /** A request that is waiting for records does not delay news: the next one ends its wait. */

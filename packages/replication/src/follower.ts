@@ -50,7 +50,7 @@ export class Follower {
     if (this.copy.log.lastEpoch > this.leaderEpoch) return this.owner.onDamage();
     if (needsSync(this.copy) || this.mustSyncToArrive())
       this.inBackground(this.copy.log.flush().then(() => this.report()));
-    else this.fetcher.report(this.position());
+    else this.fetcher.report(this, this.position());
   }
 
   /** The answer's bytes are lent until this settles. */
