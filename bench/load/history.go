@@ -97,9 +97,16 @@ func (s *stream) readToEnd() error {
 			}
 		}
 	})
-	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
+	// How long the reading takes depends on the length of the run, so only a standstill ends it.
+	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
+	standstill, readCount := time.AfterFunc(drainTimeout, cancel), 0
+	defer standstill.Stop()
 	return s.await(ctx, func() error {
+		if len(s.history.Reads) > readCount {
+			readCount = len(s.history.Reads)
+			standstill.Reset(drainTimeout)
+		}
 		for _, c := range s.consumers {
 			for _, sent := range lastSends {
 				if next := c.next[sent.index]; next <= *sent.Offset {
