@@ -37,7 +37,7 @@ for (const [directory, security] of [
     beforeAll(async () => {
       // Kafka otherwise answers a heartbeat before the assignment that it calls for is ready.
       const theirs = { ...settings, 'group.consumer.assignor.offload.enable': false };
-      kafka = await Cluster.create({ product: 'kafka', nodes: 1, security, settings: theirs });
+      kafka = await Cluster.create({ product: 'kafka', nodes: 1, founders: 1, security, settings: theirs });
       lograft = await Cluster.create({ nodes: 1, security, settings });
       await Promise.all([kafka.startAll(), lograft.startAll()]);
       servedKeys = (await ask(lograft.node(1), protocol.ApiVersions, 0, {})).apiKeys.map(

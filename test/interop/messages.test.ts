@@ -38,6 +38,8 @@ test('the tables cover the versions that clients need', () => {
     DescribeQuorum: [0, 2],
     DescribeCluster: [0, 2],
     UnregisterBroker: [0, 0],
+    AddRaftVoter: [0, 0],
+    RemoveRaftVoter: [0, 0],
     OffsetCommit: [2, 9],
     OffsetFetch: [1, 9],
     JoinGroup: [0, 9],

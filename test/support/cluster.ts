@@ -23,6 +23,11 @@ export interface ClusterOptions {
    * `bootstrapServers` give, SASL_SSL and SASL_PLAINTEXT. The helpers that take a cluster or a node act as a super user.
    */
   security?: SecurityOptions;
+  /**
+   * How many of the first controllers found the cluster. The others join it as observers, through bootstrap servers.
+   * By default all do. Kafka takes only 1, which makes its quorum one that can change.
+   */
+  founders?: number;
   /** For every node's `server.properties`. */
   settings?: Settings;
 }
@@ -84,6 +89,7 @@ export class Cluster {
       nodes.map(async (node, index) => {
         const settings = {
           ...cluster.#wiring(node),
+          ...cluster.#quorumWiring(node, options.founders),
           ...security?.settings,
           ...launcher.requiredSettings(cluster.brokers.length),
           ...(storage && { 'log.storage.mode': storage }),
@@ -91,7 +97,8 @@ export class Cluster {
           ...nodeOptions[index]?.settings,
         };
         await writeFile(node.settingsFile, propertiesText(settings));
-        await launcher.format(node.settingsFile, clusterId, security && FIRST_USER);
+        const place = options.founders === undefined ? undefined : index === 0 ? 'founder' : 'joiner';
+        await launcher.format(node.settingsFile, clusterId, security && FIRST_USER, place);
       }),
     );
     return cluster;
@@ -159,11 +166,16 @@ export class Cluster {
       'process.roles': node.roles.join(','),
       listeners: listeners.join(','),
       'controller.listener.names': 'CONTROLLER',
-      'controller.quorum.voters': this.nodes
-        .filter(({ roles }) => roles.includes('controller'))
-        .map(({ id, controllerAddress }) => `${id}@${controllerAddress}`)
-        .join(','),
       'log.dirs': pathSetting(node.dataDirectory),
     };
+  }
+
+  #quorumWiring(node: ClusterNode, founderCount: number | undefined): Settings {
+    const founders = this.nodes.filter(({ roles }) => roles.includes('controller')).slice(0, founderCount);
+    if (founderCount === undefined || (founderCount > 1 && founders.includes(node)))
+      return {
+        'controller.quorum.voters': founders.map((each) => `${each.id}@${each.controllerAddress}`).join(),
+      };
+    return { 'controller.quorum.bootstrap.servers': founders.map((each) => each.controllerAddress).join() };
   }
 }

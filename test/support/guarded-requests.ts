@@ -83,6 +83,7 @@ export function errorsIn(reply: unknown): string[] {
   return [...new Set(found)];
 }
 
+const ABSENT_VOTER = { clusterId: null, voterId: 9, voterDirectoryId: 'AAAAAAAAAAAAAAAAAAAAAg' };
 const timeoutMs = 5000;
 const each = <Partition>({ topics }: Scene, partition: Partition) =>
   topics.map(({ name, topicId }) => ({ name, topic: name, topicId, partitions: [partition] }));
@@ -323,6 +324,12 @@ export const GUARDED_REQUESTS: readonly Guarded[] = [
   guarded(protocol.DescribeQuorum, ['DESCRIBE CLUSTER'], () => ({
     topics: [{ topicName: METADATA_TOPIC, partitions: [{ partitionIndex: 0 }] }],
   })),
+  guarded(protocol.AddRaftVoter, ['ALTER CLUSTER'], () => ({
+    ...ABSENT_VOTER,
+    timeoutMs,
+    listeners: [{ name: 'CONTROLLER', host: 'node9', port: 1 }],
+  })),
+  guarded(protocol.RemoveRaftVoter, ['ALTER CLUSTER'], () => ABSENT_VOTER),
   guarded(protocol.DescribeHealth, ['DESCRIBE CLUSTER'], () => ({})),
   guarded(protocol.ElectLeaders, ['ALTER CLUSTER'], (scene) => ({
     topicPartitions: each(scene, 0),

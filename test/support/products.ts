@@ -11,7 +11,12 @@ interface Launcher {
   /** Settings without which a cluster with this many brokers does not work. */
   requiredSettings(brokerCount: number): Record<string, number>;
   /** Prepares a new data directory. Lograft takes its first user from the environment instead. */
-  format(settingsFile: string, clusterId: string, firstUser?: Login): Promise<void>;
+  format(
+    settingsFile: string,
+    clusterId: string,
+    firstUser?: Login,
+    place?: 'founder' | 'joiner',
+  ): Promise<void>;
   serverCommand(settingsFile: string): Promise<Command>;
   saysReady(logLine: string): boolean;
 }
@@ -47,8 +52,9 @@ export const LAUNCHERS: Record<Product, Launcher> = {
       'transaction.state.log.replication.factor': Math.min(brokerCount, 3),
       'transaction.state.log.min.isr': Math.min(brokerCount, 2),
     }),
-    async format(settingsFile, clusterId, firstUser) {
+    async format(settingsFile, clusterId, firstUser, place) {
       const args = ['format', `--cluster-id=${clusterId}`, '--config', settingsFile];
+      if (place) args.push(place === 'founder' ? '--standalone' : '--no-initial-controllers');
       for (const mechanism of firstUser ? ['SCRAM-SHA-256', 'SCRAM-SHA-512'] : [])
         args.push(
           '--add-scram',

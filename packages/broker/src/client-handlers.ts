@@ -23,6 +23,7 @@ import { listOffsets } from './apis/list-offsets.ts';
 import { metadata } from './apis/metadata.ts';
 import { offsetForLeaderEpoch } from './apis/offset-for-leader-epoch.ts';
 import { produce } from './apis/produce.ts';
+import { addRaftVoter, removeRaftVoter } from './apis/raft-voters.ts';
 import { reassignmentApis } from './apis/reassignments/index.ts';
 import { transactionApis } from './apis/transactions/index.ts';
 import { unregisterBroker } from './apis/unregister-broker.ts';
@@ -56,6 +57,8 @@ export function clientHandlers(context: BrokerContext): Handler[] {
     electLeaders,
     ...reassignmentApis,
     describeQuorum,
+    addRaftVoter,
+    removeRaftVoter,
     describeCluster,
     unregisterBroker,
     describeHealth,

@@ -14,6 +14,7 @@ import {
   BookieHeartbeat,
   BrokerHeartbeat,
   ChangeOwner,
+  ChangeVoter,
   CompleteSuccession,
   type ControllerApi,
   DeclareDedicatedController,
@@ -41,7 +42,7 @@ import {
   type ResponseInput,
   type Service,
 } from '@lograft/protocol';
-import { NotLeaderError, type RaftNode } from '@lograft/raft';
+import type { RaftNode } from '@lograft/raft';
 import { addAcls, removeAcls } from './acl-decisions.ts';
 import { allocateProducerIds, declareDedicatedController, registerBroker } from './broker-decisions.ts';
 import { BrokerLiveness } from './broker-liveness.ts';
@@ -65,8 +66,8 @@ import { alterChains } from './ledgers/chain-decisions.ts';
 import { completeSuccession, wantSealed } from './ledgers/repair-decisions.ts';
 import { RepairPlanner } from './ledgers/repair-planner.ts';
 import type { ControllerHost } from './liveness.ts';
-import { NodeInspector } from './node-inspector.ts';
 import { adoptDefaults, alterIsr } from './partition-decisions.ts';
+import { QuorumOffice } from './quorum-office.ts';
 import { reassignPartitions } from './reassignment-decisions.ts';
 import { replaceSettings } from './settings-decisions.ts';
 import { addPartitions, addTopics, removeTopics } from './topic-decisions.ts';
@@ -78,7 +79,7 @@ interface Office {
   readonly brokers: BrokerLiveness;
   readonly bookies: BookieLiveness;
   readonly repairs: RepairPlanner;
-  readonly inspector: NodeInspector;
+  readonly quorum: QuorumOffice;
   readonly rebalancing: Timer | undefined;
 }
 
@@ -164,8 +165,9 @@ export class Controller {
       this.deciding(CompleteSuccession, (request) => completeSuccession(image.ledgers, request)),
       this.answering(BrokerHeartbeat, (request, { brokers }) => brokers.onHeartbeat(request) ?? decided([])),
       this.answering(BookieHeartbeat, (request, { bookies }) => bookies.onHeartbeat(request) ?? decided([])),
-      this.answering(SyncMetadata, () => this.confirmOffice()),
-      this.answering(InspectNodes, (_request, { inspector }) => this.inspectNodes(inspector)),
+      this.answering(SyncMetadata, (_request, { quorum }) => quorum.confirm()),
+      this.answering(InspectNodes, (_request, { quorum }) => quorum.inspect()),
+      this.answering(ChangeVoter, (request, { quorum }) => this.changeVoter(request, quorum)),
       this.answering(InspectQuorum, ({ origin }) => {
         const denial = checkRights(authorizer, origin, onCluster('DESCRIBE'));
         if (denial !== undefined) return denial;
@@ -203,7 +205,7 @@ export class Controller {
       brokers: new BrokerLiveness(host, image, config, decisions),
       bookies: new BookieLiveness(host, image, config, decisions),
       repairs: new RepairPlanner(host, image.ledgers, config.bookieRepairGraceMs, decisions),
-      inspector: new NodeInspector(host),
+      quorum: new QuorumOffice(host, raft),
       rebalancing: intervalMs === undefined ? undefined : every(host.clock, intervalMs, rebalance),
     };
     for (const liveness of [this.office.brokers, this.office.bookies]) {
@@ -218,38 +220,19 @@ export class Controller {
     this.office?.brokers.close();
     this.office?.bookies.close();
     this.office?.repairs.close();
-    this.office?.inspector.close();
+    this.office?.quorum.close();
     this.office?.rebalancing?.cancel();
     this.office = undefined;
   }
 
-  private async confirmOffice(): Promise<Decision> {
-    try {
-      await this.raft.confirmLeadership();
-      return decided([]);
-    } catch (error) {
-      if (error instanceof NotLeaderError) return NOT_CONTROLLER;
-      throw error;
-    }
-  }
-
-  private async inspectNodes(
-    inspector: NodeInspector,
-  ): Promise<Decision<ResponseInput<typeof InspectNodes>>> {
-    const { voters = [], observers = [] } = this.raft.describe() ?? {};
-    const live = [...voters, ...observers].filter(({ isLive }) => isLive);
-    const reports = await Promise.all(live.map((replica) => inspector.ask(replica)));
-    // Afterwards, so that a controller which has been cut off does not report all the others as down.
-    const status = (await this.confirmOffice()).ok ? this.raft.describe() : undefined;
-    if (status === undefined) return NOT_CONTROLLER;
-    const replicas = [...status.voters, ...status.observers]
-      .map((replica) => ({
-        ...replica,
-        isVoter: status.voters.includes(replica),
-        report: reports.find((report) => report?.directoryId === replica.directoryId) ?? null,
-      }))
-      .sort((a, b) => a.nodeId - b.nodeId);
-    return { ok: true, records: [], reply: { ...status, replicas } };
+  private changeVoter(request: RequestOf<typeof ChangeVoter>, quorum: QuorumOffice): Promise<Decision> {
+    const { origin, isRemoval, nodeId } = request;
+    const change = describeChange(this.image, isRemoval ? 'RemoveRaftVoter' : 'AddRaftVoter', origin, []);
+    return quorum.change(
+      request,
+      () => checkRights(this.authorizer, origin, onCluster('ALTER')),
+      () => this.host.logger.info({}, `${change}: node ${nodeId}`),
+    );
   }
 
   /** What is asked on a client's behalf is checked in the same step in which it is decided. */

@@ -5,7 +5,7 @@ import { Connection, isConnectionError, type ResponseOf } from '@lograft/protoco
 /** People ask when a node is in trouble, and should not have to wait for that node. */
 const PATIENCE_MS = 1000;
 
-type Report = ResponseOf<typeof InspectNode>;
+export type Report = ResponseOf<typeof InspectNode>;
 
 /** Asks nodes how they are, when an operator wants to know. Connections are kept, since dashboards ask often. */
 export class NodeInspector {

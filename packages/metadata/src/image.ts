@@ -136,6 +136,12 @@ export class Image {
     return isKnown && !this.brokersById.has(nodeId);
   }
 
+  /** Those that a registration does not show: dedicated controllers, and brokers that were unregistered. */
+  unregisteredNodeIds(): number[] {
+    const ids = new Set([...this.dedicatedControllerIds, ...this.removedBrokerEpochs.keys()]);
+    return [...ids].filter((id) => !this.brokersById.has(id)).sort((a, b) => a - b);
+  }
+
   /** The topics that were created, changed or removed since the last call. A changed default changes them all. */
   takeChangedTopicIds(): ReadonlySet<string> {
     const changed = this.changedTopicIds;

@@ -10,12 +10,16 @@ const CLEAN_SHUTDOWN_FILE = 'clean-shutdown';
 const CLEAN_SHUTDOWN_FORMAT = { magic: 'LGCS', version: 1 };
 const cleanShutdownSchema = new Schema({ brokerEpoch: int64 });
 
+/** Kafka's `metadata-quorum add-controller` reads a directory's id from here. */
+const KAFKA_IDENTITY_FILE = 'meta.properties';
+
 type Identity = ReadStruct<typeof identitySchema.fields>;
-type DirectoryHost = Pick<Host, 'disk' | 'random'>;
+type DirectoryHost = Pick<Host, 'disk' | 'random' | 'logger'>;
 
 /** A node's `log.dirs`: whose it is, that no other process has it, and how its last run ended. */
 export class DataDirectory {
   private saving: Promise<void> | undefined;
+  private publishing: Promise<void> | undefined;
 
   /** `canRejoin` says whether other nodes could give this one the cluster's metadata again. */
   static async open(
@@ -68,6 +72,11 @@ export class DataDirectory {
     await (this.saving = saveIdentity(this.host, this.path, this.identity));
   }
 
+  /** For Kafka's tool alone, so it is never read and never synced. It names no cluster, so Kafka would not start on it. */
+  publishId(): Promise<void> {
+    return (this.publishing ??= this.writeKafkaIdentity());
+  }
+
   /** Keeps damaged Raft files for inspection, and takes a new id, since this node no longer knows what it promised. */
   async setRaftAside(): Promise<void> {
     const { disk, random } = this.host;
@@ -106,8 +115,22 @@ export class DataDirectory {
   }
 
   async close(): Promise<void> {
-    await this.saving;
+    await Promise.all([this.saving, this.publishing]);
     await this.lock.release();
+  }
+
+  private async writeKafkaIdentity(): Promise<void> {
+    try {
+      const file = await this.host.disk.open(`${this.path}/${KAFKA_IDENTITY_FILE}`, 'write');
+      const text = Buffer.from(`version=0\ndirectory.id=${this.id}\n`);
+      await file.write([text], 0).finally(() => file.close());
+    } catch (error) {
+      if (!(error instanceof DiskError)) throw error;
+      this.host.logger.warn(
+        {},
+        `Could not write ${KAFKA_IDENTITY_FILE}, which only Kafka's add-controller needs: ${error.message}`,
+      );
+    }
   }
 }
 
@@ -123,7 +146,7 @@ async function loadIdentity(
   const body = await readSealedFile(disk, `${path}/${IDENTITY_FILE}`, IDENTITY_FORMAT);
   const stored = body && identitySchema.decode(body);
   if (stored === undefined) {
-    if (names.includes('meta.properties'))
+    if (names.includes(KAFKA_IDENTITY_FILE) && !names.includes(METADATA_TOPIC))
       throw refuse("is Apache Kafka's, which Lograft does not take over");
     const leftover = names.find((name) => name === METADATA_TOPIC || /-\d+$/.test(name));
     if (leftover !== undefined)

@@ -45,6 +45,7 @@ export class Node {
   /** For what the node itself tells the controller as it starts. */
   private readonly joining: ControllerChannel;
   private announceReady: () => void = () => {};
+  private hasWarnedOfFounding = false;
   private stopping: Promise<void> | undefined;
 
   /**
@@ -53,11 +54,13 @@ export class Node {
    */
   static async start(ports: Host, config: NodeConfig, wrap?: (handler: Handler) => Handler): Promise<Node> {
     const transport = await Transport.open(ports, config);
-    const host = transport.dialling((address) => isControllerAt(address, raft));
-    // Only a leader calls on observers, so an observer's Raft reaches none but controllers.
-    const raftHost = transport.dialling(() => !config.isController);
-    // With fewer than three voters, the others could never admit this one again.
-    const canRejoin = !config.isController || config.voters.length >= 3;
+    const host = transport.dialling(
+      (address) => raft.isControllerAt(address) ?? hasControllerAt(image, address),
+    );
+    // Raft calls on no node but controllers, unless it has introduced itself.
+    const raftHost = transport.dialling((address) => raft.isControllerAt(address) ?? true);
+    // With fewer than three voters, the others could never admit this one again. One that joined lists none.
+    const canRejoin = !config.isController || ![1, 2].includes(config.voters.length);
     const directory = await DataDirectory.open(host, config.directory, config.nodeId, canRejoin);
     const image = new Image(config.release);
     const pool = new BufferPool();
@@ -214,12 +217,30 @@ export class Node {
     const { host, directory, cluster } = this.parts;
     const { image, changed } = cluster;
     if (this.raft.clusterId !== undefined) directory.joinCluster(this.raft.clusterId).catch(host.fail);
+    if (this.parts.config.isController) this.reviewVote();
     this.server.onMetadataChange();
     this.controller?.onChange();
     this.bookie?.onMetadataChange();
     const changedTopicIds = image.takeChangedTopicIds();
     this.broker?.onMetadataChange(changedTopicIds);
     changed.notify();
+  }
+
+  private reviewVote(): void {
+    const { host, config, directory } = this.parts;
+    const { voters, leader } = this.raft;
+    if (leader === undefined) return;
+    if (!voters.some(({ directoryId }) => directoryId === directory.id))
+      directory.publishId().catch(host.fail);
+    const isAlone = config.voters.length === 1 && config.bootstrapServers.length === 0;
+    if (!isAlone || this.hasWarnedOfFounding || voters.every(({ nodeId }) => nodeId === config.nodeId))
+      return;
+    this.hasWarnedOfFounding = true;
+    host.logger.warn(
+      {},
+      "This node's settings name no other controller, so on an empty disk it would found a second cluster. " +
+        'List the other voters in controller.quorum.bootstrap.servers.',
+    );
   }
 
   private async shutDown(handOver: boolean): Promise<void> {
@@ -241,8 +262,12 @@ export class Node {
   }
 }
 
-function isControllerAt(address: string, { leader, voters }: RaftNode): boolean {
-  return [leader ?? [], voters].flat().some(({ endpoint }) => formatEndpoint(endpoint) === address);
+/** A broker that other nodes reach at none of its clients' listeners is reached at its controller listener. */
+function hasControllerAt({ brokers }: Image, address: string): boolean {
+  return [...brokers.values()].some(
+    ({ peerEndpoint, listeners }) =>
+      formatEndpoint(peerEndpoint) === address && !listeners.some((each) => formatEndpoint(each) === address),
+  );
 }
 
 function advertised(

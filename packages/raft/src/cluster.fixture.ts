@@ -58,13 +58,10 @@ export class TestNode {
 
   constructor(
     private readonly cluster: Cluster,
-    readonly nodeId: number,
+    public nodeId: number,
+    readonly name = `n${nodeId}`,
   ) {
     this.directoryId = `disk-${nodeId}`;
-  }
-
-  get name() {
-    return `n${this.nodeId}`;
   }
 
   get machine() {
@@ -90,6 +87,10 @@ export class TestNode {
     this.applied = [];
     this.run(host).catch(host.fail);
     return this;
+  }
+
+  get identity() {
+    return { nodeId: this.nodeId, directoryId: this.directoryId };
   }
 
   wipe() {

@@ -26,9 +26,9 @@ export interface RaftOptions {
   readonly endpoint: Endpoint;
   /** A node without the controller role follows as a learner for good. */
   readonly mayVote: boolean;
-  /** May be empty. These addresses win over stored ones, so that a cluster can restart on other ports. */
+  /** Those who found the cluster, if this node may be one. After that, only addresses: the log says who votes. */
   readonly voters: readonly NodeAddress[];
-  /** Where to look for the leader when `voters` is empty. */
+  /** More places to look for the cluster. */
   readonly bootstrapServers: readonly Endpoint[];
   /** Randomised from there to twice that. */
   readonly electionTimeoutMs: number;
@@ -59,6 +59,8 @@ export interface QuorumStatus {
   readonly leaderId: number;
   readonly term: number;
   readonly commitIndex: number;
+  /** The voters have not changed since this index, which may be uncommitted. */
+  readonly votersIndex: number;
   readonly voters: ReplicaStatus[];
   readonly observers: ReplicaStatus[];
 }

@@ -5,7 +5,7 @@ import { NotLeaderError, type RaftHost, type RaftOptions } from './contract.ts';
 import { RaftCore, type Write } from './core/core.ts';
 import type { Leadership } from './core/leadership.ts';
 import { type LogChange, sizeOf } from './core/log.ts';
-import { type Identity, isAmong, isSame, keyOf, type Member } from './core/member.ts';
+import { type Identity, isAmong, isSame, isVacant, keyOf, type Member } from './core/member.ts';
 import type { Body, Message } from './core/messages.ts';
 import { ELECTION_TICKS } from './core/settings.ts';
 import type { Founding } from './founding.ts';
@@ -113,6 +113,10 @@ export class Driver {
     return this.waitAsLeader(this.proposals, (leadership) => leadership.propose(Buffer.from(entry)));
   }
 
+  changeVoters(append: (leadership: Leadership) => number | undefined): Promise<void> {
+    return this.waitAsLeader(this.proposals, append);
+  }
+
   confirmLeadership(): Promise<void> {
     return this.waitAsLeader(this.reads, (leadership) => leadership.requestRound());
   }
@@ -201,7 +205,7 @@ export class Driver {
   private send({ from, to, term, body }: Message): void {
     const request = { clusterId: this.founding.clusterId, from, to, term, body };
     this.peers
-      .request(this.peers.locate(to), messageApis[body.kind], request, payloadBytes(body))
+      .request(this.peers.addresses.locate(to), messageApis[body.kind], request, payloadBytes(body))
       .catch(this.host.fail);
   }
 
@@ -225,8 +229,8 @@ export class Driver {
     }
     for (const entry of entries) {
       if (entry.command !== null) stateMachine.apply(entry.command);
-      if (entry.voters !== null)
-        this.host.logger.info({ voters: entry.voters.map(keyOf) }, 'The voters changed');
+      const voters = entry.voters?.filter((seat) => !isVacant(seat)).map(keyOf);
+      if (voters !== undefined) this.host.logger.info({ voters }, 'The voters changed');
       this.bytesSinceSnapshot += sizeOf(entry);
     }
     if (entries.length === 0 || this.bytesSinceSnapshot < snapshotIntervalBytes) return;

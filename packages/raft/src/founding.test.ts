@@ -143,21 +143,6 @@ test('a voter that slept through a replacement follows the replacement as leader
   expect((await cluster.start()).name).toBe(replacement.name);
 });
 
-test('one voter grows to three when the configuration does', async () => {
-  const cluster = new Cluster(3);
-  const first = cluster.at(1);
-  first.overrides = { voters: [{ nodeId: 1, endpoint: first.endpoint }] };
-  first.start();
-  await cluster.agree();
-  await cluster.commit('a');
-  first.machine.kill();
-  first.overrides = {};
-  await cluster.start();
-  await cluster.world.advance(ELECTION_TIMEOUT_MS);
-  first.machine.kill();
-  expect((await cluster.agree()).applied).toEqual(['a']);
-});
-
 test.each([
   ['a voter', 3, 3],
   ['a lone voter', 1, 1],

@@ -1,2 +1,2 @@
-export { NotLeaderError, type RaftOptions } from './contract.ts';
+export { NotLeaderError, type QuorumStatus, type RaftOptions } from './contract.ts';
 export { RaftNode } from './raft-node.ts';

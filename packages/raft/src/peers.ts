@@ -7,6 +7,7 @@ import {
   type ResponseOf,
   watchPeer,
 } from '@lograft/protocol';
+import type { AddressBook } from './address-book.ts';
 import { VERSION } from './apis.ts';
 import type { NodeAddress, RaftHost, RaftOptions } from './contract.ts';
 
@@ -31,18 +32,14 @@ export class Peers {
 
   constructor(
     private readonly host: Pick<RaftHost, 'clock' | 'network' | 'logger' | 'fail'>,
-    private readonly options: Pick<RaftOptions, 'nodeId' | 'voters' | 'pool' | 'electionTimeoutMs'>,
+    private readonly options: Pick<RaftOptions, 'nodeId' | 'pool' | 'electionTimeoutMs'>,
+    readonly addresses: AddressBook,
   ) {
     this.timeoutMs = 2 * options.electionTimeoutMs;
   }
 
-  /** A configured address wins over one that was stored or sent. */
-  locate({ nodeId, endpoint }: NodeAddress): Endpoint {
-    return this.options.voters.find((voter) => voter.nodeId === nodeId)?.endpoint ?? endpoint;
-  }
-
   watch(node: NodeAddress, onRefused: () => void): Timer {
-    return watchPeer(this.host, this.locate(node), onRefused);
+    return watchPeer(this.host, this.addresses.locate(node), onRefused);
   }
 
   /** Undefined if no response came. Requests to one address leave in the order of the calls. */

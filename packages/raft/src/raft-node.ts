@@ -1,6 +1,7 @@
 // A node's place in a cluster: it founds or finds one, decides whose messages count, and lets the driver run.
 import { formatEndpoint, OperatorError, parseEndpoint } from '@lograft/host';
 import { defineService, ProtocolError, type Service } from '@lograft/protocol';
+import { AddressBook } from './address-book.ts';
 import {
   type Answer,
   bodyOf,
@@ -17,14 +18,14 @@ import {
   type QuorumStatus,
   type RaftHost,
   type RaftOptions,
-  type ReplicaStatus,
 } from './contract.ts';
-import { type Identity, isAmong, isSame, keyOf, type Member } from './core/member.ts';
+import { type Identity, isAmong, isSame, isVacant, keyOf, type Member } from './core/member.ts';
 import { type Body, isFromFollower } from './core/messages.ts';
 import { Driver } from './driver.ts';
 import { adopt, found, type Founding, rivalCluster } from './founding.ts';
 import { LogFile, type Stored } from './log-file.ts';
 import { Peers } from './peers.ts';
+import { describeQuorum } from './quorum-status.ts';
 import { Survey } from './survey.ts';
 
 const MAX_STRANGERS_LOGGED = 100;
@@ -34,6 +35,7 @@ export class RaftNode {
   /** To be mounted on the listener at `options.endpoint`, which must also answer ApiVersions. */
   readonly services: readonly Service[];
   private readonly self: Member;
+  private readonly addresses: AddressBook;
   private readonly peers: Peers;
   private readonly survey: Survey;
   private readonly loggedStrangers = new Set<string>();
@@ -61,10 +63,13 @@ export class RaftNode {
     private readonly options: RaftOptions,
   ) {
     this.self = { nodeId: options.nodeId, directoryId: options.directoryId, endpoint: options.endpoint };
-    this.peers = new Peers(host, options);
+    this.addresses = new AddressBook(options, () => ({
+      founders: this.driver?.founding.founders ?? [],
+      seats: this.driver?.core.log.seats ?? [],
+    }));
+    this.peers = new Peers(host, options, this.addresses);
     this.survey = new Survey(host, options, this.peers, {
       introduce: () => this.introduce(),
-      storedVoters: () => this.driver?.core.log.voters ?? [],
       onAnswer: (answer, isNews) => this.onAnswer(answer, isNews),
     });
     this.services = [
@@ -88,11 +93,11 @@ export class RaftNode {
 
   get leader(): NodeAddress | undefined {
     const leader = this.isRunning ? this.driver?.core.leader : undefined;
-    return leader && { nodeId: leader.nodeId, endpoint: this.peers.locate(leader) };
+    return leader && { nodeId: leader.nodeId, endpoint: this.addresses.locate(leader) };
   }
 
-  /** As the log has them, which a node with only bootstrap servers learns in no other way. */
-  get voters(): readonly NodeAddress[] {
+  /** As the log has them, whatever the settings say. */
+  get voters(): readonly Member[] {
     return this.driver?.core.log.voters ?? [];
   }
 
@@ -104,6 +109,12 @@ export class RaftNode {
   /** Counts Raft's own entries too. */
   get appliedIndex(): number {
     return this.driver?.core.log.appliedIndex ?? 0;
+  }
+
+  /** Whether a controller listener is at the address, if this node knows. */
+  isControllerAt(address: string): boolean | undefined {
+    const { leader } = this;
+    return (leader && formatEndpoint(leader.endpoint) === address) || this.addresses.isControllerAt(address);
   }
 
   /** Call once the services are listening. */
@@ -120,6 +131,23 @@ export class RaftNode {
     return this.driver?.propose(entry) ?? Promise.reject(new NotLeaderError());
   }
 
+  /**
+   * Like `propose`, for a learner. It fails with NotLeaderError too while another change is uncommitted. Whether
+   * enough of the new voters are up is for the caller to judge.
+   */
+  addVoter(learner: Identity): Promise<void> {
+    return (
+      this.driver?.changeVoters((office) => office.addVoter(learner)) ?? Promise.reject(new NotLeaderError())
+    );
+  }
+
+  /** The same. The leader cannot be removed: it must hand over first. */
+  removeVoter(voter: Identity): Promise<void> {
+    return (
+      this.driver?.changeVoters((office) => office.removeVoter(voter)) ?? Promise.reject(new NotLeaderError())
+    );
+  }
+
   /** Once this resolves, the state machine holds everything that was committed before the call. */
   confirmLeadership(): Promise<void> {
     return this.driver?.confirmLeadership() ?? Promise.reject(new NotLeaderError());
@@ -127,49 +155,9 @@ export class RaftNode {
 
   /** Undefined unless this node leads. Times are as fine as a tenth of the election timeout. */
   describe(): QuorumStatus | undefined {
-    if (!this.isRunning || this.driver?.core.leadership === undefined) return undefined;
-    const { tickMs } = this.driver;
-    const { term, log, leadership } = this.driver.core;
-    const nowMs = this.host.clock.wallMs();
-    const wallMs = (ticksAgo?: number): number =>
-      ticksAgo === undefined ? -1 : Math.round(nowMs - ticksAgo * tickMs);
-    const own = {
-      member: this.self,
-      hasAnswered: true,
-      matchIndex: log.lastIndex,
-      silentTicks: 0,
-      behindTicks: 0,
-      isLive: true,
-      isCaughtUp: true,
-    };
-    const replicas = [own, ...leadership.followers]
-      .map(
-        ({
-          member,
-          hasAnswered,
-          matchIndex,
-          silentTicks,
-          behindTicks,
-          isLive,
-          isCaughtUp,
-        }): ReplicaStatus => ({
-          ...member,
-          endpoint: this.peers.locate(member),
-          matchIndex: hasAnswered ? matchIndex : -1,
-          lastContactWallMs: wallMs(hasAnswered ? silentTicks : undefined),
-          lastCaughtUpWallMs: wallMs(behindTicks),
-          isLive,
-          isCaughtUp,
-        }),
-      )
-      .sort((a, b) => a.nodeId - b.nodeId);
-    return {
-      leaderId: this.self.nodeId,
-      term,
-      commitIndex: log.commitIndex,
-      voters: replicas.filter((replica) => isAmong(log.voters, replica)),
-      observers: replicas.filter((replica) => !isAmong(log.voters, replica)),
-    };
+    if (!this.isRunning || this.driver === undefined) return undefined;
+    const { core, tickMs } = this.driver;
+    return describeQuorum(core, this.self, this.addresses, { nowMs: this.host.clock.wallMs(), tickMs });
   }
 
   /** If this node leads, passes the lead to the best live voter. Takes at most one election timeout. */
@@ -198,7 +186,8 @@ export class RaftNode {
 
   private onChange(): void {
     // A stray directory that is the only voter of its own cluster finds a leader in itself, so it asks on.
-    const isOutnumbered = (this.driver?.core.log.voters.length ?? 0) * 2 <= this.options.voters.length;
+    const voterCount = Math.max(this.voters.length, this.driver?.founding.founders.length ?? 0);
+    const isOutnumbered = voterCount * 2 <= this.options.voters.length;
     if (this.leader === undefined || isOutnumbered) this.survey.search();
     else this.survey.stop();
     this.options.onChange();
@@ -209,7 +198,7 @@ export class RaftNode {
   }
 
   private foundIfDue(): Founding | undefined {
-    return found(this.host.random, this.options, (nodeId) => this.survey.answerOf(nodeId));
+    return found(this.host.random, this.options, (endpoint) => this.survey.answerAt(endpoint));
   }
 
   private join(founding: Founding | undefined): void {
@@ -236,7 +225,9 @@ export class RaftNode {
       if (isNews) driver.hurry();
       return;
     }
-    const rivalId = rivalCluster(clusterId, survey.seedAnswers, survey.seeds.length);
+    const { witnesses } = this.addresses;
+    const answers = witnesses.flatMap((endpoint) => survey.answerAt(endpoint) ?? []);
+    const rivalId = rivalCluster(clusterId, answers, witnesses.length);
     if (rivalId === undefined) return;
     survey.stop();
     this.host.fail(
@@ -246,12 +237,13 @@ export class RaftNode {
     );
   }
 
-  private async onDiscover({ member, clusterId }: Introduction): Promise<Answer | undefined> {
+  private async onDiscover({ member, mayVote, clusterId }: Introduction): Promise<Answer | undefined> {
     if (!isPlausible(member)) throw new ProtocolError('a Raft peer gave an impossible id or address');
     // Midway through joining, "no cluster" would be false, and the cluster's id would be a promise not yet kept.
     if (this.joining !== undefined) await this.joining;
     const { driver, leader } = this;
     if (this.closing !== undefined) return undefined;
+    this.addresses.noteIntroduction(member.endpoint, mayVote);
     if (driver === undefined) this.survey.pledgeBlank(member);
     else if (clusterId === driver.founding.clusterId) driver.step((core) => core.leadership?.welcome(member));
     else if (clusterId !== null) this.ignore(member, clusterId, 'it is in another cluster');
@@ -273,13 +265,14 @@ export class RaftNode {
     // A message for the disk that used to be at this address asks for promises that this one never made.
     if (!isSame(to, this.self) || isSame(from, this.self)) return;
 
-    // A voter admitted by an entry that this node lacks is recognised once it has answered at a known address.
+    // A voter admitted by an entry that this node lacks is recognised once it has answered.
     const { core } = driver;
     const isMember =
       isAmong(core.log.voters, from) || isSame(core.leader, from) || survey.vouchesFor(from, clusterId);
     if (isMember || (isFromFollower(body) && term <= core.term)) {
       driver.step(() => core.receive({ from, to: this.self, term, body }));
-    } else {
+    } else if (core.leader === undefined && isPlausible(from)) survey.callBack(from);
+    else {
       survey.verify(from, clusterId);
       this.ignore(from, clusterId, 'it is not known to be a voter');
     }
@@ -294,7 +287,9 @@ export class RaftNode {
 }
 
 /** The leader dials whoever introduces itself, and shows it to operators. */
-function isPlausible({ nodeId, directoryId, endpoint }: Member): boolean {
+function isPlausible(member: Member): boolean {
+  const { nodeId, directoryId, endpoint } = member;
+  if (isVacant(member)) return false;
   const isShort = Math.max(directoryId.length, endpoint.host.length) <= MAX_NAME_LENGTH;
   return nodeId >= 0 && isShort && endpoint.port > 0 && parseEndpoint(formatEndpoint(endpoint)) !== undefined;
 }

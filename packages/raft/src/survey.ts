@@ -8,22 +8,20 @@ import type { Peers } from './peers.ts';
 const MIN_POLL_MS = 10;
 /** In election timeouts. */
 const PATIENCE = 8;
+/** Of questions and of answers. Strangers could name any number of addresses. */
+const MAX_ADDRESSES = 256;
 
 export interface Surveyor {
   introduce(): Introduction;
-  /** The voters in this node's log. */
-  storedVoters(): readonly Member[];
   /** `isNews` when that address had not answered, or had answered as another directory or cluster. */
   onAnswer(answer: Answer, isNews: boolean): void;
 }
 
 /**
- * Asks other nodes who they are and who leads. Anyone may send this node a request, but an answer comes from
- * an address that it chose, so answers alone decide which cluster it joins and whom it believes.
+ * Asks other nodes who they are and who leads. Anyone may send this node a request, so answers alone decide
+ * whom it believes, and only those from addresses that its settings lead to decide which cluster it joins.
  */
 export class Survey {
-  /** The configured addresses. */
-  readonly seeds: readonly Endpoint[];
   private readonly answerByAddress = new Map<string, Answer>();
   private readonly asking = new Map<string, { isStale: boolean; isWantedAgain: boolean }>();
   private founderDirectoryId: string | undefined;
@@ -35,19 +33,16 @@ export class Survey {
     private readonly options: RaftOptions,
     private readonly peers: Peers,
     private readonly surveyor: Surveyor,
-  ) {
-    const { voters, bootstrapServers } = options;
-    this.seeds = voters.length > 0 ? voters.map(({ endpoint }) => endpoint) : bootstrapServers;
+  ) {}
+
+  answerAt(endpoint: Endpoint): Answer | undefined {
+    return this.answerByAddress.get(formatEndpoint(endpoint));
   }
 
-  get seedAnswers(): Answer[] {
-    return this.seeds.flatMap((seed) => this.answerByAddress.get(formatEndpoint(seed)) ?? []);
-  }
-
-  /** What a configured voter last said at its configured address. */
+  /** What a voter last said at its address. */
   answerOf(nodeId: number): Answer | undefined {
-    const voter = this.options.voters.find((configured) => configured.nodeId === nodeId);
-    const answer = voter && this.answerByAddress.get(formatEndpoint(voter.endpoint));
+    const endpoint = this.peers.addresses.seatOf(nodeId);
+    const answer = endpoint && this.answerAt(endpoint);
     return answer?.member.nodeId === nodeId ? answer : undefined;
   }
 
@@ -89,12 +84,18 @@ export class Survey {
     for (const endpoint of this.targets()) this.ask(endpoint);
   }
 
-  /** Someone speaks in a configured voter's name. If that is news, checks it at the voter's address. */
+  /** Someone speaks in a voter's name. If that is news, checks it at the voter's address. */
   verify(member: Identity, clusterId: string | null): void {
     const known = this.answerOf(member.nodeId);
     if (known?.clusterId === clusterId && isSame(known.member, member)) return;
-    const voter = this.otherVoters.find(({ nodeId }) => nodeId === member.nodeId);
-    if (voter !== undefined) this.ask(voter.endpoint);
+    const endpoint = this.peers.addresses.seatOf(member.nodeId);
+    if (endpoint !== undefined && member.nodeId !== this.options.nodeId) this.ask(endpoint);
+  }
+
+  /** Asks a node that this one has never heard of: it may be a voter by entries that this one lacks. */
+  callBack(stranger: Member): void {
+    const endpoint = this.peers.addresses.locate(stranger);
+    if (this.asking.size < MAX_ADDRESSES && !this.asking.has(formatEndpoint(endpoint))) this.ask(endpoint);
   }
 
   /**
@@ -107,15 +108,8 @@ export class Survey {
     for (const question of this.asking.values()) question.isStale = true;
   }
 
-  private get otherVoters(): RaftOptions['voters'] {
-    return this.options.voters.filter(({ nodeId }) => nodeId !== this.options.nodeId);
-  }
-
   private targets(): Endpoint[] {
-    if (this.options.voters.length > 0) return this.otherVoters.map(({ endpoint }) => endpoint);
-    const stored = this.surveyor.storedVoters().filter(({ nodeId }) => nodeId !== this.options.nodeId);
-    const endpoints = [...this.seeds, ...stored.map(({ endpoint }) => endpoint)];
-    return [...new Map(endpoints.map((endpoint) => [formatEndpoint(endpoint), endpoint])).values()];
+    return this.peers.addresses.others;
   }
 
   private isTarget(endpoint: Endpoint): boolean {
@@ -146,6 +140,10 @@ export class Survey {
   private record(endpoint: Endpoint, answer: Answer): void {
     const previous = this.answerByAddress.get(formatEndpoint(endpoint));
     this.answerByAddress.set(formatEndpoint(endpoint), answer);
+    for (const address of this.answerByAddress.keys()) {
+      if (this.answerByAddress.size <= MAX_ADDRESSES) break;
+      this.answerByAddress.delete(address);
+    }
     const isKnown = previous?.clusterId === answer.clusterId && isSame(previous.member, answer.member);
     this.surveyor.onAnswer(answer, !isKnown);
 
@@ -153,7 +151,7 @@ export class Survey {
     if (leaderId === NO_LEADER.leaderId || leaderId === this.options.nodeId) return;
     if (clusterId !== this.surveyor.introduce().clusterId) return;
     // One hop only, since two nodes can each take the other for the leader.
-    const leader = this.peers.locate({ nodeId: leaderId, endpoint: leaderEndpoint });
+    const leader = this.peers.addresses.locate({ nodeId: leaderId, endpoint: leaderEndpoint });
     if (this.isTarget(endpoint) && !this.isTarget(leader)) this.ask(leader);
   }
 
@@ -163,11 +161,13 @@ export class Survey {
       return `${address} ${describe(this.answerByAddress.get(address))}`;
     });
     const { clusterId } = this.surveyor.introduce();
+    const forCluster =
+      this.options.voters.length > 0
+        ? 'Waiting for a cluster: a new one needs every voter up, with the controller role and an empty directory'
+        : 'Waiting for a bootstrap server that knows its controller. Only controller.quorum.voters founds a cluster';
     this.host.logger.warn(
       { clusterId, peers },
-      clusterId === null
-        ? 'Waiting for a cluster: a new one needs every voter up, with the controller role and an empty directory'
-        : 'Waiting for a majority of the voters',
+      clusterId === null ? forCluster : 'Waiting for a majority of the voters',
     );
   }
 }

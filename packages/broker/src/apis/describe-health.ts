@@ -11,13 +11,15 @@ export function describeHealth({ cluster, health }: Pick<BrokerContext, 'cluster
   return defineHandler(DescribeHealth, screenDescribeHealth, async ({ nodeIdToStop }) => {
     const snapshot = await health.snapshot();
     const { controller, nodes, quorum } = snapshot;
-    if (nodeIdToStop !== NO_NODE && controller !== null && !nodes.some(({ id }) => id === nodeIdToStop))
+    const has = (nodeId: number): boolean => nodes.some(({ id }) => id === nodeId);
+    if (nodeIdToStop !== NO_NODE && controller !== null && !has(nodeIdToStop))
       return errorFields(refusal('INVALID_REQUEST', `The cluster has no node ${nodeIdToStop}.`));
     return {
       errorCode: ErrorCode.NONE,
       clusterId: cluster.quorum.clusterId ?? '',
       controller,
       nodes,
+      departedNodeIds: cluster.image.unregisteredNodeIds().filter((id) => !has(id)),
       quorum,
       problems: findProblems(snapshot),
       stopBlockers: nodeIdToStop === NO_NODE ? [] : findStopBlockers(snapshot, nodeIdToStop),

@@ -2,7 +2,7 @@ import { command } from '../command.ts';
 import { commandGroup } from '../command-group.ts';
 import { unless } from '../interrupts.ts';
 import { moveCommands } from '../moves/commands.ts';
-import { checkFlags, describeFlags } from './flags.ts';
+import { checkFlags, describeFlags, replaceVoterFlags, voterFlags } from './flags.ts';
 
 export const clusterCommands = commandGroup('cluster', 'Look at the nodes and their health, or change them', [
   command({
@@ -28,4 +28,28 @@ export const clusterCommands = commandGroup('cluster', 'Look at the nodes and th
     run: async (flags, { first }, id) => unless(first, (await import('./checks.ts')).canStop(id, flags)),
   }),
   ...moveCommands,
+  command({
+    name: 'cluster add-voter',
+    operand: 'ID',
+    summary: 'Give a vote to a controller that has joined the cluster',
+    flags: voterFlags,
+    examples: ['4', '4 --execute'],
+    run: async (flags, { first }, id) => unless(first, (await import('./voters.ts')).addVoter(id, flags)),
+  }),
+  command({
+    name: 'cluster remove-voter',
+    operand: 'ID',
+    summary: "Take away a node's vote, unless that would lose the quorum",
+    flags: voterFlags,
+    examples: ['4', '4 --execute'],
+    run: async (flags, { first }, id) => unless(first, (await import('./voters.ts')).removeVoter(id, flags)),
+  }),
+  command({
+    name: 'cluster replace-voter',
+    operand: 'ID',
+    summary: "Give a node's vote to another, whether it is up or gone for good",
+    flags: replaceVoterFlags,
+    examples: ['3 --with 4', '3 --with 4 --execute'],
+    run: async (flags, { first }, id) => unless(first, (await import('./voters.ts')).replaceVoter(id, flags)),
+  }),
 ]);

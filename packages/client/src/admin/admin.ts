@@ -8,7 +8,7 @@ import { createAcls, deleteAcls, listAcls } from './acls.ts';
 import { checkName } from './arguments.ts';
 import { describeLogDirs, electLeaders, unregisterBroker } from './brokers.ts';
 import { Calls } from './calls.ts';
-import type { ClusterHealth, ClusterProblem } from './cluster-types.ts';
+import type { ClusterHealth, ClusterProblem, QuorumMember } from './cluster-types.ts';
 import { alterConfigs, describeConfigs } from './configs.ts';
 import {
   alterGroupOffsets,
@@ -65,6 +65,7 @@ import type {
   Rebalance,
   ReplicaPositions,
 } from './types.ts';
+import { addRaftVoter, removeRaftVoter } from './voters.ts';
 import { deleteUser, listUsers, setUserPassword } from './users.ts';
 
 /**
@@ -325,6 +326,16 @@ export class Admin {
   /** What clients would suffer if the node stopped now. If there is nothing, it can. */
   findStopBlockers(nodeId: number): Promise<ClusterProblem[]> {
     return findStopBlockers(this.calls, nodeId);
+  }
+
+  /** Gives a vote to an observer from `describeHealth`. If an answer is lost, the retry may give DUPLICATE_VOTER. */
+  addRaftVoter(voter: Pick<QuorumMember, 'nodeId' | 'directoryId' | 'host' | 'port'>): Promise<void> {
+    return addRaftVoter(this.calls, voter);
+  }
+
+  /** Refused if it would lose the quorum. If an answer is lost, the retry may give VOTER_NOT_FOUND. */
+  removeRaftVoter(voter: Pick<QuorumMember, 'nodeId' | 'directoryId'>): Promise<void> {
+    return removeRaftVoter(this.calls, voter);
   }
 
   /** Calls in progress fail with CLIENT_CLOSED. */

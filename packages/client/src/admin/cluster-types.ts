@@ -47,6 +47,8 @@ export interface ClusterHealth {
   readonly controller: { readonly id: number; readonly term: number } | undefined;
   /** In order of id, as is `quorum`. */
   readonly nodes: readonly NodeDescription[];
+  /** Brokers that were unregistered, and controllers that have stopped and have no vote. */
+  readonly departedNodeIds: readonly number[];
   readonly quorum: readonly QuorumMember[];
   /** The critical first. A healthy cluster has none. */
   readonly problems: readonly ClusterProblem[];

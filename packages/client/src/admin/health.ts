@@ -9,11 +9,12 @@ type Response = ResponseOf<typeof DescribeHealth>;
 const NO_NODE = -1;
 
 export async function describeHealth(calls: Calls): Promise<ClusterHealth> {
-  const { clusterId, controller, nodes, quorum, problems } = await ask(calls, NO_NODE);
+  const { clusterId, controller, nodes, departedNodeIds, quorum, problems } = await ask(calls, NO_NODE);
   return {
     clusterId,
     controller: controller ?? undefined,
     nodes: nodes.map((node) => ({ ...node, rack: node.rack ?? undefined, disk: node.disk ?? undefined })),
+    departedNodeIds,
     quorum: quorum.map((member) => ({ ...member, lag: member.lag < 0 ? undefined : member.lag })),
     problems,
   };

@@ -1,5 +1,16 @@
-import { bool, defineApi, diskSpace, int32, int64, struct, structs, uuid } from '@lograft/protocol';
-import { defineControllerApi, replicaFields } from '../controller-apis.ts';
+import {
+  array,
+  bool,
+  defineApi,
+  diskSpace,
+  int32,
+  int64,
+  struct,
+  structs,
+  uint16,
+  uuid,
+} from '@lograft/protocol';
+import { defineControllerApi, origin, replicaFields } from '../controller-apis.ts';
 
 const reportFields = {
   directoryId: uuid,
@@ -37,4 +48,20 @@ export const InspectNodes = defineControllerApi(
       report: struct(reportFields).nullable(),
     }).default([]),
   },
+);
+
+/** It names how far the asker had read the log, so a repeat succeeds and a late copy undoes no later change. */
+export const ChangeVoter = defineControllerApi(
+  'ChangeVoter',
+  1097,
+  {
+    origin,
+    isRemoval: bool,
+    nodeId: int32,
+    directoryId: uuid,
+    /** A new voter must be listening on one of these. */
+    ports: array(uint16),
+    seenIndex: int64,
+  },
+  {},
 );

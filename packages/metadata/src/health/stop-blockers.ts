@@ -35,10 +35,13 @@ function forQuorum({ quorum }: ClusterSnapshot, nodeId: number): Problem[] {
 
 /** A replica that is still catching up is needed too, if the partition is short without it. */
 function forPartitions(
-  { partitions }: ClusterSnapshot,
+  { partitions, nodes }: ClusterSnapshot,
   nodeId: number,
   remains: (id: number) => boolean,
 ): Problem[] {
+  // A broker with a full disk stays in the ISR until it has lagged for long enough, but takes no records.
+  const isWriting = (otherId: number): boolean =>
+    remains(otherId) && !nodes.some(({ id, disk }) => id === otherId && disk?.isFull);
   const own = partitions.filter(({ replicas }) => replicas.includes(nodeId));
   return [
     ...ofPartitions(
@@ -49,7 +52,7 @@ function forPartitions(
     ...ofPartitions(
       'PARTITIONS_UNDER_MIN_ISR',
       own.filter(
-        ({ isr, minInsyncReplicas }) => isr.some(remains) && isr.filter(remains).length < minInsyncReplicas,
+        ({ isr, minInsyncReplicas }) => isr.some(remains) && isr.filter(isWriting).length < minInsyncReplicas,
       ),
       (some) => `${some} would have fewer in-sync replicas than min.insync.replicas.`,
     ),

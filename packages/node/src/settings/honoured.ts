@@ -95,13 +95,14 @@ export const quorum = {
     'controller.quorum.voters',
     voterList,
     '',
-    'Every controller, with the address of its controller listener. The same on every node.',
+    'The controllers that found the cluster, with the addresses of their controller listeners. The same on each of them. ' +
+      'Afterwards it only says where to look: the voters are changed by command.',
   ),
   bootstrapServers: honoured(
     'controller.quorum.bootstrap.servers',
     endpointList,
     '',
-    'Where a broker finds the controllers when no voters are listed. ' +
+    'Where a node finds its cluster. A controller that joins this way has no vote until it is given one. ' +
       'A controller whose only entry is itself founds a one-node cluster.',
   ),
   electionTimeoutMs: honoured(

@@ -94,6 +94,16 @@ test("an empty host is advertised as this machine, and a voter's listener as the
   ]);
 });
 
+test.each(['other:9093', 'localhost:9093,other:9093'])(
+  'a controller with the bootstrap servers %s founds nothing',
+  (servers) => {
+    expect(parse(`node.id=1 controller.quorum.bootstrap.servers=${servers}`)).toMatchObject({
+      isController: true,
+      voters: [],
+    });
+  },
+);
+
 test('nodes with one role', () => {
   expect(parse('broker.id=4 process.roles=broker controller.quorum.bootstrap.servers=a:1')).toMatchObject({
     nodeId: 4,
@@ -194,11 +204,6 @@ describe('refusals', () => {
     [`${voters}=1@a:1,2@a:1`, 'both node 1 and node 2 at a:1'],
     [`${voters}=1@0.0.0.0:1`, 'nobody can dial voter 1'],
     [`${voters}=a:1`, 'each id@host:port'],
-    ['controller.quorum.bootstrap.servers=other:9093', 'a controller needs controller.quorum.voters'],
-    [
-      'controller.quorum.bootstrap.servers=localhost:9093,other:9093',
-      'a controller needs controller.quorum.voters',
-    ],
     ['broker.heartbeat.interval.ms=3000', 'f:2: broker.heartbeat.interval.ms (3000) must be less than'],
     ['replica.lag.time.max.ms=499', 'f:2: replica.fetch.wait.max.ms (500) must not exceed'],
   ])('%s', (text, cause) => {

@@ -225,7 +225,9 @@ function placeInCluster(given: GivenSettings): Place {
     peerListenerName: resolvePeerListener(given, roles, listeners),
     dialling: resolveDialling(given, listeners),
     voters,
-    bootstrapServers: given.value(quorum.bootstrapServers),
+    // Those of a lone founder are only other names for itself.
+    bootstrapServers:
+      self && given.value(quorum.voters).length === 0 ? [] : given.value(quorum.bootstrapServers),
   };
 }
 

@@ -48,7 +48,7 @@ export const refusedSettings: readonly Setting[] = [
     'controller.quorum.auto.join.enable',
     boolean,
     'false',
-    'The voters are those of controller.quorum.voters.',
+    'A controller gets its vote from lograft cluster add-voter.',
   ),
 ];
 

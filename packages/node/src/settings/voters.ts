@@ -6,7 +6,7 @@ import { identity, quorum } from './honoured.ts';
 import type { ListenerConfig } from './listeners.ts';
 
 /**
- * The voters that this node is told of, which is none for a node that is no controller and has only bootstrap servers.
+ * The voters that this node is told of, which is none for one that joins a cluster through bootstrap servers.
  * `own` is the listener by which a controller takes part in the quorum.
  */
 export function resolveVoters(
@@ -26,8 +26,7 @@ export function resolveVoters(
         'a node that is no controller needs controller.quorum.voters or controller.quorum.bootstrap.servers to find its cluster.',
       );
     }
-    if (servers.every((server) => reaches(server, own))) return [{ nodeId, endpoint: own.advertised }];
-    throw refuse('a controller needs controller.quorum.voters, unless its only bootstrap server is itself.');
+    return servers.every((server) => reaches(server, own)) ? [{ nodeId, endpoint: own.advertised }] : [];
   }
 
   for (const [index, voter] of voters.entries()) {
@@ -45,7 +44,9 @@ export function resolveVoters(
   }
   const isListed = voters.some((voter) => voter.nodeId === nodeId);
   if (own !== undefined && !isListed) {
-    throw refuse(`node ${nodeId} is a controller, but controller.quorum.voters does not list it.`);
+    throw refuse(
+      `node ${nodeId} is a controller, but controller.quorum.voters does not list it. To join a cluster, it needs controller.quorum.bootstrap.servers instead.`,
+    );
   }
   if (own === undefined && isListed) {
     throw refuse(`controller.quorum.voters lists node ${nodeId}, but its process.roles lacks controller.`);

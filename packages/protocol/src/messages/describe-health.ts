@@ -54,6 +54,7 @@ export const DescribeHealth = defineApi({
       state: string,
       disk: diskSpace.nullable(),
     }).default([]),
+    departedNodeIds: array(int32).default([]),
     quorum: structs({
       nodeId: int32,
       directoryId: uuid,

@@ -44,6 +44,7 @@ export * from './offset-fetch.ts';
 export * from './offset-for-leader-epoch.ts';
 export * from './partition-reassignments.ts';
 export * from './produce.ts';
+export * from './raft-voters.ts';
 export * from './sasl.ts';
 export * from './sync-group.ts';
 export * from './txn-offset-commit.ts';

@@ -4,9 +4,11 @@ import {
   isAmong,
   isMajority,
   isSame,
+  isVacant,
   keyOf,
   type Member,
   reachedByMajority,
+  vacate,
 } from './member.ts';
 import type { FollowerBody, LeaderBody } from './messages.ts';
 import { Progress } from './progress.ts';
@@ -64,6 +66,20 @@ export class Leadership {
     return this.isTransferring ? undefined : this.log.append({ term: this.term, command, voters: null });
   }
 
+  /** The entry's index, or undefined if not now. */
+  addVoter(learner: Identity): number | undefined {
+    const progress = this.of(learner);
+    if (progress === undefined || this.log.voters.some(({ nodeId }) => nodeId === learner.nodeId))
+      return undefined;
+    return this.reseat(learner.nodeId, [progress.member]);
+  }
+
+  /** Never the leader, which hands over first. The voter stays on as a learner. */
+  removeVoter(voter: Identity): number | undefined {
+    if (!this.isVoter(voter) || isSame(this.settings.self, voter)) return undefined;
+    return this.reseat(voter.nodeId, []);
+  }
+
   /** Names a round of heartbeats that has not been sent yet, so that no earlier reply can confirm it. */
   requestRound(): number {
     this.isRoundWanted = true;
@@ -78,9 +94,9 @@ export class Leadership {
       for (const { member: other } of this.learners) {
         if (other.nodeId === member.nodeId && !isSame(other, member)) this.progressByKey.delete(keyOf(other));
       }
-      if (progress !== undefined) progress.member = member;
-      else if (this.progressByKey.size < MAX_FOLLOWERS) progress = this.track(member);
+      if (this.progressByKey.size < MAX_FOLLOWERS) progress ??= this.track(member);
     }
+    if (progress !== undefined) progress.member = member;
     progress?.sendHeartbeat(this.round);
     progress?.probe();
   }
@@ -116,10 +132,11 @@ export class Leadership {
   /** Acts on everything that has happened since the last call, so that one message carries all of it. */
   advance(): void {
     this.commit();
-    this.changeVoters();
+    this.replaceLostDisk();
     if (this.isRoundWanted) this.round += 1;
     for (const progress of this.progressByKey.values()) {
-      progress.replicate();
+      // A voter that held its own removal before the rest did could neither stand, nor vote for their shorter logs.
+      if (this.log.areVotersCommitted || this.isVoter(progress.member)) progress.replicate();
       if (this.isRoundWanted && this.isVoter(progress.member)) progress.sendHeartbeat(this.round);
     }
     this.isRoundWanted = false;
@@ -139,22 +156,40 @@ export class Leadership {
   }
 
   /**
-   * Admits a learner that has caught up, first removing the voter whose disk it replaces. In the other order,
-   * the quorum would grow while it still counted the lost disk. Any two successive sets share a majority only
-   * if they differ by one voter, and the earlier set is committed along with an entry of this term.
+   * Any two successive sets of voters share a majority only if they differ by one voter, and the earlier set is
+   * committed along with an entry of this term.
    */
-  private changeVoters(): void {
+  private get mayChangeVoters(): boolean {
     const { log } = this;
-    if (log.commitIndex < this.openingIndex || !log.areVotersCommitted || this.isTransferring) return;
-    const learner = this.learners.find(
-      (progress) =>
-        progress.matchIndex >= log.commitIndex && progress.isLive && this.settings.mayAdmit(progress.member),
-    )?.member;
-    if (learner === undefined) return;
-    const replaced = log.voters.find((voter) => voter.nodeId === learner.nodeId);
-    const voters = replaced ? log.voters.filter((voter) => voter !== replaced) : [...log.voters, learner];
-    if (replaced) this.progressByKey.delete(keyOf(replaced));
-    log.append({ term: this.term, command: null, voters });
+    return log.commitIndex >= this.openingIndex && log.areVotersCommitted && !this.isTransferring;
+  }
+
+  /** A vacant seat whose node has gone again is given up, since the operator now chooses the voters without it. */
+  private reseat(nodeId: number, added: readonly Member[]): number | undefined {
+    if (!this.mayChangeVoters) return undefined;
+    const isAwaited = (seat: Member): boolean =>
+      this.learners.some(({ member, isLive }) => isLive && member.nodeId === seat.nodeId);
+    const kept = this.log.seats.filter(
+      (seat) => seat.nodeId !== nodeId && (!isVacant(seat) || isAwaited(seat)),
+    );
+    return this.log.append({ term: this.term, command: null, voters: [...kept, ...added] });
+  }
+
+  /**
+   * Seats a voter's new disk once it has caught up, first vacating the seat. In the other order, the quorum would
+   * grow while it still counted the lost disk. The seat keeps its address: only an operator changes that.
+   */
+  private replaceLostDisk(): void {
+    const { log } = this;
+    if (!this.mayChangeVoters) return;
+    for (const { member, matchIndex, isLive } of this.learners) {
+      const seat = log.seats.find(({ nodeId }) => nodeId === member.nodeId);
+      if (!seat || matchIndex < log.commitIndex || !isLive || !this.settings.mayAdmit(member)) continue;
+      const next = isVacant(seat) ? { ...seat, directoryId: member.directoryId } : vacate(seat);
+      this.progressByKey.delete(keyOf(seat));
+      log.append({ term: this.term, command: null, voters: log.seats.with(log.seats.indexOf(seat), next) });
+      return;
+    }
   }
 
   private get learners(): Progress[] {

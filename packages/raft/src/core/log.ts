@@ -1,11 +1,11 @@
 import { invariant } from '@lograft/host';
-import type { Member } from './member.ts';
+import { isVacant, type Member } from './member.ts';
 
 /** An entry with neither a command nor voters opens a leader's term. */
 export interface Entry {
   readonly term: number;
   readonly command: Buffer | null;
-  /** In force from the moment the entry is appended, and undone if it is truncated. */
+  /** In force from the moment the entry is appended, and undone if it is truncated. Some may be vacant. */
   readonly voters: readonly Member[] | null;
 }
 
@@ -45,12 +45,15 @@ export class Log {
   /** The entries up to here have been given to the disk, and not replaced since. */
   private writtenIndex: number;
   private isSnapshotWritten = true;
+  /** The voters in the snapshot have not changed since this index. */
+  private snapshotVotersIndex: number;
 
   constructor(
     public snapshot: Snapshot,
     entries: readonly Entry[],
   ) {
     this.base = { index: snapshot.lastIndex, term: snapshot.lastTerm };
+    this.snapshotVotersIndex = snapshot.lastIndex;
     for (const entry of entries) this.append(entry);
     this.commitIndex = this.appliedIndex = snapshot.lastIndex;
     this.durableIndex = this.writtenIndex = this.lastIndex;
@@ -64,12 +67,23 @@ export class Log {
     return this.entries.at(-1)?.term ?? this.base.term;
   }
 
-  get voters(): readonly Member[] {
+  /** The voters, and the vacant places among them, which count for nothing. */
+  get seats(): readonly Member[] {
     return (this.voterChanges.at(-1) ?? this.snapshot).voters;
   }
 
+  get voters(): readonly Member[] {
+    const { seats } = this;
+    return seats.some(isVacant) ? seats.filter((seat) => !isVacant(seat)) : seats;
+  }
+
+  /** The voters have not changed since this index. */
+  get votersIndex(): number {
+    return this.voterChanges.at(-1)?.index ?? this.snapshotVotersIndex;
+  }
+
   get areVotersCommitted(): boolean {
-    return (this.voterChanges.at(-1)?.index ?? 0) <= this.commitIndex;
+    return this.votersIndex <= this.commitIndex;
   }
 
   /** Undefined past the end, and for an entry that was compacted away. */
@@ -123,7 +137,7 @@ export class Log {
     this.truncateFrom(this.commitIndex + 1);
     this.entries = [];
     this.base = { index: snapshot.lastIndex, term: snapshot.lastTerm };
-    this.commitIndex = snapshot.lastIndex;
+    this.commitIndex = this.snapshotVotersIndex = snapshot.lastIndex;
     this.replaceSnapshot(snapshot);
   }
 
@@ -133,7 +147,9 @@ export class Log {
     const lastTerm = this.termAt(lastIndex);
     invariant(lastTerm !== undefined, 'the applied entry is in the log');
     const previous = this.snapshot;
-    const { voters } = this.voterChanges.findLast(({ index }) => index <= lastIndex) ?? previous;
+    const change = this.voterChanges.findLast(({ index }) => index <= lastIndex);
+    const { voters } = change ?? previous;
+    this.snapshotVotersIndex = change?.index ?? this.snapshotVotersIndex;
     this.entries = this.entries.slice(previous.lastIndex - this.base.index);
     this.base = { index: previous.lastIndex, term: previous.lastTerm };
     this.replaceSnapshot({ lastIndex, lastTerm, voters, state });

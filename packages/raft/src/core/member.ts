@@ -10,6 +10,15 @@ export interface Member extends Identity {
   readonly endpoint: Endpoint;
 }
 
+/** Keeps a voter's place in a stored list between the removal of its lost disk and the admission of the next. */
+export function vacate(voter: Member): Member {
+  return { ...voter, directoryId: '' };
+}
+
+export function isVacant({ directoryId }: Identity): boolean {
+  return directoryId === '';
+}
+
 export function keyOf({ nodeId, directoryId }: Identity): string {
   return `${nodeId}/${directoryId}`;
 }

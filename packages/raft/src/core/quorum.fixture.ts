@@ -4,7 +4,7 @@ import { World } from '@lograft/faults';
 import { type DurableState, RaftCore, type Write } from './core.ts';
 import type { Leadership } from './leadership.ts';
 import type { Entry } from './log.ts';
-import { isAmong, isSame, type Member } from './member.ts';
+import { isAmong, isSame, isVacant, type Member } from './member.ts';
 import type { Body, Message } from './messages.ts';
 import { ELECTION_TICKS, HEARTBEAT_TICKS } from './settings.ts';
 
@@ -221,7 +221,8 @@ export class Quorum {
     // The leader may have appended a change of voters since it counted.
     const voterSets = [
       log.voters,
-      this.committed.findLast((past) => past.entry.voters)?.entry.voters ?? this.founders,
+      this.committed.findLast((past) => past.entry.voters)?.entry.voters?.filter((seat) => !isVacant(seat)) ??
+        this.founders,
     ];
     const holders = [...this.peers.values(), ...this.retired].filter((one) =>
       one.holdsDurably(index, entry.term),

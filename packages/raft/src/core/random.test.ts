@@ -15,20 +15,32 @@ function welcomeAll(quorum: Quorum, leader: Peer) {
 /** Wipes a disk, unless that would leave the cluster short of two voters at once. */
 function wipe(quorum: Quorum, peer: Peer, disk: string) {
   const voters = quorum.committed.findLast(({ entry }) => entry.voters)?.entry.voters ?? quorum.founders;
-  const knowsThem = ({ disk }: Peer) =>
+  const knowsThem = ({ disk, core }: Peer) =>
+    core.log.seats === voters &&
     (disk.entries.findLast((entry) => entry.voters) ?? disk.snapshot).voters === voters;
-  if (!quorum.admissible.every((one) => isAmong(voters, one)) || ![...quorum.peers.values()].every(knowsThem))
-    return;
+  const isWhole = voters.length > 2 && voters.every((one) => isAmong(quorum.admissible, one));
+  if (!isWhole || ![...quorum.peers.values()].every(knowsThem)) return;
   const blank = quorum.add(member(peer.self.nodeId, disk));
   quorum.admissible = quorum.admissible.map((one) => (isSame(one, peer.self) ? blank.self : one));
+}
+
+/** Takes a node's vote, or gives it one, at any moment. Whether enough nodes are up is no matter of safety. */
+function toggleVote(quorum: Quorum, { self }: Peer) {
+  for (const leader of quorum.leaders) {
+    const { voters } = leader.core.log;
+    // No operator would leave the quorum to a lost disk, or add one.
+    if (!voters.every((one) => isAmong(quorum.admissible, one))) continue;
+    leader.do(({ leadership }) =>
+      isAmong(voters, self) ? leadership?.removeVoter(self) : leadership?.addVoter(self),
+    );
+  }
 }
 
 function run(seed: number) {
   const quorum = new Quorum([1, 3, 3, 3, 4, 5][seed % 6]!, seed);
   const { random } = quorum;
   const voterCount = quorum.founders.length;
-  quorum.admissible = [...quorum.founders];
-  quorum.add(member(voterCount + 1));
+  quorum.admissible = [...quorum.founders, quorum.add(member(voterCount + 1)).self];
   const lossOneIn = 5 + random.below(60);
   const syncOneIn = 1 + random.below(4);
   let reads: { leadership: Leadership; round: number; peer: Peer; mustSee: number }[] = [];
@@ -47,6 +59,7 @@ function run(seed: number) {
     } else if (roll < 900) peer.do((core) => core.tick());
     // Left for the next input to flush, as when the driver takes several in one turn.
     else if (roll < 910) peer.core.leadership?.propose(Buffer.from(`b${step}`));
+    else if (roll < 918 && seed % 12 < 6) toggleVote(quorum, peer);
     else if (roll < 945) peer.propose(`v${step}`);
     else if (roll < 960) {
       const { leadership } = peer.core;
@@ -81,12 +94,13 @@ function run(seed: number) {
   leader.propose('last');
   quorum.settle();
   for (const peer of quorum.peers.values()) expect(peer.applied.at(-1)).toBe('last');
-  expect(leader.voters).toEqual(quorum.admissible.map((one) => `${one.nodeId}${one.directoryId}`));
+  expect(leader.core.log.seats.filter((seat) => !isAmong(quorum.admissible, seat))).toEqual([]);
+  if (seed % 12 >= 6) expect(leader.voters).toHaveLength(voterCount);
   const changeCount = quorum.committed.filter(({ entry }) => entry.voters).length;
   return { entryCount: quorum.committed.length, termCount: leader.core.term, changeCount, readCount };
 }
 
-test('the invariants hold under loss, reordering, crashes and wipes, and the cluster then recovers', () => {
+test('the invariants hold under loss, reordering, crashes, wipes and changes of voters, and the cluster then recovers', () => {
   const runs = Array.from({ length: SEEDS }, (_, seed) => {
     try {
       return run(seed);

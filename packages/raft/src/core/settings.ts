@@ -11,6 +11,6 @@ export interface CoreSettings {
   readonly random: Pick<Random, 'below'>;
   /** The size of a snapshot chunk, and of an append unless one entry is larger. */
   readonly messageBytes: number;
-  /** Whether this learner should be the voter for its node id. */
+  /** Whether this learner, whose node id has a seat, is that voter's new disk. */
   mayAdmit(learner: Identity): boolean;
 }

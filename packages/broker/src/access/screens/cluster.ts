@@ -1,5 +1,6 @@
 // The screens of the APIs that concern the cluster as a whole.
 import {
+  type AddRaftVoter,
   type CreateAcls,
   type DecommissionBookie,
   type DeleteAcls,
@@ -13,6 +14,7 @@ import {
   type ElectLeaders,
   errorFields,
   type MovePartition,
+  type RemoveRaftVoter,
   type UnregisterBroker,
 } from '@lograft/protocol';
 import { codeOf, onCluster, onReply } from '../screen.ts';
@@ -33,6 +35,10 @@ export const screenDescribeQuorum = onCluster<typeof DescribeQuorum>('DESCRIBE',
   ...errorFields(denial),
   topics: [],
 }));
+
+export const screenAddRaftVoter = onCluster<typeof AddRaftVoter>('ALTER', errorFields);
+
+export const screenRemoveRaftVoter = onCluster<typeof RemoveRaftVoter>('ALTER', errorFields);
 
 export const screenDescribeHealth = onCluster<typeof DescribeHealth>('DESCRIBE', errorFields);
 
