@@ -83,6 +83,29 @@ const replication = [
   ),
 ];
 
+const moves = [
+  breaking(
+    'a move drops the old replicas before the new ones are in the ISR',
+    edit('controller/reassignment', 'if (!awaited.every((id) => isr.includes(id))) return state;', ''),
+  ),
+  breaking(
+    'a move ends though the replicas that stay are too few to commit',
+    edit('controller/reassignment', ' || isr.length < minInsyncReplicas(target.length)', ''),
+  ),
+  breaking(
+    'a replica that a move brings joins the ISR before it has synced',
+    edit('replication/follower', ' || this.mustSyncToArrive()', ''),
+  ),
+  breaking(
+    'a replica that a move brings back takes up its old log',
+    edit('storage/topic-id-file', ' && (a.arrivalEpoch ?? 0) === (b.arrivalEpoch ?? 0)', ''),
+  ),
+  breaking(
+    'a broker that was down during a move keeps its log',
+    edit('replication/replicas', 'state?.replicas.includes(config.nodeId) === false', 'false'),
+  ),
+];
+
 const raft = [
   breaking(
     'Raft does not sync its log before it makes promises',
@@ -268,6 +291,7 @@ const transactions = [
 
 export const breaks: readonly Break[] = [
   ...replication,
+  ...moves,
   ...raft,
   ...disk,
   ...producers,

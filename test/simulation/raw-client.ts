@@ -2,6 +2,7 @@
 import type { Endpoint, Host } from '@lograft/host';
 import type { BookieState } from '@lograft/metadata';
 import {
+  AlterPartitionReassignments,
   type Api,
   buildBatch,
   ConfigOperation,
@@ -163,6 +164,18 @@ export class RawClient {
   async addPartitions(broker: ClusterNode, name: string, count: number) {
     const request = { topics: [{ name, count, assignments: null }], timeoutMs: 3000 };
     return errorIn((await this.ask(broker, CreatePartitions, 3, request))?.results[0]);
+  }
+
+  /** Null cancels. */
+  async reassign(
+    broker: ClusterNode,
+    name: string,
+    replicas: readonly number[] | null,
+    { partition = 0, timeoutMs = 5000 } = {},
+  ) {
+    const request = { topics: [{ name, partitions: [{ partitionIndex: partition, replicas }] }], timeoutMs };
+    const response = await this.ask(broker, AlterPartitionReassignments, 1, request, timeoutMs + GRACE_MS);
+    return errorIn(response?.responses[0]?.partitions[0]);
   }
 
   /** Undefined if the broker could not give one. */

@@ -52,5 +52,6 @@ function unsettledReplica(cluster: Cluster, state: PartitionState): string | und
     if (copy?.log.endOffset !== endOffset || copy.highWatermark !== endOffset)
       return `is not committed up to ${endOffset} on broker ${node.id}`;
   }
-  return undefined;
+  const isWhole = state.replicas.every((id) => state.isr.includes(id));
+  return isWhole && state.reassignment !== null ? 'is still being reassigned' : undefined;
 }

@@ -20,6 +20,8 @@ import { latestOffsetNeverGoesBack } from './latest-offset-never-goes-back.ts';
 import { ledgersHeal } from './ledgers-heal.ts';
 import { logsRecoverWhatTheyHeld } from './logs-recover-what-they-held.ts';
 import { lossIsReported } from './loss-is-reported.ts';
+import { movedLogsAreDeleted } from './moved-logs-are-deleted.ts';
+import { movesGrowFirst } from './moves-grow-first.ts';
 import { newestValuesSurvive } from './newest-values-survive.ts';
 import { noDuplicatesOrReordering } from './no-duplicates-or-reordering.ts';
 import { noTransactionHangs } from './no-transaction-hangs.ts';
@@ -34,6 +36,7 @@ import { progressAfterHealing } from './progress-after-healing.ts';
 import { recoveryShutsTheWriterOut } from './recovery-shuts-the-writer-out.ts';
 import { replicasAgree } from './replicas-agree.ts';
 import { replicasConverge } from './replicas-converge.ts';
+import { returningReplicasStartEmpty } from './returning-replicas-start-empty.ts';
 import { sealsCoverWhatWasConfirmed } from './seals-cover-what-was-confirmed.ts';
 import { replicasKnowOpenTransactions } from './replicas-know-open-transactions.ts';
 import { transactionsAreAtomic } from './transactions-are-atomic.ts';
@@ -60,6 +63,9 @@ export const invariants = [
   acknowledgedRecordsSurvive,
   candidatesAreComplete,
   enoughReplicasAreRemembered,
+  movesGrowFirst,
+  returningReplicasStartEmpty,
+  movedLogsAreDeleted,
   replicasAgree,
   logsRecoverWhatTheyHeld,
   nothingIsDeletedEarly,

@@ -10,8 +10,8 @@ export const replicasConverge: Invariant = {
       for (const partition of partitions.filter(({ isDeleted, isLedger }) => !isDeleted && !isLedger)) {
         const { leader } = partition.state;
         const wanted = partition.copies.get(leader)!.records;
-        for (const { node, run, contents } of partition.copies.values()) {
-          const copy = new CopyRecord(partition, node, run, contents);
+        for (const { node, run, contents, stay } of partition.assignedCopies) {
+          const copy = new CopyRecord(partition, node, run, contents, stay);
           copy.readNewBatches();
           const offset = wanted.findIndex((record, index) => !agree(record, copy.records[index]));
           if (offset >= 0) return `brokers ${leader} and ${node.id} differ at ${offset} of ${partition.name}`;

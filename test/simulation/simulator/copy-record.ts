@@ -3,6 +3,12 @@ import type { ClusterNode, Run } from '../cluster-node.ts';
 import { batchesIn } from '../stored-log.ts';
 import { agree, GONE, type LoggedRecord, type PartitionRecord } from './partition-record.ts';
 
+/** A broker's time as a replica of a partition, from its arrival until a move drops it. */
+interface Stay {
+  readonly arrivalEpoch: number;
+  mostSyncedOffset: number;
+}
+
 /**
  * One replica's log from one recovery to the next, read from its files as it grows. It outlives its process,
  * and then tells what the replica held when it died. Flipped bits are read as they were written.
@@ -18,6 +24,8 @@ export class CopyRecord {
   isMediumHarmed = false;
   /** A cut met damage and went too far. The controller has yet to hear, and the replica must not lead meanwhile. */
   isAwaitingDistrust = false;
+  /** That of its oldest segment. */
+  firstFile: ReturnType<ClusterNode['file']>;
   private matchedOffset = 0;
   private segments: LogContents['segments'] | undefined;
   private segmentIndex = 0;
@@ -29,6 +37,7 @@ export class CopyRecord {
     readonly node: ClusterNode,
     readonly run: Run,
     readonly contents: LogContents,
+    readonly stay: Stay,
   ) {}
 
   /** Where this copy stops being the committed log. */
@@ -57,6 +66,7 @@ export class CopyRecord {
     if (isRewritten) {
       this.matchedOffset = this.segmentIndex = this.position = 0;
       this.file = undefined;
+      this.firstFile = segments[0] && this.node.file(segments[0].file.path);
       this.skipTo(baseOffset);
     }
     Object.assign(this, { segments, startOffset, endOffset });

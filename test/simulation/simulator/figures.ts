@@ -2,6 +2,7 @@
 import type { RaftCore } from '../../../packages/raft/src/internals.fixture.ts';
 import { GROUP_PATHS, watchGroupPaths } from './group-paths.ts';
 import { LEDGER_PATHS, watchLedgerPaths } from './ledgers/ledger-paths.ts';
+import { MOVE_PATHS, watchMovePaths } from './move-paths.ts';
 import { isUncleanElection, type Observer } from './observer.ts';
 import { TRANSACTION_PATHS, watchTransactionPaths } from './transaction-paths.ts';
 
@@ -31,6 +32,7 @@ const OBSERVED_PATHS = [
   'log start inside a batch',
   'records compacted away',
   'last tombstone of a key removed',
+  ...MOVE_PATHS,
   ...GROUP_PATHS,
   ...TRANSACTION_PATHS,
   ...LEDGER_PATHS,
@@ -57,6 +59,10 @@ export class Figures {
     observer.add(
       'transaction figures',
       watchTransactionPaths(observer, (path) => void this.observed.push(path)),
+    );
+    observer.add(
+      'move figures',
+      watchMovePaths(observer, (path) => void this.observed.push(path)),
     );
     observer.add('figures', {
       onAcknowledgement: ({ partition: name, offset = -1, mayBeLost }) => {

@@ -11,6 +11,9 @@ export const CLEANUP_MOMENTS = ['a new log start', 'a deletion of records', 'a c
 /** These come only where there are transactions. The coordinator plays the one part. */
 export const TRANSACTION_MOMENTS = ['a change of a transaction', 'markers held up'] as const;
 
+/** These come only where partitions are reassigned. */
+export const MOVE_MOMENTS = ['a new replica', 'a dropped replica', 'the end of a move'] as const;
+
 export const MOMENTS = [
   'a Raft election',
   'a new Raft leader',
@@ -32,6 +35,7 @@ export type Moment = (
   | typeof MOMENTS
   | typeof CLEANUP_MOMENTS
   | typeof LEDGER_MOMENTS
+  | typeof MOVE_MOMENTS
   | typeof TRANSACTION_MOMENTS
 )[number];
 
@@ -54,11 +58,17 @@ export function watchForMoments(
       else if (log.lastIndex > log.commitIndex) onMoment('uncommitted metadata', [node]);
       newestLedTerm = Math.max(newestLedTerm, term);
     },
-    onState({ state: { isr, eligible, leader }, isLedger }, before) {
+    onState({ state: { replicas, isr, eligible, leader, reassignment }, isLedger }, before) {
       if (isLedger) {
         if (leader >= 0 && leader !== before.leader) onMoment('a new partition leader', nodesOf([leader]));
         return;
       }
+      const added = replicas.filter((id) => !before.replicas.includes(id));
+      const dropped = before.replicas.filter((id) => !replicas.includes(id));
+      if (added.length > 0) onMoment('a new replica', nodesOf([...added, ...isr]));
+      if (dropped.length > 0) onMoment('a dropped replica', nodesOf([...dropped, ...isr]));
+      if (leader >= 0 && before.reassignment && !reassignment)
+        onMoment('the end of a move', nodesOf([leader, ...isr]));
       if (leader >= 0 && !before.isr.includes(leader))
         onMoment('an election from outside the ISR', nodesOf([leader]));
       if (isr.length > 0 && isr.length < minInsyncReplicas)

@@ -9,7 +9,14 @@ import { type Fault, networkFaults, processFaults, type Scene } from './faults.t
 import { ledgerFaults } from './ledgers/ledger-faults.ts';
 import { LEDGER_MOMENTS, watchForLedgerMoments } from './ledgers/ledger-moments.ts';
 import { stagedFaults } from './ledgers/staged-faults.ts';
-import { CLEANUP_MOMENTS, type Moment, MOMENTS, TRANSACTION_MOMENTS, watchForMoments } from './moments.ts';
+import {
+  CLEANUP_MOMENTS,
+  type Moment,
+  MOMENTS,
+  MOVE_MOMENTS,
+  TRANSACTION_MOMENTS,
+  watchForMoments,
+} from './moments.ts';
 import type { Observer } from './observer.ts';
 import type { Plan } from './plan.ts';
 import { Supervisor } from './supervisor.ts';
@@ -61,6 +68,7 @@ export class Nemesis {
     if (dice.oneIn(5)) this.mix.push('flip a bit in a segment', 'flip a bit in a segment');
     this.moments = [dice.pick(FRAUGHT), ...Array.from({ length: 3 }, () => dice.pick(MOMENTS))];
     if (plan.cleanedTopic !== undefined) this.moments.push(...CLEANUP_MOMENTS);
+    if (plan.moves !== undefined) this.moments.push(...MOVE_MOMENTS);
     if (plan.transactions !== undefined) this.moments.push(...TRANSACTION_MOMENTS, ...TRANSACTION_MOMENTS);
     observer.add(
       'nemesis',

@@ -1,5 +1,11 @@
 // Looks inside whichever node an event has woken, and tells the watchers what has changed.
-import { type Image, NO_LEADER, type PartitionState, resolveTopicConfig } from '@lograft/metadata';
+import {
+  arrivalEpochOf,
+  type Image,
+  NO_LEADER,
+  type PartitionState,
+  resolveTopicConfig,
+} from '@lograft/metadata';
 import type { Partition } from '@lograft/partition';
 import type { Replica } from '../../../packages/replication/src/internals.fixture.ts';
 import type { ClusterNode, Run } from '../cluster-node.ts';
@@ -191,21 +197,26 @@ export class Observer implements Watched {
     // A cut that meets damage ends lower than planned, and the high watermark follows only once the cut is durable.
     const highWatermark = Math.min(replica.copy.highWatermark, log['obstacle'] ? log.endOffset : Infinity);
     const contents = log['contents'];
-    const before = partition.copies.get(node.id);
+    const arrivalEpoch = arrivalEpochOf(replica.state, node.id);
+    const last = partition.copies.get(node.id);
+    const before = last?.stay.arrivalEpoch === arrivalEpoch ? last : undefined;
     // The files of a log that is being cut are in no state to be read, and it vouches for none of them.
     if (contents.isRetired) {
       if (before !== undefined && !log['isClosed']) before.syncedOffset = 0;
       return;
     }
+    const stay = before?.stay ?? { arrivalEpoch, mostSyncedOffset: 0 };
     const copy =
-      before?.contents === contents ? before : new CopyRecord(partition, node, node.run!, contents);
+      before?.contents === contents ? before : new CopyRecord(partition, node, node.run!, contents, stay);
     copy.syncedOffset = log.syncedOffset;
+    stay.mostSyncedOffset = Math.max(stay.mostSyncedOffset, log.syncedOffset);
     // A cut below the first segment empties the log by one write, before its contents are retired.
     if (contents.baseOffset > replica.copy.highWatermark) copy.syncedOffset = 0;
     if (copy === before && copy.isUpToDate && copy.highWatermark === highWatermark) return;
     copy.highWatermark = highWatermark;
     const gaps = copy.readNewBatches();
     partition.copies.set(node.id, copy);
+    if (last !== before) this.tell('onReturn', copy, last!);
     if (before !== undefined && copy !== before) {
       copy.isMediumHarmed = node.isDamaged(partition.name, '.log');
       copy.isAwaitingDistrust = before.isMediumHarmed && isTrusted(partition.state, node.id);

@@ -45,6 +45,7 @@ export class PartitionRecord {
   readonly transactions = new TransactionRecord();
   /** By key, the offset of its last committed record that is in no open or aborted transaction. */
   readonly newest = new Map<string, number>();
+  /** By broker id, the last that each had, even if the partition has since moved away. */
   readonly copies = new Map<number, CopyRecord>();
   /** Set once a run that risks loss has elected a replica that was not known to be complete. */
   mayHaveLost = false;
@@ -73,6 +74,10 @@ export class PartitionRecord {
 
   get isPromised(): boolean {
     return !this.mayHaveLost && !this.isDeleted;
+  }
+
+  get assignedCopies(): CopyRecord[] {
+    return this.state.replicas.flatMap((id) => this.copies.get(id) ?? []);
   }
 
   allow({ compact, deletes, retentionMs, retentionBytes }: TopicConfig): void {

@@ -6,6 +6,7 @@ import { Dice } from './dice.ts';
 import { drawGroupPlan, type GroupPlan } from './group-plan.ts';
 import { drawTransactionPlan, type TransactionPlan } from './transaction-plan.ts';
 import { type LedgerPlan, withLedgers } from './ledgers/ledger-plan.ts';
+import { type MovePlan, withMoves } from './move-plan.ts';
 
 export interface TopicPlan {
   readonly name: string;
@@ -32,6 +33,8 @@ export interface Plan {
   readonly ledgers?: LedgerPlan;
   /** Only in runs that promise no loss and have no group, whose members take every offset to be a record. */
   readonly transactions: TransactionPlan | undefined;
+  /** Set if partitions are reassigned. */
+  readonly moves?: MovePlan;
   readonly minInsyncReplicas: number;
   /** Whether every topic has flush.messages=1. */
   readonly isFlushed: boolean;
@@ -57,7 +60,9 @@ const SHAPES: readonly ClusterShape[] = [
 
 export function drawPlan(seed: number): Plan {
   const { random } = new World(seed);
-  const plan = drawIsrPlan(seed, new Dice(random, 'plan'));
+  const still = drawIsrPlan(seed, new Dice(random, 'plan'));
+  const moveDice = new Dice(random, 'move plan');
+  const plan = moveDice.oneIn(3) ? withMoves(still, moveDice) : still;
   const dice = new Dice(random, 'ledger plan');
   return dice.between(1, 5) <= 2 ? withLedgers(plan, dice) : withLogins(plan, new Dice(random, 'logins'));
 }

@@ -13,6 +13,7 @@ import { repeatFencedAdds } from './ledgers/late-adds.ts';
 import { administerLedgers } from './ledgers/ledger-administrator.ts';
 import { unrepaired } from './ledgers/ledger-health.ts';
 import { delayTransactionPeers } from './late-peers.ts';
+import { movePartitions } from './mover.ts';
 import { Nemesis } from './nemesis.ts';
 import { Observer } from './observer.ts';
 import { drawPlan } from './plan.ts';
@@ -127,14 +128,16 @@ async function play(workload: Workload, nemesis: Nemesis): Promise<void> {
   }
   await demand(() => group?.unsettled(), 'onGroupStall');
   await demand(() => unrepaired(observer), 'onRepairStall');
-  await demand(() => unsettled() ?? unrepaired(observer) ?? unfinishedSwap(observer));
+  await demand(
+    () => unsettled() ?? unrepaired(observer) ?? unfinishedSwap(observer) ?? unfinishedRemoval(cluster),
+  );
   observer.tell('atEnd', workload.history);
   observer.throwIfViolated();
 }
 
 function launchClients(workload: Workload): void {
   const dice = new Dice(workload.cluster.world.random, 'clients');
-  const { scratchTopic, cleanedTopic, ledgers, transactions } = workload.plan;
+  const { scratchTopic, cleanedTopic, ledgers, transactions, moves } = workload.plan;
   workload.launch('producer', (actor) => produceWithClient(actor, 'all'));
   workload.launch('pipeliner', producePipelined);
   workload.launch('reader', readAtRandom);
@@ -147,6 +150,7 @@ function launchClients(workload: Workload): void {
   if (scratchTopic !== undefined) workload.launch('churner', (actor) => churnTopic(actor, scratchTopic));
   if (ledgers) workload.launch('ghost', repeatFencedAdds);
   if (ledgers && !dice.oneIn(3)) workload.launch('operator', (actor) => administerLedgers(actor, ledgers));
+  if (moves) workload.launch('mover', (actor) => movePartitions(actor, moves));
   if (cleanedTopic === undefined) return;
   if (dice.oneIn(2)) workload.launch('deleter', (actor) => deleteRecords(actor, cleanedTopic));
   if (dice.oneIn(3)) workload.launch('alterer', (actor) => alterTopic(actor, cleanedTopic));
@@ -155,11 +159,18 @@ function launchClients(workload: Workload): void {
 /** The files are read at the end, and during a swap they are not those that the log lists. */
 function unfinishedSwap({ partitions }: Observer): string | undefined {
   const swapping = partitions.find(
-    ({ isDeleted, copies }) =>
+    ({ isDeleted, assignedCopies }) =>
       !isDeleted &&
-      [...copies.values()].some(({ contents }) => contents.segments.some(({ isRetired }) => isRetired)),
+      assignedCopies.some(({ contents }) => contents.segments.some(({ isRetired }) => isRetired)),
   );
   return swapping && `${swapping.name} is being compacted`;
+}
+
+function unfinishedRemoval({ brokers }: Cluster): string | undefined {
+  const busy = brokers.find(
+    ({ run }) => run!.node!['broker']!['replicas']['around'].store['lastChanges'].size > 0,
+  );
+  return busy && `broker ${busy.id} is opening or deleting a log`;
 }
 
 function missingVoter({ controller, voters, nodes }: Cluster): string | undefined {

@@ -26,6 +26,8 @@ export interface Watcher extends LedgerWatcher {
   onSettings?(partition: PartitionRecord): Verdict;
   /** A log has been opened or cut. */
   onRecovery?(copy: CopyRecord, before: CopyRecord): Verdict;
+  /** A broker that a move had dropped has opened its log for a new stay. */
+  onReturn?(copy: CopyRecord, before: CopyRecord): Verdict;
   /** A log's contents or high watermark have changed. */
   onCopy?(copy: CopyRecord): Verdict;
   /** The start of a log, or of a chain of ledgers, has risen above every earlier one, from this offset. */
