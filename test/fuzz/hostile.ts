@@ -49,6 +49,8 @@ export const SETTING_VALUES = [
   'true',
   'LogAppendTime',
   'compact',
+  '*',
+  '0:2',
 ];
 
 /** Values that a sound client could send, by the field's name. */
@@ -69,6 +71,8 @@ const SENSIBLE: Record<string, readonly unknown[]> = {
   replicationFactor: [-1, 1, 2],
   assignments: [[]],
   brokerIds: [[1], [1, 2]],
+  replicas: [[1], [2], [1, 2], [2, 1]],
+  path: ['/data'],
   resourceType: [2, 2, 4],
   resourceName: [...TARGET_TOPICS, '1'],
   topicName: [METADATA_TOPIC],

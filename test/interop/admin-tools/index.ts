@@ -3,6 +3,7 @@ import { javaProgram, output } from '../../support/index.ts';
 const TOOLS: Record<string, string> = {
   acls: 'AclCommand',
   topics: 'TopicCommand',
+  reassign: 'reassign.ReassignPartitionsCommand',
   configs: 'ConfigCommand',
   groups: 'consumer.group.ConsumerGroupCommand',
   'get-offsets': 'GetOffsetShell',

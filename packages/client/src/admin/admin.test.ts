@@ -190,6 +190,12 @@ test.each<[(admin) => Promise<unknown>, string]>([
       ),
     'twice',
   ],
+  [(admin) => admin.alterPartitionReassignments([{ topic: 't', partition: 0 }]), 'replicas'],
+  [
+    (admin) => admin.alterPartitionReassignments([{ topic: 't', partition: 0, replicas: ['1'] }]),
+    'replicas must be',
+  ],
+  [(admin) => admin.listPartitionReassignments('t'), 'takes a list of partitions'],
   [(admin) => admin.describeGroupLag(''), 'groupId must be a string'],
 ])('misuse %# is refused by name', async (misuse, cause) => {
   const { admin } = await setUp();
