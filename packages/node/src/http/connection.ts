@@ -1,4 +1,4 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import { type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
 import { Duplex } from 'node:stream';
 import type { Socket } from '@lograft/host';
 
@@ -47,6 +47,12 @@ export class HttpConnection extends Duplex {
     const isOurTurn = request?.complete && response?.writableEnded === false && this.writableLength === 0;
     if (!isOurTurn) this.waitedMs += elapsedMs;
     if (this.waitedMs > PATIENCE_MS) this.destroy();
+  }
+
+  /** Node's own answer to bytes that it cannot parse would be lost, as it closes before they have left. */
+  refuse(status: 400 | 431): void {
+    if (this.exchange?.response.writableFinished === false) this.destroy();
+    else if (this.writable) this.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n`);
   }
 
   turnAway(): void {

@@ -37,6 +37,9 @@ export function createServer(site: Site, tls: TlsFiles | undefined): Accept {
     if (!connectionOf(request).begin(request, response)) connectionOf(request).destroy();
     else if (admitsBody(request, response)) route(request, response).catch(() => response.destroy());
   });
+  server.on('clientError', ({ code }: NodeJS.ErrnoException, socket) =>
+    connectionOf({ socket }).refuse(code === 'HPE_HEADER_OVERFLOW' ? 431 : 400),
+  );
   // Clients that heed this never meet a connection that is being closed.
   server.keepAliveTimeout = PATIENCE_MS - 5000;
 
