@@ -21,11 +21,12 @@ const LABEL = /(\w+)="((?:[^"\\]|\\.)*)"/g;
 export async function nodesWithHttp(
   count: number,
   scheme: 'http' | 'https' = 'http',
-): Promise<{ nodes: NodeOptions[]; urlOf: (nodeId: number) => string }> {
+): Promise<{ nodes: NodeOptions[]; urls: string[]; urlOf: (nodeId: number) => string }> {
   const urls: string[] = [];
   while (urls.length < count) urls.push(`${scheme}://127.0.0.1:${await freePort()}`);
   return {
     nodes: urls.map((url) => ({ settings: { 'http.listener': url } })),
+    urls,
     urlOf: (nodeId) => urls[nodeId - 1] as string,
   };
 }
@@ -44,6 +45,12 @@ export async function scrape(url: string, options: RequestOptions = {}): Promise
   const { status, body } = await httpGet(`${url}/metrics`, options);
   if (status !== 200) throw new Error(`${url}/metrics answered ${status}: ${body}`);
   return new Scrape(body);
+}
+
+/** The series of several nodes, in their order. */
+export async function scrapeAll(urls: readonly string[], options: RequestOptions = {}): Promise<Scrape> {
+  const scrapes = await Promise.all(urls.map((url) => scrape(url, options)));
+  return new Scrape(scrapes.map((each) => each.text).join(''));
 }
 
 export class Scrape {

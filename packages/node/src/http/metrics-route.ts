@@ -1,3 +1,4 @@
+import { type Logger, messageOf } from '@lograft/host';
 import { CONTENT_TYPE } from '../metrics/exposition.ts';
 import { Scraper } from '../metrics/scraper.ts';
 import type { TlsFiles } from '../security/tls-files.ts';
@@ -19,16 +20,22 @@ export function metricsRoute(site: Site, tls: TlsFiles | undefined): (visitor: V
     }
     scraper ??= new Scraper(site.host.clock, tls);
     const slices = await scraper.scrape(site.members(), signIn.ok ? signIn : undefined);
-    return new Response(streamOf(slices), { headers: { ...HEADERS, 'Content-Type': CONTENT_TYPE } });
+    return new Response(streamOf(slices, site.host.logger), {
+      headers: { ...HEADERS, 'Content-Type': CONTENT_TYPE },
+    });
   };
 }
 
 /** Takes a slice only when the last has been sent, so a slow reader holds one. */
-function streamOf(slices: AsyncIterable<string[]>): ReadableStream<Uint8Array> {
+function streamOf(slices: AsyncIterable<string[]>, logger: Logger): ReadableStream<Uint8Array> {
   const iterator = slices[Symbol.asyncIterator]();
   return new ReadableStream({
     async pull(controller) {
-      const next = await iterator.next();
+      const next = await iterator.next().catch((error: unknown) => {
+        // The status has gone out, so the router's own handler never sees this.
+        logger.error({ error: (error as Error).stack }, `A scrape failed: ${messageOf(error)}`);
+        throw error;
+      });
       if (next.done) controller.close();
       else controller.enqueue(Buffer.from(next.value.join('')));
     },

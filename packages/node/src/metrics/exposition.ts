@@ -1,4 +1,5 @@
-// Prometheus's text format, a line at a time. prom-client would build every series in one turn of the event loop.
+// Prometheus's text format, a line at a time. prom-client builds every series in one turn of the event loop, which
+// for 10,000 partitions takes over 100 ms.
 import type { Labels, Metric } from './metric.ts';
 
 export const CONTENT_TYPE = 'text/plain; version=0.0.4; charset=utf-8';

@@ -4,6 +4,9 @@ import type { Reading } from './probe.ts';
 
 /** Of a node of any role. */
 export const nodeMetrics: readonly Metric<Reading>[] = [
+  family('lograft_build_info', ['version'], 'Always 1, with the release that the node runs.', ({ node }) => [
+    [{ version: node.cluster.image.formats.own.name }, 1],
+  ]),
   family(
     'lograft_connections',
     ['listener'],
@@ -30,15 +33,16 @@ export const nodeMetrics: readonly Metric<Reading>[] = [
     'lograft_disk_capacity_bytes',
     ['directory'],
     "The size of a data directory's file system.",
-    ({ space }) => (space?.disks ?? []).map(({ directory, capacityBytes }) => [{ directory }, capacityBytes]),
+    ({ disks }) => disks.map(({ directory, capacityBytes }) => [{ directory }, capacityBytes]),
   ),
-  family('lograft_disk_free_bytes', ['directory'], 'What is free of it.', ({ space }) =>
-    (space?.disks ?? []).map(({ directory, freeBytes }) => [{ directory }, freeBytes]),
+  family('lograft_disk_free_bytes', ['directory'], 'What is free of it.', ({ disks }) =>
+    disks.map(({ directory, freeBytes }) => [{ directory }, freeBytes]),
   ),
   single(
     'lograft_disk_full',
     '1 while the broker or the bookie refuses writes for lack of space.',
-    ({ space }) => space?.isFull,
+    ({ node: { broker, bookie } }) =>
+      (broker ?? bookie) && (broker?.space.isFull === true || bookie?.store.space.isReadOnly === true),
   ),
   single(
     'lograft_bookie_damaged_ledgers',

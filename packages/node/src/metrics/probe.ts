@@ -14,16 +14,10 @@ interface DiskSpace {
   readonly capacityBytes: number;
 }
 
-interface Space {
-  readonly disks: readonly DiskSpace[];
-  /** Undefined on a node that takes no records. */
-  readonly isFull: boolean | undefined;
-}
-
 /** A node, and what had to be waited for about it. All else is read as its line is written. */
 export interface Reading {
   readonly node: Node;
-  readonly space: Space | undefined;
+  readonly disks: readonly DiskSpace[];
   readonly lags: readonly GroupLag[];
   /** Undefined unless the node is following a controller, since its metadata may otherwise be of any age. */
   readonly partitionCounts: PartitionCounts | undefined;
@@ -31,7 +25,7 @@ export interface Reading {
 
 /** Takes the readings of one node. A stuck disk or peer costs a scrape only the series that depend on it. */
 export class Probe {
-  private readonly space: () => Promise<Space | undefined>;
+  private readonly disks: () => Promise<DiskSpace[] | undefined>;
   private readonly lags: () => Promise<GroupLag[] | undefined>;
   private readonly partitionCounts: () => Promise<PartitionCounts | undefined>;
 
@@ -42,7 +36,7 @@ export class Probe {
     pacer: Pacer,
   ) {
     const meter = node.broker && new LagMeter(node.broker.context, pacer);
-    this.space = shared(clock, DISK_PATIENCE_MS, () => measureSpace(node));
+    this.disks = shared(clock, DISK_PATIENCE_MS, () => measureDisks(node));
     this.lags = shared(clock, PEER_PATIENCE_MS, async () => meter?.measure());
     this.partitionCounts = shared(clock, Infinity, () => countPartitions(node.cluster.image, pacer));
   }
@@ -50,12 +44,12 @@ export class Probe {
   async read({ withLags }: { withLags: boolean }): Promise<Reading> {
     const { node } = this;
     const isCurrent = node.hasJoined && node.raft.leader !== undefined;
-    const [space, lags = [], partitionCounts] = await Promise.all([
-      this.space(),
+    const [disks = [], lags = [], partitionCounts] = await Promise.all([
+      this.disks(),
       withLags ? this.lags() : undefined,
       isCurrent ? this.partitionCounts() : undefined,
     ]);
-    return { node, space, lags, partitionCounts };
+    return { node, disks, lags, partitionCounts };
   }
 }
 
@@ -77,21 +71,18 @@ function shared<Result>(
     }));
 }
 
-async function measureSpace(node: Node): Promise<Space | undefined> {
-  const { host, config } = node.parts;
+async function measureDisks({ parts: { host, config } }: Node): Promise<DiskSpace[]> {
   const { journalDirectory, ledgerDirectories } = config.bookie;
   const ofBookie = config.isBookie ? new Set([journalDirectory, ...ledgerDirectories]) : [];
   const apart = [...ofBookie].filter((each) => !`${each}/`.startsWith(`${config.directory}/`));
-  try {
-    const { isFull, ...own } = await node.describeDisk();
-    const disks = [{ directory: config.directory, ...own }];
-    for (const directory of apart) {
+  const disks: DiskSpace[] = [];
+  for (const directory of [config.directory, ...apart]) {
+    try {
       const freeBytes = await host.disk.freeBytes(directory);
       disks.push({ directory, freeBytes, capacityBytes: await host.disk.capacityBytes(directory) });
+    } catch (error) {
+      if (!(error instanceof DiskError)) throw error;
     }
-    return { disks, isFull: config.isBroker || config.isBookie ? isFull : undefined };
-  } catch (error) {
-    if (!(error instanceof DiskError)) throw error;
-    return undefined;
   }
+  return disks;
 }

@@ -18,7 +18,7 @@ import { processMetrics, watchEventLoop } from './process-metrics.ts';
 const memberMetrics: readonly Metric<Member & { readonly httpTls: TlsFiles | undefined }>[] = [
   single(
     'lograft_ready',
-    '1 while /ready would say that the node is.',
+    '1 while the node is ready, as /ready has it.',
     ({ node }) => node !== undefined && node.whyNotReady === undefined,
   ),
   family(
