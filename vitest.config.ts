@@ -12,7 +12,11 @@ export default defineConfig(({ mode }) => {
         {
           test: {
             name: 'unit',
-            include: ['packages/**/*.test.ts', 'bench/*.test.ts', 'test/{simulation,fuzz}/**/*.test.ts'],
+            include: [
+              'packages/**/*.test.ts',
+              'bench/*.test.ts',
+              'test/{simulation,fuzz,upgrade}/**/*.test.ts',
+            ],
             ...inMemory,
             // No module keeps state, and loading them all again for each file would take as long as the tests.
             isolate: false,

@@ -1,5 +1,5 @@
 // Kafka's administration tools against Lograft, and `lograft groups` and `lograft configs` beside them.
-import { mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Admin, Consumer } from '@lograft/client/node';
@@ -7,7 +7,7 @@ import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { fill, joinWithConsumerProtocol } from '../client/admin.suite.ts';
 import { createTopic, waitForTopic } from '../support/admin.ts';
 import { lograft, output, run } from '../support/index.ts';
-import { partitionDirectory } from '../support/partition-files.ts';
+import { storedBytes } from '../support/partition-files.ts';
 import { useCluster } from '../support/use-cluster.ts';
 import { rowsOf, runTools } from './admin-tools/index.ts';
 
@@ -185,22 +185,49 @@ test('both groups tools reset offsets by every strategy, and delete them', async
   expect((await admin.listGroups()).filter(({ groupId }) => groupId.length === 1)).toEqual([]);
 });
 
-test("Kafka's tools delete records, and show offsets and log directories", async () => {
-  await filled('events');
+test("Kafka's tools delete records, and show offsets, log directories and the format version", async () => {
+  const assignment = [
+    [1, 2],
+    [2, 3],
+  ];
+  await createTopic(cluster, 'events', { assignment });
+  await fill(cluster, 'events');
   const file = fileOf(
     'offsets.json',
     JSON.stringify({ version: 1, partitions: [{ topic: 'events', partition: 0, offset: 3 }] }),
   );
-  const [deleted, earliest, directories] = await kafkas(
-    `delete-records --offset-json-file ${file}`,
-    'get-offsets --topic events --time earliest',
-    'log-dirs --describe --topic-list events --broker-list 2',
-  );
+  const [deleted, earliest, all, chosen, unknown, features] = await runTools([
+    wordsOf(`delete-records --offset-json-file ${file}`),
+    wordsOf('get-offsets --topic events --time earliest'),
+    wordsOf('log-dirs --describe'),
+    wordsOf('log-dirs --describe --topic-list events --broker-list 1,3'),
+    wordsOf('log-dirs --describe --topic-list absent --broker-list 2'),
+    ['features', '--bootstrap-server', bootstrapServers, 'describe'],
+  ]);
   expect(deleted).toContain('partition: events-0\tlow_watermark: 3');
   expect(earliest).toBe('events:0:3\nevents:1:0\n');
-  const directory = partitionDirectory(cluster.node(2), 'events', 0);
-  const [{ logDir, partitions }] = JSON.parse(directories!.trim().split('\n').at(-1)!).brokers[0].logDirs;
-  expect(join(logDir, 'events-0')).toBe(directory);
-  const size = statSync(join(directory, `${'0'.repeat(20)}.log`)).size;
-  expect(partitions).toContainEqual({ partition: 'events-0', size, offsetLag: 0, isFuture: false });
+
+  const brokersIn = (printed: string) => JSON.parse(printed.trim().split('\n').at(-1)!).brokers;
+  const described = (broker: number, partitions: unknown) => ({
+    broker,
+    logDirs: [{ logDir: cluster.node(broker).dataDirectory, error: null, partitions }],
+  });
+  const replicasOn = (broker: number) =>
+    [0, 1]
+      .filter((index) => assignment[index]!.includes(broker))
+      .map((index) => ({
+        partition: `events-${index}`,
+        size: storedBytes(cluster.node(broker), 'events', index).length,
+        offsetLag: 0,
+        isFuture: false,
+      }));
+  expect(replicasOn(1)[0]!.size).toBeGreaterThan(0);
+  expect(brokersIn(all!)).toEqual(
+    [1, 2, 3].map((id) => described(id, expect.arrayContaining(replicasOn(id)))),
+  );
+  expect(brokersIn(chosen!)).toEqual([1, 3].map((id) => described(id, replicasOn(id))));
+  expect(brokersIn(unknown!)).toEqual([described(2, [])]);
+  expect(rowsOf(features!.replaceAll('\t', ' '))[0]).toBe(
+    'Feature: format.version SupportedMinVersion: 1 SupportedMaxVersion: 1 FinalizedVersionLevel: 1 Epoch: 1',
+  );
 });

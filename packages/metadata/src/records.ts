@@ -51,7 +51,7 @@ const brokerFields = {
   /** A fenced broker leads nothing and is in no ISR. */
   isFenced: bool,
   /** Its disk is down to `log.disk.reserve.bytes`, so it takes no records from producers. */
-  isFull: bool,
+  isFull: bool.tag(0).default(false),
 };
 
 const partitionFields = {
@@ -125,7 +125,7 @@ const schemas = {
 };
 
 type Kind = keyof typeof schemas;
-const KINDS = Object.keys(schemas) as Kind[];
+export const KINDS = Object.keys(schemas) as Kind[];
 const RECORD_VERSION = 0;
 
 export type MetadataRecord = {

@@ -210,7 +210,8 @@ export class Node {
     const capacityBytes = await host.disk.capacityBytes(config.directory);
     const freeBytes = await host.disk.freeBytes(config.directory);
     const isBookieFull = cluster.image.ledgers.bookies.get(config.nodeId)?.isReadOnly === true;
-    return { capacityBytes, freeBytes, isFull: isBookieFull || freeBytes < config.diskReserveBytes };
+    const isLow = this.broker?.space.isFull === true || freeBytes < config.diskReserveBytes;
+    return { capacityBytes, freeBytes, isFull: isBookieFull || isLow };
   }
 
   private onChange(): void {

@@ -2,3 +2,4 @@
 export type { RaftCore } from './core/core.ts';
 export type { Entry, Log } from './core/log.ts';
 export { keyOf } from './core/member.ts';
+export { LogFile } from './log-file.ts';

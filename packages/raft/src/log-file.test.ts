@@ -36,13 +36,13 @@ function life(text: string): { writes: Write[]; states: DurableState[] } {
   };
 }
 
-function begin(seed: number, writes: Write[]) {
+function begin(seed: number, writes: Write[], spareBytes = 0) {
   const world = new World(seed);
   const machine = world.machine('n1');
   machine.disk.makeDirectory('/data');
   const sizes: number[] = [];
   const done = (async () => {
-    const { file } = await LogFile.create(machine.start(), DIRECTORY, founding);
+    const { file } = await LogFile.create(machine.start(), DIRECTORY, founding, spareBytes);
     sizes.push(machine.disk.read(PATH).length);
     for (const write of writes) {
       await file.write(write);
@@ -51,7 +51,7 @@ function begin(seed: number, writes: Write[]) {
   })();
   const reopen = () => {
     machine.kill();
-    return world.run(LogFile.open(machine.start(), DIRECTORY));
+    return world.run(LogFile.open(machine.start(), DIRECTORY, spareBytes));
   };
   return { world, machine, sizes, done, reopen };
 }
@@ -64,7 +64,7 @@ const plain = (value: unknown) =>
 test('a crash at any step leaves the last finished write or the one in flight, for good', async () => {
   const { writes, states } = life('x'.repeat(1500));
   for (let seed = 0, eventCount = 0, laps = 0; laps < 6; seed++, eventCount++) {
-    const { world, machine, sizes, reopen } = begin(seed, writes);
+    const { world, machine, sizes, reopen } = begin(seed, writes, laps % 2 === 0 ? 0 : 4096);
     await world.runUntil(() => world.trace.eventCount >= eventCount || sizes.length === states.length);
     if (laps % 3 > 0) machine.powerCut();
     const stored = await reopen();
@@ -120,4 +120,20 @@ test('a term that could not be counted on from is damage', async () => {
   const { world, done, reopen } = begin(1, [write]);
   await world.run(done);
   await expect(reopen()).rejects.toThrow('its term or its index is impossible');
+});
+
+test('on a full disk a snapshot is left out if the file has its entries, and otherwise waits', async () => {
+  const { writes, states } = life('x');
+  const { world, machine, done, reopen } = begin(1, writes.slice(0, 2), 4096);
+  await world.run(done);
+  const { file } = (await reopen())!;
+  machine.disk.limitSpace(0);
+  for (const write of writes.slice(2)) expect(await world.run(file.write(write))).toBe(true);
+  for (const last of [{ lastIndex: 9 }, { lastIndex: 4, lastTerm: 3 }]) {
+    const fromLeader = { ...writes[4]!, snapshot: { ...snapshot, ...last }, firstIndex: last.lastIndex + 1 };
+    expect(await world.run(file.write(fromLeader))).toBe(false);
+  }
+  const entries = [...states[2]!.entries, ...writes[3]!.entries];
+  expect(plain((await reopen())!.state)).toBe(plain({ ...states[5], snapshot: origin, entries }));
+  expect(machine.disk.list(DIRECTORY)).toEqual(['raft.log']);
 });

@@ -48,6 +48,7 @@ const Checkpoint = new Schema({
 type Ports = Pick<Host, 'disk' | 'random' | 'logger'>;
 type NewFile = { readonly marker: Buffer; readonly chunks: Buffer[] };
 type Tail = { readonly file: File; readonly marker: Buffer; sizeBytes: number; spareEnd: number };
+type LastEntry = { readonly index: number; readonly term: number };
 
 export interface Stored {
   readonly file: LogFile;
@@ -62,6 +63,7 @@ export class LogFile {
     private readonly spareBytes: number,
     readonly founding: Founding,
     private tail: Tail,
+    private last: LastEntry | undefined,
   ) {}
 
   static async create(host: Ports, directory: string, founding: Founding, spareBytes = 0): Promise<Stored> {
@@ -75,7 +77,7 @@ export class LogFile {
     const checkpoint = encodeCheckpoint(host, founding, snapshot, state);
     await writeTemporary(host, directory, checkpoint);
     const tail = await adoptTemporary(host, directory, checkpoint);
-    return { file: new LogFile(host, directory, spareBytes, founding, tail), state };
+    return { file: new LogFile(host, directory, spareBytes, founding, tail, undefined), state };
   }
 
   /** Undefined if this directory is in no cluster yet. */
@@ -106,25 +108,18 @@ export class LogFile {
       await file.close();
       throw error;
     }
-    return { file: new LogFile(host, directory, spareBytes, founding, tail), state };
+    const last = lastOf({ firstIndex: state.snapshot.lastIndex + 1, entries: state.entries });
+    return { file: new LogFile(host, directory, spareBytes, founding, tail, last), state };
   }
 
   /** Says whether the disk had room for it. If not, the next call must be for the same write. */
   async write(write: Write): Promise<boolean> {
-    const { host, directory, founding, tail } = this;
-    if (write.snapshot === null) {
-      const payload = Update.encode(updateOf(write));
-      if (!(await fits(tail.file.write(frame(tail.marker, payload), tail.sizeBytes)))) return false;
-      await tail.file.sync();
-      tail.sizeBytes += FRAME_HEADER_BYTES + payload.length;
-    } else {
-      const checkpoint = encodeCheckpoint(host, founding, write.snapshot, write);
-      // Each attempt begins the file anew, so even a sync that failed for want of room may be tried again.
-      if (!(await fits(writeTemporary(host, directory, checkpoint)))) return false;
-      // Windows does not replace a file that is open.
-      await tail.file.close();
-      this.tail = await adoptTemporary(host, directory, checkpoint);
-    }
+    const { snapshot, firstIndex, entries } = write;
+    const isReplaced = snapshot !== null && (await this.replace(snapshot, write));
+    // A snapshot only saves room, if the file has its entries. To wait for one could keep a full disk from being freed.
+    const mayAppend = snapshot === null || this.holds(snapshot);
+    if (!isReplaced && !(mayAppend && (await this.append(write)))) return false;
+    if (entries.length > 0 || firstIndex - 1 !== this.last?.index) this.last = lastOf(write);
     await markEnd(this.tail, this.spareBytes);
     return true;
   }
@@ -132,6 +127,39 @@ export class LogFile {
   close(): Promise<void> {
     return this.tail.file.close();
   }
+
+  /** One leader wrote all the entries of a term, so a log that has a later one of them has the earlier. */
+  private holds({ lastIndex, lastTerm }: Snapshot): boolean {
+    return this.last?.term === lastTerm && this.last.index >= lastIndex;
+  }
+
+  private async append(write: Write): Promise<boolean> {
+    const { tail } = this;
+    const payload = Update.encode(updateOf(write));
+    if (!(await fits(tail.file.write(frame(tail.marker, payload), tail.sizeBytes)))) return false;
+    await tail.file.sync();
+    tail.sizeBytes += FRAME_HEADER_BYTES + payload.length;
+    return true;
+  }
+
+  private async replace(snapshot: Snapshot, write: Write): Promise<boolean> {
+    const { host, directory } = this;
+    const checkpoint = encodeCheckpoint(host, this.founding, snapshot, write);
+    // Each attempt begins the file anew, so even a sync that failed for want of room may be tried again.
+    if (!(await fits(writeTemporary(host, directory, checkpoint)))) {
+      await host.disk.remove(`${directory}/${FILE_NAME}.tmp`);
+      return false;
+    }
+    // Windows does not replace a file that is open.
+    await this.tail.file.close();
+    this.tail = await adoptTemporary(host, directory, checkpoint);
+    return true;
+  }
+}
+
+function lastOf({ firstIndex, entries }: EntryRun): LastEntry | undefined {
+  const entry = entries.at(-1);
+  return entry && { index: firstIndex + entries.length - 1, term: entry.term };
 }
 
 function updateOf({ term, votedFor, firstIndex, entries }: Ballot & EntryRun) {

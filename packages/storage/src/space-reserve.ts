@@ -51,11 +51,15 @@ export class SpaceReserve {
   /** Throws ENOSPC if the write would take more than its purpose may. */
   claim(sizeBytes: number, purpose: Purpose): void {
     if (this.reserveBytes === 0) return;
+    const fits = this.freeBytes - sizeBytes >= this.reserveBytes * SHARE_LEFT[purpose];
+    if (fits) {
+      this.claimedBytes += sizeBytes;
+      this.setFree(this.freeBytes - sizeBytes);
+    }
+    // Only now, since the write follows at once and would otherwise be counted twice.
     this.measureIfDue();
-    if (this.freeBytes - sizeBytes < this.reserveBytes * SHARE_LEFT[purpose])
+    if (!fits)
       throw new DiskError('ENOSPC', `its disk is down to log.disk.reserve.bytes (${this.reserveBytes})`);
-    this.claimedBytes += sizeBytes;
-    this.setFree(this.freeBytes - sizeBytes);
   }
 
   measureIfDue(): void {

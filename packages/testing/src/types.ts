@@ -124,7 +124,7 @@ export interface Broker {
   isolateFrom(whom: 'peers' | 'clients'): Promise<void>;
   /** Until `heal`, what it sends to clients and to other brokers leaves this much later. Its heartbeats stay on time. */
   setLatency(delayMs: number): Promise<void>;
-  /** Until `heal`, its disk has no room. */
+  /** Until `heal`, its disk has no room. It gives up the lead of each partition that can take writes without it. */
   fillDisk(): Promise<void>;
   /** Ends those four, and resolves as `restart` does. A broker that is down stays down. */
   heal(): Promise<void>;

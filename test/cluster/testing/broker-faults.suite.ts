@@ -142,6 +142,16 @@ describe.concurrent('faults of a broker', () => {
     expect(await produceAt(broker, 'after')).toBe('NONE');
   });
 
+  test('a full leader has handed over when the call resolves, and may lead again once healed', async (context) => {
+    const { cluster } = await inProcess(context, { brokers: 3, topics: ORDERS });
+    const full = await leaderIn(cluster);
+    await full.fillDisk();
+    expect(await cluster.leaderOf('orders', 0)).not.toBe(full.id);
+    await full.heal();
+    await cluster.moveLeader('orders', 0, full.id);
+    expect(await produceAt(full, 'again')).toBe('NONE');
+  });
+
   test.for(MODES)('a leader goes where it is moved (%s)', async (mode, context) => {
     const settings = { 'log.storage.mode': mode };
     const { cluster, valuesOf } = await inProcess(context, { brokers: 3, topics: ORDERS, settings });

@@ -8,6 +8,7 @@ const TOOLS: Record<string, string> = {
   groups: 'consumer.group.ConsumerGroupCommand',
   'get-offsets': 'GetOffsetShell',
   'delete-records': 'DeleteRecordsCommand',
+  features: 'FeatureCommand',
   'log-dirs': 'LogDirsCommand',
 };
 

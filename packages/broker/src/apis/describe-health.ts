@@ -14,11 +14,13 @@ export function describeHealth({ cluster, health }: Pick<BrokerContext, 'cluster
     const has = (nodeId: number): boolean => nodes.some(({ id }) => id === nodeId);
     if (nodeIdToStop !== NO_NODE && controller !== null && !has(nodeIdToStop))
       return errorFields(refusal('INVALID_REQUEST', `The cluster has no node ${nodeIdToStop}.`));
+    const { version, releases } = cluster.image.formats;
     return {
       errorCode: ErrorCode.NONE,
       clusterId: cluster.quorum.clusterId ?? '',
+      formatVersion: version,
       controller,
-      nodes,
+      nodes: nodes.map((node) => ({ ...node, release: releases.get(node.id)?.name ?? null })),
       departedNodeIds: cluster.image.unregisteredNodeIds().filter((id) => !has(id)),
       quorum,
       problems: findProblems(snapshot),

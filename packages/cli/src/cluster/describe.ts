@@ -10,15 +10,16 @@ export function describe(flags: DescribeFlags): Promise<void> {
   return withAdmin(flags, async (admin) => report(flags, await admin.describeHealth(), linesOf));
 }
 
-function linesOf({ clusterId, controller, nodes, quorum, problems }: ClusterHealth): string[] {
+function linesOf({ clusterId, formatVersion, controller, nodes, quorum, problems }: ClusterHealth): string[] {
   const isController = ({ nodeId }: QuorumMember): boolean =>
     nodes.some(({ id, roles }) => id === nodeId && roles.includes('controller'));
   const sections = [
     table([
       ['Cluster:', clusterId],
       ['Controller:', controller ? `node ${controller.id}, in term ${controller.term}` : 'none'],
+      ['Format version:', formatVersion],
     ]),
-    table([['NODE', 'ROLES', 'ADDRESS', 'RACK', 'STATE', 'DISK', 'FREE'], ...nodes.map(nodeRow)]),
+    table([['NODE', 'ROLES', 'ADDRESS', 'RACK', 'STATE', 'RELEASE', 'DISK', 'FREE'], ...nodes.map(nodeRow)]),
     controller === undefined
       ? []
       : table([
@@ -39,13 +40,14 @@ function linesOf({ clusterId, controller, nodes, quorum, problems }: ClusterHeal
 }
 
 function nodeRow(node: NodeDescription): (string | number | undefined)[] {
-  const { id, roles, rack, state, disk } = node;
+  const { id, roles, rack, state, release, disk } = node;
   return [
     id,
     roles.join(','),
     formatEndpoint(node),
     rack,
     state,
+    release,
     size(disk?.capacityBytes),
     size(disk?.freeBytes),
   ];

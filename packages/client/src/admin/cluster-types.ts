@@ -22,6 +22,8 @@ export interface NodeDescription {
   readonly rack: string | undefined;
   /** `up`; `unready` while it starts or stops; `down`; or `unknown` if there is no controller to say. */
   readonly state: string;
+  /** The version of Lograft that it ran when it last joined. */
+  readonly release: string | undefined;
   /** The disk of its `log.dirs`, if the node answered. While it `isFull`, writes are refused. */
   readonly disk:
     | { readonly capacityBytes: number; readonly freeBytes: number; readonly isFull: boolean }
@@ -43,6 +45,8 @@ export interface QuorumMember {
 
 export interface ClusterHealth {
   readonly clusterId: string;
+  /** That of what the cluster writes. It rises once every node's release knows a newer one. */
+  readonly formatVersion: number;
   /** Undefined if no broker can reach one. `quorum` is then empty. */
   readonly controller: { readonly id: number; readonly term: number } | undefined;
   /** In order of id, as is `quorum`. */

@@ -9,11 +9,17 @@ type Response = ResponseOf<typeof DescribeHealth>;
 const NO_NODE = -1;
 
 export async function describeHealth(calls: Calls): Promise<ClusterHealth> {
-  const { clusterId, controller, nodes, departedNodeIds, quorum, problems } = await ask(calls, NO_NODE);
+  const { clusterId, formatVersion, controller, nodes, departedNodeIds, quorum, problems } = await ask(calls, NO_NODE);
   return {
     clusterId,
+    formatVersion,
     controller: controller ?? undefined,
-    nodes: nodes.map((node) => ({ ...node, rack: node.rack ?? undefined, disk: node.disk ?? undefined })),
+    nodes: nodes.map((node) => ({
+      ...node,
+      rack: node.rack ?? undefined,
+      release: node.release ?? undefined,
+      disk: node.disk ?? undefined,
+    })),
     departedNodeIds,
     quorum: quorum.map((member) => ({ ...member, lag: member.lag < 0 ? undefined : member.lag })),
     problems,

@@ -10,7 +10,7 @@ import {
   type Producer,
   type TopicPartition,
   type Transaction,
-  TransactionRecord,
+  TRANSACTION_RECORD_TYPES,
 } from './transaction.ts';
 import type { TransactionSettings } from './transaction-settings.ts';
 import { type MarkerCourier, Transactions } from './transactions.ts';
@@ -70,7 +70,7 @@ export class TransactionCoordinator {
     const { idExpirationMs, idExpirationCheckIntervalMs } = settings;
     const shared = { clock, markers, idExpirationMs, takeProducerId: () => producerIds.take() };
     this.shards = new Shards(host, around, TRANSACTIONS_TOPIC, {
-      recordTypes: new Map([[TransactionRecord.id, TransactionRecord]]),
+      recordTypes: TRANSACTION_RECORD_TYPES,
       commitTimeoutMs: COMMIT_TIMEOUT_MS,
       create: (shard) => new Transactions(shard, shared),
     });

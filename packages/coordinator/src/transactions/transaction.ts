@@ -71,6 +71,10 @@ export const TransactionRecord = new RecordType({
   flexibleFrom: 1,
 });
 
+export const TRANSACTION_RECORD_TYPES: ReadonlyMap<number, RecordType> = new Map([
+  [TransactionRecord.id, TransactionRecord],
+]);
+
 /** Without a transaction, the id's tombstone. */
 export function recordOf(transactionalId: string, transaction: Transaction | undefined): StateRecord {
   if (transaction === undefined) return TransactionRecord.record({ transactionalId }, null);

@@ -352,7 +352,8 @@ export const limits = {
     'log.disk.reserve.bytes',
     long(0),
     String(64 * MIB),
-    "Free space that records may not take, so that the cluster's metadata can still be written and a topic deleted.",
+    'A broker refuses producers from when its disk has less than this free, until it has a quarter more. ' +
+      "The room is for consumers' offsets, compaction and the cluster's metadata. 0 turns this off.",
   ),
   maxUnsyncedBytes: honoured(
     'log.max.unsynced.bytes',

@@ -43,6 +43,7 @@ export const DescribeHealth = defineApi({
     errorCode: int16,
     errorMessage: string.nullable().default(null),
     clusterId: string.default(''),
+    formatVersion: int16.default(0),
     /** Null if the broker could reach none. Its `nodes` are then only those that it last heard of. */
     controller: struct({ id: int32, term: int32 }).nullable().default(null),
     nodes: structs({
@@ -52,6 +53,7 @@ export const DescribeHealth = defineApi({
       port: uint16,
       rack: string.nullable(),
       state: string,
+      release: string.nullable(),
       disk: diskSpace.nullable(),
     }).default([]),
     departedNodeIds: array(int32).default([]),

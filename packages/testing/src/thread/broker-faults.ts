@@ -15,8 +15,10 @@ export async function settle(call: Call, brokers: readonly TestNode[]): Promise<
       const bookie = image.ledgers.bookies.get(id);
       const isKnown = image.isLive(id) === isConnected && (bookie?.isLive ?? false) === isConnected;
       expectThat(isKnown, `the controller has not noticed that ${status}`);
-      const isRoomKnown = !isConnected || bookie?.isReadOnly === node?.bookie?.store.space.isReadOnly;
-      expectThat(isRoomKnown, `the controller does not know how much room ${name} has`);
+      const isRoomKnown =
+        image.isFull(id) === node?.broker?.space.isFull &&
+        bookie?.isReadOnly === node.bookie?.store.space.isReadOnly;
+      expectThat(!isConnected || isRoomKnown, `the controller does not know how much room ${name} has`);
     }
     expectSpread(call.fleet);
   });
