@@ -1,7 +1,8 @@
 import { transformSync } from 'esbuild';
 import { expect, onTestFinished } from 'vitest';
 import { masked, type Step, stepsOf } from './page.ts';
-import { type Outcome, Terminal } from './terminal.ts';
+import type { Outcome } from './shell.ts';
+import { Terminal } from './terminal.ts';
 
 /** Does what a page says, in order, and demands the output that it shows. Unless told not to, it starts `lograft dev` first. */
 export async function followPage(path: string, { withCluster = true } = {}): Promise<void> {

@@ -6,6 +6,8 @@ import { REPOSITORY_ROOT } from '../support/index.ts';
 export interface Step {
   /** As in `docs/tour.md:12`. */
   readonly place: string;
+  /** The nearest one above it. */
+  readonly heading: string;
   /** A `js` or `ts` step is a whole ES module. */
   readonly language: 'sh' | 'js' | 'ts';
   readonly script: string;
@@ -38,7 +40,9 @@ export function stepsOf(path: string): Step[] {
   const page = readFileSync(join(REPOSITORY_ROOT, path), 'utf8');
   const steps: Step[] = [];
   let unanswered: Step | undefined;
-  for (const { 1: info = '', 2: body = '', index } of page.matchAll(BLOCK_OR_HEADING)) {
+  let heading = '';
+  for (const { 0: whole, 1: info = '', 2: body = '', index } of page.matchAll(BLOCK_OR_HEADING)) {
+    if (whole.startsWith('#')) heading = whole.replace(/^#+ /, '');
     const [name = '', ...words] = info.split(' ');
     if (name === 'text' && unanswered !== undefined) unanswered.shown = body;
     unanswered = undefined;
@@ -47,7 +51,7 @@ export function stepsOf(path: string): Step[] {
     if (language === 'sh' && (words.includes('unchecked') || /^(npm|git) /m.test(body))) continue;
     const place = `${path}:${page.slice(0, index).split('\n').length}`;
     const [isEventual, isEndless] = [words.includes('eventually'), words.includes('endless')];
-    unanswered = { place, language, script: body, isEventual, isEndless };
+    unanswered = { place, heading, language, script: body, isEventual, isEndless };
     steps.push(unanswered);
   }
   return steps;

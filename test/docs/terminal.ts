@@ -1,24 +1,16 @@
 // A reader's terminal: one shell, in a scratch copy of the checkout, on free ports in place of the documented ones.
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { freePort, REPOSITORY_ROOT, Subprocess, temporaryDirectory, waitFor } from '../support/index.ts';
 import { filesIn } from './page.ts';
+import { type Outcome, Shell } from './shell.ts';
 
 const DOCUMENTED_PORTS = [9092, 9093, 9094, 9192, 9193, 9194];
-const END_OF_SCRIPT = /\0(\d+)\n$/;
-
-export interface Outcome {
-  readonly output: string;
-  readonly failed: boolean;
-}
 
 export class Terminal {
   private readonly cwd = temporaryDirectory();
   private readonly env: Record<string, string>;
-  private readonly shell: ChildProcessWithoutNullStreams;
-  private printed = '';
+  private readonly shell: Shell;
 
   static async open(): Promise<Terminal> {
     // In a row, since `lograft dev` counts up from its first.
@@ -51,29 +43,14 @@ export class Terminal {
       npm_command: '',
       NO_COLOR: '1',
     };
-    this.shell = spawn('bash', { cwd, env: { ...process.env, ...this.env } });
-    this.shell.stdout.setEncoding('utf8').on('data', (text: string) => (this.printed += text));
-    this.shell.stderr.resume();
-    // The shell's input ends however this process does, so no job outlives it.
-    this.shell.stdin.write(`trap 'kill -9 $(jobs -p); wait' EXIT; trap 'exit 1' PIPE\n`);
+    this.shell = new Shell(['bash'], cwd, this.env);
   }
 
-  /** Runs a script to its end. The output has the documented ports, and `failed` covers each of its commands. */
+  /** Runs a script to its end. The output has the documented ports. */
   async run(script: string): Promise<Outcome> {
     const explicit = script.replaceAll(/lograft(?:\.js)? dev\b(?!.*--port)/g, '$& --port 9092');
-    this.printed = '';
-    this.shell.stdin.write(
-      `failed=0; trap failed=1 ERR; {\n${renumber(explicit, DOCUMENTED_PORTS, this.ports)}\n} </dev/null 2>&1\n` +
-        `printf '\\0%s\\n' $failed\n`,
-    );
-    const printed = await waitFor(`the end of ${script}`, () => this.printed, {
-      until: (text) => END_OF_SCRIPT.test(text),
-    });
-    const output = printed
-      .replace(END_OF_SCRIPT, '')
-      // The shell's notice of a killed job, which comes whenever it next looks.
-      .replaceAll(/^bash: line \d+: +\d+ Killed.*\n/gm, '');
-    return { output: renumber(output, this.ports, DOCUMENTED_PORTS), failed: !printed.endsWith('\x000\n') };
+    const { output, failed } = await this.shell.run(renumber(explicit, DOCUMENTED_PORTS, this.ports));
+    return { output: renumber(output, this.ports, DOCUMENTED_PORTS), failed };
   }
 
   /** Runs an ES module to its end, or interrupts it once its output is `enough`. */
@@ -93,9 +70,8 @@ export class Terminal {
     return outcome;
   }
 
-  async close(): Promise<void> {
-    this.shell.stdin.end();
-    if (this.shell.exitCode === null) await once(this.shell, 'exit');
+  close(): Promise<void> {
+    return this.shell.close();
   }
 }
 
