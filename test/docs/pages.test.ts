@@ -3,7 +3,8 @@ import { expect, test } from 'vitest';
 import { followPage } from './follow.ts';
 import { filesIn, pages, stepsOf } from './page.ts';
 
-const others = pages().filter((path) => !['README.md', 'docs/tour.md'].includes(path));
+const FOLLOWED_ELSEWHERE = ['README.md', 'docs/tour.md', 'docs/operations.md'];
+const others = pages().filter((path) => !FOLLOWED_ELSEWHERE.includes(path));
 
 test.for(others.filter((path) => stepsOf(path).length > 0))('%s prints what it shows', (path) =>
   followPage(path, { withCluster: path !== 'docs/security.md' }),

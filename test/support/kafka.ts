@@ -19,7 +19,8 @@ export function ensureKafka(): Promise<string> {
   return ensureJars(POM);
 }
 
-async function ensureJars(pom: string): Promise<string> {
+/** The class path of what a `pom.xml` depends on. */
+export async function ensureJars(pom: string): Promise<string> {
   const jars = await cached('kafka', [pom], async (directory) => {
     const goal = ['dependency:copy-dependencies', `-DoutputDirectory=${directory}`];
     try {
