@@ -52,6 +52,17 @@ const lazyLayout = {
   },
 };
 
+/** The console's server is a file of its own, so that it costs a node nothing until it is opened. */
+const lazyConsole = {
+  name: 'lazy-console',
+  setup(build) {
+    build.onResolve({ filter: /^@lograft\/console$/ }, () => ({
+      path: './lograft-console.cjs',
+      external: true,
+    }));
+  },
+};
+
 /** esbuild escapes all but patterns and comments. One wide character there doubles the size of the source in V8. */
 function toAscii(code) {
   return code.replace(/[\x80-\uffff]/g, (wide) => `\\u${wide.charCodeAt(0).toString(16).padStart(4, '0')}`);
@@ -76,7 +87,7 @@ async function bundle() {
     format: 'esm',
     // Each command loads only its own chunks.
     splitting: true,
-    plugins: [lazyLayout],
+    plugins: [lazyLayout, lazyConsole],
     // Bundled CommonJS libraries still `require` Node's own modules.
     banner: {
       js: [
@@ -90,8 +101,13 @@ async function bundle() {
   // `import` and `require` both load these, so a program that does both still has one copy of each class.
   const libraries = build({
     ...shared,
-    entryPoints: { ...ENTRY_POINTS, 'lograft-clusters': 'packages/testing/src/thread/main.ts' },
+    entryPoints: {
+      ...ENTRY_POINTS,
+      'lograft-clusters': 'packages/testing/src/thread/main.ts',
+      'lograft-console': 'packages/console/src/index.ts',
+    },
     format: 'cjs',
+    plugins: [lazyConsole],
     outExtension: { '.js': '.cjs' },
     define: { 'import.meta.url': 'bundleUrl' },
     banner: { js: "'use strict'; const bundleUrl = require('node:url').pathToFileURL(__filename).href;" },

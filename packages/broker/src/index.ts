@@ -1,6 +1,7 @@
 export { Gate } from './access/gate.ts';
 export { clientHandlers } from './client-handlers.ts';
 export type { ClusterView } from './cluster/cluster-view.ts';
+export { consoleHandlers } from './console/handlers.ts';
 export type { BrokerContext } from './context.ts';
 export { ControllerChannel } from './cluster/controller-channel.ts';
 export { addFirstUser } from './cluster/first-user.ts';

@@ -50,10 +50,16 @@ export interface BrokerAddress {
   readonly rack: string | null;
 }
 
+/** That of a relayed request, whose sender reaches brokers as nodes do. No real listener can have this name. */
+export const RELAY_LISTENER = '(relay)';
+
 /** A broker as a client on the named listener must address it. */
 export function addressOf(image: Image, nodeId: number, listenerName: string): BrokerAddress | undefined {
   const broker = image.brokers.get(nodeId);
-  const listener = broker?.listeners.find(({ name }) => name === listenerName);
+  const listener =
+    listenerName === RELAY_LISTENER
+      ? broker?.peerEndpoint
+      : broker?.listeners.find(({ name }) => name === listenerName);
   return broker && listener && { nodeId, host: listener.host, port: listener.port, rack: broker.rack };
 }
 

@@ -26,7 +26,7 @@ export interface Calls {
   deleteTopic: Call<{ topic: string }, Nothing>;
 
   records: Call<RecordQuery, RecordPage>;
-  /** One record, with nothing cut. */
+  /** One record, cut only if it has several megabytes. */
   record: Call<Place & { offset: number }, ShownRecord>;
   /** A group is past a record if its offset is greater than the record's. */
   commits: Call<Place, { groupId: string; committedOffset: number }[]>;
@@ -159,6 +159,7 @@ export interface Config {
   isSet: boolean;
   /** What applies if it is not. */
   defaultValue: string | null;
+  description: string;
 }
 
 export interface NewTopic {

@@ -1,1 +1,2 @@
-export type { Calls } from './contract.ts';
+export { createConsole } from './routes.ts';
+export type * from './surroundings.ts';

@@ -207,6 +207,7 @@ export class BrokerRole {
     return {
       led: (topicId, index) => holderOf(topicId).led(topicId, index),
       localEndOffset: (topicId, index) => holderOf(topicId).localEndOffset(topicId, index),
+      localSegments: (topicId, index) => this.replicas.localSegments(topicId, index),
       localLogs: () => this.replicas.localLogs(),
     };
   }

@@ -1,7 +1,7 @@
+export type { Faults } from '@lograft/console';
 export type { BrokerRole } from './broker-role.ts';
 export { listenForHttp } from './http/listener.ts';
-export type { Member } from './http/site.ts';
-export { launchNode, type RunningNode } from './launch.ts';
+export { findWorkerScript, launchNode, type RunningNode } from './launch.ts';
 export { CLIENT_LISTENER, configureLocalNode, type Layout, LOOPBACK } from './local-layout.ts';
 export { createLogger } from './logger.ts';
 export { Node } from './node.ts';

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import type { Disk, Host, Logger } from '@lograft/host';
-import { createNodeHost } from '@lograft/host/node';
+import type { Host, Logger } from '@lograft/host';
+import { createNodeHost, type NodeHost } from '@lograft/host/node';
 import type { Image } from '@lograft/metadata';
 import { listenForHttp } from './http/listener.ts';
 import { Node } from './node.ts';
@@ -19,14 +19,14 @@ export interface RunningNode {
 
 interface LaunchOptions {
   readonly logger: Logger;
-  /** Makes a disk to use in place of the machine's. */
-  readonly diskOf?: ((host: Host) => Disk) | undefined;
+  /** Gives the ports to use in place of the machine's. Closing those that it is given kills the node. */
+  readonly wrapPorts?: (real: NodeHost) => Host;
 }
 
 /** Runs a node on this machine's clock, disk and network. Resolves once it is listening. */
 export async function launchNode(
   config: NodeConfig,
-  { logger, diskOf }: LaunchOptions,
+  { logger, wrapPorts }: LaunchOptions,
 ): Promise<RunningNode> {
   let onStopped: () => void = () => {};
   let onFailure: (error: unknown) => void = () => {};
@@ -36,7 +36,7 @@ export async function launchNode(
   failed.catch(() => {});
 
   const host = createNodeHost({ logger, onFailure, workerScript: findWorkerScript() });
-  const starting = start({ ...host, disk: diskOf?.(host) ?? host.disk }, config);
+  const starting = start(wrapPorts?.(host) ?? host, config);
   starting.catch(host.fail);
   const node = await Promise.race([starting, failed]);
   const ready = Promise.race([node.ready, failed]);
@@ -65,7 +65,7 @@ async function start(host: Host, config: NodeConfig): Promise<Node> {
 }
 
 /** The build puts the worker beside the bundle. Run from source, or bundled again by a user, there is none. */
-function findWorkerScript(): URL | undefined {
+export function findWorkerScript(): URL | undefined {
   const script = new URL('lograft-worker.js', import.meta.url);
   return existsSync(script) ? script : undefined;
 }

@@ -1,6 +1,7 @@
 import {
   addFirstUser,
   type ClusterView,
+  consoleHandlers,
   ControllerChannel,
   Gate,
   type Handler,
@@ -145,6 +146,11 @@ export class Node {
     return this.server.judgePassword(this.gate, config, claim);
   }
 
+  /** It dials as other nodes require. */
+  get network(): Host['network'] {
+    return this.parts.host.network;
+  }
+
   get health(): HealthCheck {
     return this.parts.health;
   }
@@ -164,11 +170,12 @@ export class Node {
     const inspection = defineService(InspectNode, () => this.report());
     const services = [inspection, ...this.raft.services, ...(this.controller?.services ?? [])];
     const handlers = [this.broker, this.bookie].flatMap((role) => role?.handlers.map(wrap) ?? []);
-    await this.server.listen(
-      [...services.map(peerHandler), ...handlers],
-      () => this.broker?.whenServing(),
-      this.gate,
-    );
+    const { broker, server, gate } = this;
+    const whenServing = (): Promise<boolean> | undefined => broker?.whenServing();
+    const relay = broker
+      ? [server.relay(() => consoleHandlers(broker.context, handlers), whenServing, gate)]
+      : [];
+    await server.listen([...services.map(peerHandler), ...handlers, ...relay], whenServing, gate);
     if (config.withoutEffect.length > 0) {
       host.logger.info(
         {},

@@ -97,6 +97,14 @@ export interface LocalLog {
   readonly offsetLag: number;
 }
 
+export interface SegmentOutline {
+  readonly baseOffset: number;
+  readonly endOffset: number;
+  readonly sizeBytes: number;
+  /** -1 if it has no record with a time. */
+  readonly maxTimestamp: number;
+}
+
 /**
  * This broker's lead of one partition, for one leader epoch. Once that is over, every call is refused and
  * every wait fails, so nothing begun under one epoch can be completed by another's records.
@@ -139,6 +147,8 @@ export interface Partitions {
   led(topicId: string, index: number): Partition | undefined | Promise<Partition | undefined>;
   /** The end of this broker's own copy, leader or not. */
   localEndOffset(topicId: string, index: number): number | undefined;
+  /** Those of this broker's own copy, oldest first. */
+  localSegments(topicId: string, index: number): SegmentOutline[] | undefined;
   localLogs(): LocalLog[];
 }
 

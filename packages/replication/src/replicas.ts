@@ -18,6 +18,7 @@ import {
   type Partition,
   type Partitions,
   Proposals,
+  type SegmentOutline,
   type SendProposals,
 } from '@lograft/partition';
 import type { BufferPool, Service } from '@lograft/protocol';
@@ -172,6 +173,10 @@ export class Replicas implements Partitions {
 
   localEndOffset(topicId: string, index: number): number | undefined {
     return this.find(topicId, index)?.copy?.log.endOffset;
+  }
+
+  localSegments(topicId: string, index: number): SegmentOutline[] | undefined {
+    return this.find(topicId, index)?.copy?.log.segments.map(({ extent }) => extent);
   }
 
   /** What bounds the retention and compaction of this broker's copy. */

@@ -83,7 +83,7 @@ export class Log {
     return this.contents.cleanedOffset;
   }
 
-  /** For the cleaner's plans alone. */
+  /** For the cleaner's plans, and to be described. */
   get segments(): readonly Segment[] {
     return this.contents.segments;
   }

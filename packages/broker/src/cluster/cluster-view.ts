@@ -6,6 +6,7 @@ export interface ClusterView {
   readonly image: Image;
   readonly quorum: {
     readonly clusterId: string | undefined;
+    readonly term: number;
     readonly appliedIndex: number;
     readonly leader: { readonly nodeId: number; readonly endpoint: Endpoint } | undefined;
     readonly voters: readonly { readonly nodeId: number; readonly endpoint: Endpoint }[];

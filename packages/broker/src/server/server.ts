@@ -15,8 +15,9 @@ import {
   type Timer,
 } from '@lograft/host';
 import { ANONYMOUS, quote } from '@lograft/metadata';
-import type { Account, Api, BufferPool } from '@lograft/protocol';
+import type { Account, Api, BufferPool, Caller } from '@lograft/protocol';
 import type { Gate } from '../access/gate.ts';
+import { relayHandler } from '../console/relay.ts';
 import { Admission, Entrance } from './admission.ts';
 import { ConnectionQuota } from './connection-quota.ts';
 import { Dispatcher, type DispatcherOptions } from './dispatcher.ts';
@@ -152,6 +153,29 @@ export class Server {
       for (const connection of this.connections) connection.onTick(tickMs);
       for (const entrance of this.entrances) entrance.onTick(tickMs);
     });
+  }
+
+  /** Mounts `Relay`, inside which `handlers` serve the users of other nodes' consoles, and of this one's. */
+  relay(handlers: () => Handler[], whenServing: DispatcherOptions['whenServing'], gate: Gate): Handler {
+    const { host, config } = this;
+    const options = {
+      clock: host.clock,
+      statsOf: (api: Api) => this.statsOf(api),
+      maxRequestElements: config.maxRequestElements,
+      whenServing,
+      gate,
+      authenticates: true,
+    };
+    let dispatcher: Dispatcher | undefined;
+    // Whoever a controller's listener takes for a node can already forward changes in any name.
+    const mayVouch = (caller: Caller): boolean =>
+      !gate.parts.authorizer.isOn ||
+      gate.isNode(caller) ||
+      config.listeners.some(({ name, isController }) => isController && name === caller.listenerName);
+    return relayHandler(
+      () => (dispatcher ??= new Dispatcher(handlers(), { servesClients: true, servesPeers: false }, options)),
+      mayVouch,
+    );
   }
 
   connectionCount(listenerName: string): number {

@@ -1,20 +1,14 @@
 import { networkInterfaces } from 'node:os';
 import { sep } from 'node:path';
-import { MemoryDrive } from '@lograft/faults/live';
-import { type Clock, type Disk, type Host, OperatorError, sleep } from '@lograft/host';
+import { Site } from '@lograft/faults/live';
+import { type Clock, OperatorError, sleep } from '@lograft/host';
 import { createNodeHost } from '@lograft/host/node';
-import {
-  createLogger,
-  launchNode,
-  type Layout,
-  LOOPBACK,
-  type NodeConfig,
-  type RunningNode,
-} from '@lograft/node';
+import { createLogger, findWorkerScript, type Layout, LOOPBACK, type RunningNode } from '@lograft/node';
 import { exclude } from '../flags.ts';
 import { ignoreInterrupted, Interrupted, type Interrupts, unless } from '../interrupts.ts';
 import { OutputClosed, print } from '../output.ts';
 import { claimDataDirectory, nodeDirectory } from './data-directory.ts';
+import { DevNode } from './dev-node.ts';
 import { DEFAULT_BROKERS, DEFAULT_DATA_DIR, type DevFlags } from './flags.ts';
 import { addressLine, greeting } from './greeting.ts';
 import { serveHttp } from './http.ts';
@@ -34,7 +28,7 @@ export async function dev(flags: DevFlags, interrupts: Interrupts): Promise<void
   const advertisedHost = advertisedHostOf(flags, networkInterfaces);
 
   const logger = createLogger('warn', flags.json ? process.stderr : process.stdout);
-  const host = createNodeHost({ logger });
+  const host = createNodeHost({ logger, workerScript: findWorkerScript() });
   try {
     const wish = {
       brokerCount: flags.brokers,
@@ -50,13 +44,16 @@ export async function dev(flags: DevFlags, interrupts: Interrupts): Promise<void
       advertisedHost,
       ...(await choosePorts(host.network, flags.port, brokerCount)),
     };
-    const configs = layout.ports.map((_, nodeId) =>
-      configure(layout, nodeId, nodeDirectory(root, nodeId), flags.storage),
-    );
-    let launched: readonly RunningNode[] = [];
-    const httpUrl = await serveHttp(host, flags, layout.ports, () =>
-      configs.map((config) => ({ config, node: launched[config.nodeId]?.node })),
-    );
+    let onFailure: (error: unknown) => void = () => {};
+    const failed = new Promise<never>((_resolve, reject) => (onFailure = reject));
+    // A failure that comes before anything looks is not lost, and must not count as unhandled.
+    failed.catch(() => {});
+    const shared = { site: new Site(), isEphemeral: flags.ephemeral ?? false, onFailure };
+    const members = layout.ports.map((_, nodeId) => {
+      const config = configure(layout, nodeId, nodeDirectory(root, nodeId), flags.storage);
+      return new DevNode(config, { ...shared, logger: logger.child({ node: nodeId }) });
+    });
+    const httpUrl = await serveHttp(host, flags, layout.ports, members);
     const topics = flags.topic ?? [];
     const announce = async (nodes: readonly RunningNode[]): Promise<void> => {
       await Promise.all(nodes.map(({ ready }) => ready));
@@ -79,9 +76,8 @@ export async function dev(flags: DevFlags, interrupts: Interrupts): Promise<void
         if (flags.ephemeral) throw new Interrupted();
       });
     };
-    const running = runNodes(configs, flags, logger, async (nodes) => {
-      launched = nodes;
-      await unless(interrupts.first, Promise.all([announce(nodes), ...nodes.map(({ stopped }) => stopped)]));
+    const running = runNodes(members, async (nodes) => {
+      await unless(interrupts.first, Promise.all([announce(nodes), failed]));
     });
     await unless(interrupts.second, running).catch(ignoreInterrupted);
   } finally {
@@ -91,34 +87,16 @@ export async function dev(flags: DevFlags, interrupts: Interrupts): Promise<void
 
 /** However `use` ends, and if any node fails to launch, every node that did launch is stopped. */
 async function runNodes(
-  configs: readonly NodeConfig[],
-  flags: DevFlags,
-  logger: ReturnType<typeof createLogger>,
+  nodes: readonly DevNode[],
   use: (nodes: RunningNode[]) => Promise<void>,
 ): Promise<void> {
-  const launches = await Promise.allSettled(
-    configs.map(async (config) => {
-      const node = await launchNode(config, {
-        logger: logger.child({ node: config.nodeId }),
-        diskOf: flags.ephemeral ? newMemoryDisk : undefined,
-      });
-      // A failure that comes before `use` looks is not lost, and must not count as unhandled.
-      for (const outcome of [node.ready, node.stopped]) outcome.catch(() => {});
-      return node;
-    }),
-  );
-  const nodes = launches.flatMap((launch) => (launch.status === 'fulfilled' ? [launch.value] : []));
   try {
+    const launches = await Promise.allSettled(nodes.map((node) => node.apply('restart')));
     for (const launch of launches) if (launch.status === 'rejected') throw launch.reason;
-    await use(nodes);
+    await use(nodes.flatMap(({ running }) => running ?? []));
   } finally {
-    // With all of them going, there is nobody to hand over to.
-    await Promise.allSettled(nodes.map((node) => node.stop({ handOver: false })));
+    await Promise.allSettled(nodes.map((node) => node.stop()));
   }
-}
-
-function newMemoryDisk({ clock, fail }: Host): Disk {
-  return new MemoryDrive('dev').mount(clock, fail).disk;
 }
 
 async function untilAll(

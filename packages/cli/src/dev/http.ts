@@ -1,5 +1,6 @@
 import { type Host, OperatorError } from '@lograft/host';
-import { listenForHttp, type Member } from '@lograft/node';
+import { type Faults, listenForHttp } from '@lograft/node';
+import type { DevNode } from './dev-node.ts';
 import { DEFAULT_HTTP_PORT, type DevFlags } from './flags.ts';
 
 /** One listener for all the nodes, on loopback whatever `--host` says. Resolves with its URL. */
@@ -7,11 +8,20 @@ export async function serveHttp(
   host: Host,
   { port: firstPort, 'http-port': wanted }: Pick<DevFlags, 'port' | 'http-port'>,
   brokerPorts: readonly number[],
-  members: () => readonly Member[],
+  nodes: readonly DevNode[],
 ): Promise<string> {
+  const faults: Faults = {
+    nodes: () => nodes.map(({ description }) => description),
+    inject: async (nodeId, action) => nodes[nodeId]?.apply(action),
+  };
+  const settings = {
+    tls: undefined,
+    sasl: undefined,
+    console: { mode: 'read-write', allowedHosts: [] },
+  } as const;
   const listen = async (port: number): Promise<string> => {
-    const http = { bind: { host: 'localhost', port }, tls: undefined, sasl: undefined };
-    return `http://localhost:${await listenForHttp({ host, http, members })}`;
+    const http = { bind: { host: 'localhost', port }, ...settings };
+    return `http://localhost:${await listenForHttp({ host, http, members: () => nodes, faults })}`;
   };
   if (wanted !== undefined && brokerPorts.includes(wanted))
     throw new OperatorError(`--http-port ${wanted} is the port of a broker.`);

@@ -1,3 +1,4 @@
+import type { TopicChoice } from '@lograft/client';
 import { OperatorError } from '@lograft/host';
 import { chooseAction, exactlyOne } from '../actions.ts';
 import {
@@ -83,12 +84,6 @@ export const groupsFlags = {
 export type GroupsFlags = Flags<typeof groupsFlags>;
 type FlagName = keyof GroupsFlags;
 type Action = 'list' | 'describe' | 'delete' | 'delete-offsets' | 'reset-offsets';
-
-export interface TopicChoice {
-  readonly topic: string;
-  /** Undefined for all. */
-  readonly partitions: readonly number[] | undefined;
-}
 
 const VIEWS = ['offsets', 'members', 'state', 'history'] as const;
 const STRATEGIES = [

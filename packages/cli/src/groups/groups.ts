@@ -1,3 +1,4 @@
+import { chosenPartitions } from '@lograft/client';
 import { type Admin, ClientError } from '@lograft/client/node';
 import { OperatorError } from '@lograft/host';
 import { printable } from '../output.ts';
@@ -6,7 +7,7 @@ import { withAdmin } from '../with-admin.ts';
 import { describeGroups } from './describe.ts';
 import { actionOf, type GroupsFlags } from './flags.ts';
 import { resetOffsets } from './reset-offsets.ts';
-import { chosenGroups, chosenPartitions, listConsumerGroups } from './selection.ts';
+import { chosenGroups, listConsumerGroups } from './selection.ts';
 
 export async function groups(flags: GroupsFlags): Promise<void> {
   const act = {

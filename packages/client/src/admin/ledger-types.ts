@@ -31,6 +31,7 @@ export interface BookieDescription {
 /** A ledger must pass all that are given. */
 export interface LedgerFilter {
   readonly topic?: string | undefined;
+  readonly partition?: number | undefined;
   readonly bookieId?: number | undefined;
   readonly ledgerId?: number | undefined;
   readonly onlyUnderReplicated?: boolean | undefined;

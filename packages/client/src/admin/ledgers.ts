@@ -34,12 +34,19 @@ export async function describeBookies(calls: Calls): Promise<BookieDescription[]
 export async function describeLedgers(calls: Calls, filter: LedgerFilter): Promise<LedgerDescription[]> {
   checkOptions('describeLedgers', filter, {
     topic: text,
+    partition: wholeNumber(0),
     bookieId: wholeNumber(0),
     ledgerId: wholeNumber(0, Number.MAX_SAFE_INTEGER),
     onlyUnderReplicated: flag,
   });
-  const { topic = null, bookieId = ANY, ledgerId = ANY, onlyUnderReplicated = false } = filter;
-  const request = { topic, bookieId, ledgerId, onlyUnderReplicated };
+  const {
+    topic = null,
+    partition = ANY,
+    bookieId = ANY,
+    ledgerId = ANY,
+    onlyUnderReplicated = false,
+  } = filter;
+  const request = { topic, partition, bookieId, ledgerId, onlyUnderReplicated };
   const subject = topic === null ? 'its ledgers' : topicLabel(topic);
   const pages: LedgerDescription[][] = [];
   for (let firstId = 0; firstId !== LAST_PAGE;) {

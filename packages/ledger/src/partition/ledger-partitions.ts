@@ -37,7 +37,7 @@ interface Owned {
 }
 
 /** All the ledger partitions that one broker owns, kept in step with the metadata. */
-export class LedgerPartitions implements Omit<Partitions, 'localLogs'> {
+export class LedgerPartitions implements Omit<Partitions, 'localLogs' | 'localSegments'> {
   /** By topic id, then by partition index. */
   private readonly topics = new Map<string, Map<number, Owned>>();
   private readonly context: OwnerContext;

@@ -1,6 +1,7 @@
 import { messageOf } from '@lograft/host';
 import { Hono } from 'hono';
 import type { TlsFiles } from '../security/tls-files.ts';
+import { consoleRoute } from './console-route.ts';
 import { metricsRoute } from './metrics-route.ts';
 import type { Site } from './site.ts';
 import type { Visitor } from './visitor.ts';
@@ -25,6 +26,13 @@ export function createRoutes(site: Site, tls: TlsFiles | undefined): Routes {
   });
 
   routes.get('/metrics', (c) => serveMetrics(c.env.visitor));
+
+  if (site.http.console.mode !== 'off') {
+    const serveConsole = consoleRoute(site);
+    // Not every path, or a probe of a wrong one would load it.
+    const paths = ['/', '/page.js', '/page.css', '/icon.svg', '/api/*'];
+    for (const path of paths) routes.all(path, (c) => serveConsole(c.req.raw, c.env.visitor));
+  }
 
   routes.onError((error, c) => {
     site.host.logger.error({ error: error.stack }, `An HTTP request failed: ${messageOf(error)}`);

@@ -1,3 +1,4 @@
+import type { Faults } from '@lograft/console';
 import type { Host } from '@lograft/host';
 import type { Node } from '../node.ts';
 import type { HttpConfig, NodeConfig } from '../settings/index.ts';
@@ -16,4 +17,6 @@ export interface Site {
   readonly http: HttpConfig;
   /** Asked for each request, since nodes come and go. */
   members(): readonly Member[];
+  /** Under `dev` alone. */
+  readonly faults?: Faults;
 }

@@ -42,6 +42,14 @@ export class Visitor {
     private readonly warn: (what: string) => void,
   ) {}
 
+  get address(): string {
+    return this.connection.address;
+  }
+
+  get isEncrypted(): boolean {
+    return this.connection.encrypted;
+  }
+
   /** Whether a password that it sent would stay off the network, or be encrypted on it. */
   get isPrivate(): boolean {
     return this.connection.encrypted || isLoopback(this.connection.address);

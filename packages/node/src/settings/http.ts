@@ -1,5 +1,5 @@
 import { type Endpoint, parseEndpoint } from '@lograft/host';
-import { honoured, shaped } from '@lograft/metadata/settings';
+import { honoured, listOf, oneOf, shaped } from '@lograft/metadata/settings';
 import type { GivenSettings } from './given-settings.ts';
 import type { ListenerConfig } from './listeners.ts';
 import { resolveListenerSasl, type SaslConfig } from './sasl.ts';
@@ -13,6 +13,10 @@ export interface HttpConfig {
   readonly tls: TlsConfig | undefined;
   /** Undefined on a cluster without authentication, where nobody signs in. */
   readonly sasl: SaslConfig | undefined;
+  readonly console: {
+    readonly mode: 'read-write' | 'read-only' | 'off';
+    readonly allowedHosts: readonly string[];
+  };
 }
 
 const address = shaped('host:port or https://host:port, or nothing', (text) => {
@@ -32,6 +36,18 @@ export const http = {
     'Where to serve [/health, /ready, /metrics](monitoring.md) and the console. An empty host is every interface. ' +
       'With https:// it speaks TLS by the ssl settings, which the prefix listener.name.http. overrides.',
   ),
+  consoleMode: honoured(
+    'console.mode',
+    oneOf('read-write', 'read-only', 'off'),
+    'read-write',
+    'With read-only, the [console](console.md) changes nothing, whatever its user may do. With off, it is not served.',
+  ),
+  consoleHosts: honoured(
+    'console.allowed.hosts',
+    listOf(shaped('a host name with no port', (text) => (/^[\w.-]{1,255}$/.test(text) ? text : undefined))),
+    '',
+    "More names by which browsers may reach the console. Addresses, localhost, the machine's name and the listeners' hosts need no entry.",
+  ),
 };
 
 export function resolveHttp(
@@ -50,5 +66,10 @@ export function resolveHttp(
   // As under SASL, browsers are asked for certificates only if the listener's own prefix says so.
   const tls = isTls ? resolveListenerTls(given, HTTP_LISTENER, 'SASL_SSL') : undefined;
   const mustSignIn = hasAcls || listeners.some(({ authenticates }) => authenticates);
-  return { bind, tls, sasl: mustSignIn ? resolveListenerSasl(given, HTTP_LISTENER) : undefined };
+  return {
+    bind,
+    tls,
+    sasl: mustSignIn ? resolveListenerSasl(given, HTTP_LISTENER) : undefined,
+    console: { mode: given.value(http.consoleMode), allowedHosts: given.value(http.consoleHosts) },
+  };
 }

@@ -4,6 +4,7 @@ export * from './add-partitions-to-txn.ts';
 export * from './alter-configs.ts';
 export * from './alter-replica-log-dirs.ts';
 export * from './api-versions.ts';
+export * from './console.ts';
 export * from './consumer-group-describe.ts';
 export * from './consumer-group-heartbeat.ts';
 export * from './consumer-protocol.ts';

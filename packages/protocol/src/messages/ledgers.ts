@@ -60,6 +60,7 @@ export const DescribeLedgers = defineApi({
   ...firstVersion,
   request: {
     topic: string.nullable().default(null),
+    partition: int32.default(-1),
     bookieId: int32.default(-1),
     ledgerId: int64.default(-1),
     onlyUnderReplicated: bool.default(false),

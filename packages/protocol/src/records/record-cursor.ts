@@ -67,10 +67,10 @@ export class RecordCursor {
     return this.field(this.valueBytes, this.valueEnd);
   }
 
-  headers(): RecordHeader[] {
+  headers(maxCount = Infinity): RecordHeader[] {
     this.position = this.valueEnd;
     const headers: RecordHeader[] = [];
-    for (let left = this.varint(); left > 0; left--) {
+    for (let left = Math.min(this.varint(), maxCount); left > 0; left--) {
       const keyBytes = this.skipField();
       const key = this.bytes.toString('utf8', this.position - keyBytes, this.position);
       const valueBytes = this.skipField();

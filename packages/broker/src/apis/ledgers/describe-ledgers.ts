@@ -36,7 +36,7 @@ export function describeLedgers(context: Context): Handler {
 
 function selectPage(
   image: Image,
-  { topic, bookieId, ledgerId, firstId }: RequestOf<typeof DescribeLedgers>,
+  { topic, partition, bookieId, ledgerId, firstId }: RequestOf<typeof DescribeLedgers>,
 ): { readonly ok: true; readonly ledgers: LedgerState[]; readonly nextId: number } | Refusal {
   const found = topic === null ? undefined : findLedgerTopic(image, topic);
   if (found?.ok === false) return found;
@@ -46,6 +46,7 @@ function selectPage(
   for (const ledger of image.ledgers.byId.values()) {
     if (ledger.id < firstId || (ledgerId !== ANY && ledger.id !== ledgerId)) continue;
     if (found !== undefined && ledger.topicId !== found.topic.id) continue;
+    if (partition !== ANY && ledger.index !== partition) continue;
     if (bookieId !== ANY && !bookieIdsOf(ledger).has(bookieId)) continue;
     if (ledgers.length === PAGE_LEDGERS) return { ok: true, ledgers, nextId: ledger.id };
     ledgers.push(ledger);

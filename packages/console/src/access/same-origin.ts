@@ -1,0 +1,35 @@
+// Keeps other sites from using a visitor's browser, and so the visitor's place on the network and session.
+import { isIP } from 'node:net';
+import { CallError } from '../failure.ts';
+
+/** Another site can point a name of its own at this node, and is then of the same origin. It cannot own an address. */
+export function checkHost(headers: Headers, hostNames: readonly string[]): void {
+  const [, address, name = ''] =
+    /^(?:\[([\da-f:.]+)\]|([\w.-]{1,255}))(?::\d+)?$/.exec(hostOf(headers)) ?? [];
+  if (
+    isIP(address ?? name) !== 0 ||
+    name === 'localhost' ||
+    hostNames.some((each) => each.toLowerCase() === name)
+  )
+    return;
+  const message = name
+    ? `This node does not know itself as ${name}. Use its address, or add that name to console.allowed.hosts.`
+    : 'The request names no valid host.';
+  throw new CallError(403, 'UNKNOWN_HOST', message);
+}
+
+/** Each check alone stops a browser: it names the origin of every POST, and asks before it sends JSON to another. */
+export function checkOrigin(headers: Headers, isEncrypted: boolean): void {
+  const origin = headers.get('origin')?.toLowerCase();
+  // A proxy in front may have ended the TLS.
+  const own = (isEncrypted ? ['https'] : ['http', 'https']).map((scheme) => `${scheme}://${hostOf(headers)}`);
+  const site = headers.get('sec-fetch-site') ?? 'same-origin';
+  if ((origin !== undefined && !own.includes(origin)) || site !== 'same-origin')
+    throw new CallError(403, 'OTHER_ORIGIN', 'The console takes calls only from its own page.');
+  if (!/^application\/json\s*(?:;|$)/i.test(headers.get('content-type') ?? ''))
+    throw new CallError(415, 'INVALID_ARGUMENT', 'A call must be sent as application/json.');
+}
+
+function hostOf(headers: Headers): string {
+  return headers.get('host')?.toLowerCase() ?? '';
+}
