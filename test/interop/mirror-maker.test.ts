@@ -70,7 +70,9 @@ async function write({ connection }, topic, label, count) {
 async function readAs({ servers, access }, ...flags) {
   if (access) flags.push('--command-config', commandConfig(access));
   const command = ['consume', '--json', '--isolation-level', 'read_committed', '--bootstrap-server', servers];
-  return jsonLines<Record<string, any>>(await output(lograft(...command, ...flags)))
+  return jsonLines<{ topic: string; partition: number; offset: number; value: string }>(
+    await output(lograft(...command, ...flags)),
+  )
     .map(({ offset: _offset, ...record }) => record)
     .sort((a, b) => a.topic.localeCompare(b.topic) || a.partition - b.partition);
 }

@@ -5,7 +5,7 @@
  * `Failure`. The server keeps nothing between calls: a live view polls, and a long read goes on from a cursor.
  * A figure is undefined if the user may not see it, or if the broker that has it gave no prompt answer.
  */
-export interface Calls {
+interface Calls {
   /** This and `signIn` alone need no session. */
   session: Call<Nothing, Session>;
   signIn: Call<{ name: string; password: string }, Session>;
@@ -71,7 +71,7 @@ export interface Failure {
   message: string;
 }
 
-export interface Paging {
+interface Paging {
   /** 0 if left out. */
   skip?: number;
   /** 50 if left out, and at most 500. */
@@ -162,7 +162,7 @@ export interface Config {
   description: string;
 }
 
-export interface NewTopic {
+interface NewTopic {
   topic: string;
   partitionCount?: number;
   replicationFactor?: number;
@@ -286,7 +286,7 @@ export interface Member {
   assignment: { topic: string; partitions: number[] }[];
 }
 
-export interface GroupPartition extends Place, Lag {
+interface GroupPartition extends Place, Lag {
   committedOffset: number | undefined;
   endOffset: number | undefined;
   memberId: string | undefined;

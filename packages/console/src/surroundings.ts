@@ -9,7 +9,7 @@ export interface Subject {
   readonly address: string;
 }
 
-export type SignIn =
+type SignIn =
   | (Subject & { readonly ok: true; readonly isCurrent: () => boolean })
   | { readonly ok: false; readonly status: 401 | 403 | 503; readonly message: string };
 

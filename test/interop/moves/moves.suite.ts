@@ -94,7 +94,7 @@ export async function movesSuite(product: Product, { isThorough }: { isThorough:
     expect(
       partitions
         .flatMap(({ replicas }) => replicas)
-        .sort()
+        .sort((a, b) => a - b)
         .join(''),
     ).toBe('111122223333');
     await waitForPartitions(
@@ -106,7 +106,7 @@ export async function movesSuite(product: Product, { isThorough }: { isThorough:
     expect(
       partitions
         .map(({ replicas }) => replicas[0])
-        .sort()
+        .sort((a, b) => a - b)
         .join(''),
     ).toBe('112233');
     expect(await throttles('crowded')).toEqual([]);
@@ -163,7 +163,7 @@ export async function movesSuite(product: Product, { isThorough }: { isThorough:
       command.signal('SIGKILL');
       await command.end();
       await text('topics --alter --topic turned --replication-factor 2 --execute');
-      expect((await assignmentOf('turned')).flat().sort()).toEqual([1, 2]);
+      expect((await assignmentOf('turned')).flat().sort((a, b) => a - b)).toEqual([1, 2]);
       expect(await throttles('turned')).toEqual([]);
     },
   );

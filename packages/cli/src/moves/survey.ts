@@ -31,7 +31,7 @@ export function excusing(...codes: ClientErrorCode[]): (error: unknown) => undef
 /** One call for each item, but never so many at once that the last would time out behind the others. */
 export async function forEach<Item>(
   items: Iterable<Item>,
-  call: (item: Item) => Promise<void>,
+  call: (item: Item) => Promise<unknown>,
 ): Promise<void> {
   const queue = [...items].values();
   const work = async (): Promise<void> => {
@@ -65,7 +65,7 @@ export async function settingsOf(admin: Admin, topic: string): Promise<ConfigEnt
 }
 
 /** A broker that is down has no replica to show, and no known free space. */
-export async function disksOf(
+async function disksOf(
   admin: Admin,
   brokerId: number,
 ): Promise<{ sizes: Sizes; freeBytes: number | undefined }> {

@@ -45,7 +45,7 @@ export async function throttleMoves(
     added[FOLLOWERS]?.push(...receivers.map((id) => `${partition}:${id}`));
     byTopic.set(topic, added);
   }
-  await forEach(byTopic, async ([topic, added]) => void (await rewriteLists(admin, topic, running, added)));
+  await forEach(byTopic, ([topic, added]) => rewriteLists(admin, topic, running, added));
 }
 
 /**

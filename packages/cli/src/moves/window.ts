@@ -2,9 +2,9 @@
 // brokers and the new, a cancel wastes what it has copied, and a throttle must outrun the writes to all that are moving.
 import { type Move, without } from './plan/layout.ts';
 
-export const MAX_RUNNING_MOVES = 500;
+const MAX_RUNNING_MOVES = 500;
 /** A broker that has this much on its way gets no further partition. */
-export const MAX_INCOMING_BYTES = 1e9;
+const MAX_INCOMING_BYTES = 1e9;
 
 /** Of `waiting`, in its order. A move to a broker that is down goes on waiting. */
 export function nextMoves(

@@ -9,7 +9,10 @@ type Response = ResponseOf<typeof DescribeHealth>;
 const NO_NODE = -1;
 
 export async function describeHealth(calls: Calls): Promise<ClusterHealth> {
-  const { clusterId, formatVersion, controller, nodes, departedNodeIds, quorum, problems } = await ask(calls, NO_NODE);
+  const { clusterId, formatVersion, controller, nodes, departedNodeIds, quorum, problems } = await ask(
+    calls,
+    NO_NODE,
+  );
   return {
     clusterId,
     formatVersion,

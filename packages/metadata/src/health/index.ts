@@ -8,4 +8,4 @@ export {
   takeSnapshot,
 } from './snapshot.ts';
 export { findStopBlockers } from './stop-blockers.ts';
-export { judgeVoterChange, type VoterChange, type VoterCandidate } from './voter-change.ts';
+export { judgeVoterChange, type VoterCandidate } from './voter-change.ts';

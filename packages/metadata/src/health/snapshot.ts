@@ -26,7 +26,7 @@ export interface NodeSnapshot extends Endpoint {
 }
 
 /** A voter, or an observer: a node that follows the metadata log without a vote. */
-export interface ReplicaSnapshot extends Endpoint {
+interface ReplicaSnapshot extends Endpoint {
   readonly nodeId: number;
   readonly directoryId: string;
   readonly isVoter: boolean;

@@ -10,7 +10,7 @@ export interface VoterCandidate {
   readonly isCaughtUp: boolean;
 }
 
-export interface VoterChange {
+interface VoterChange {
   readonly isRemoval: boolean;
   readonly nodeId: number;
   readonly directoryId: string;

@@ -52,7 +52,8 @@ export class HttpConnection extends Duplex {
   /** Node's own answer to bytes that it cannot parse would be lost, as it closes before they have left. */
   refuse(status: 400 | 431): void {
     if (this.exchange?.response.writableFinished === false) this.destroy();
-    else if (this.writable) this.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n`);
+    else if (this.writable)
+      this.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n`);
   }
 
   turnAway(): void {

@@ -12,7 +12,7 @@ export interface Metric<Source> {
   readonly help: string;
   /** `topic` and `group` are hidden from whoever may not describe them, so no other label may hold such a name. */
   readonly labels: readonly string[];
-  samples(source: Source): Iterable<Sample>;
+  readonly samples: (source: Source) => Iterable<Sample>;
 }
 
 /** The type follows from the name, as Prometheus's conventions have it. */
