@@ -10,6 +10,8 @@ const TOOLS: Record<string, string> = {
   'delete-records': 'DeleteRecordsCommand',
   features: 'FeatureCommand',
   'log-dirs': 'LogDirsCommand',
+  'leader-election': 'LeaderElectionCommand',
+  'metadata-quorum': 'MetadataQuorumCommand',
 };
 
 /** What each of these commands prints, in one JVM. The first word of each is the tool. */
