@@ -17,9 +17,9 @@ import { aclOf, errorsIn } from '../support/guarded-requests.ts';
 import { HostileValues, SETTING_NAMES, SETTING_VALUES, TARGET_TOPICS } from './hostile.ts';
 import { fuzz, mutate, overwrite, pick, type Random } from './mutate.ts';
 
-const APIS = Object.values(protocol as Record<string, unknown>).filter(
-  (each): each is Api => typeof each === 'object' && each !== null && 'request' in each,
-);
+const APIS = Object.values(protocol as Record<string, unknown>)
+  .filter((each): each is Api => typeof each === 'object' && each !== null && 'request' in each)
+  .filter(({ key }) => key < protocol.FIRST_PRIVATE_KEY);
 const FETCH_MAX_BYTES = 16 * 1024;
 /** Room for the largest answer that a request can get only once: the broker's settings, with their documentation. */
 const FIXED_REPLY_BYTES = 128 * 1024;

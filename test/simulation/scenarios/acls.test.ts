@@ -33,6 +33,8 @@ const BEFORE_LOGIN: Api[] = [protocol.ApiVersions, protocol.SaslHandshake, proto
 /** Those that change nothing even when they are allowed: by their nature, or since they come from no member. */
 const IDLE =
   /^(Describe|List|Find|Fetch|Metadata|Offset(Fetch|For)|ConsumerGroupDescribe|Sync|Heartbeat|Leave|Elect)/;
+/** These are sent for a voter, a broker, a move and a directory that do not exist. */
+const AIMLESS = /RaftVoter$|^(UnregisterBroker|AlterPartitionReassignments|AlterReplicaLogDirs)$/;
 
 function story(
   title: string,
@@ -134,7 +136,8 @@ story(
       const { reply, denials } = await send(api.versions.max);
       expect(denials, api.name).toEqual([]);
       // An idempotent producer's id comes from a block that is already taken.
-      const isIdle = IDLE.test(api.name) || needs.includes('IDEMPOTENT_WRITE CLUSTER');
+      const isIdle =
+        IDLE.test(api.name) || AIMLESS.test(api.name) || needs.includes('IDEMPOTENT_WRITE CLUSTER');
       expect
         .soft((await fingerprint(cluster)) === before, `${api.name} is idle: ${errorsIn(reply).join()}`)
         .toBe(isIdle);

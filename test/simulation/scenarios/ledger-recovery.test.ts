@@ -299,8 +299,12 @@ ledgerStory(
 
     cluster.separate(owner, cluster.controller!);
     cluster.separate(x, cluster.controller!);
+    // The recovery must hear of the snapshot first from the bookie that lacks it.
+    const holder = cluster.ensemble(next)[1]!;
+    hold(cluster, holder, heir);
     await move(cluster, heir);
     expect(stateOf(cluster, next)).toBeUndefined();
+    release(cluster, holder, heir);
     release(cluster, owner, x);
     expect((await cluster.run(answer)).error).not.toBe('NONE');
   },

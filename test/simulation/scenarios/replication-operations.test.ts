@@ -125,7 +125,8 @@ const mishaps = {
   'whose Raft files were deleted': (node: ClusterNode) => node.machine.disk.remove(RAFT_DIRECTORY),
   'whose Raft log is damaged'({ machine: { disk } }: ClusterNode) {
     const path = `${RAFT_DIRECTORY}/${disk.list(RAFT_DIRECTORY)[0]}`;
-    disk.flip(path, Math.floor(disk.read(path).length / 2));
+    // The zeros at its end are spare room.
+    disk.flip(path, Math.floor(disk.read(path).findLastIndex((byte) => byte !== 0) / 2));
   },
 };
 

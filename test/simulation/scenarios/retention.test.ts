@@ -180,14 +180,18 @@ story(
   },
 );
 
-story('a full disk frees itself by retention', { ...AN_HOUR, replicas: [1] }, async (cluster, a) => {
-  await write(cluster, 'x'.repeat(5000));
-  a.machine.disk.limitSpace(0);
-  expect((await cluster.produce(TOPIC, 'refused')).error).toBe('KAFKA_STORAGE_ERROR');
-  await expire(cluster, a);
-  await cluster.advance(1000);
-  expect(await cluster.produce(TOPIC, 'taken')).toEqual({ error: 'NONE', offset: 1 });
-});
+story(
+  'a full disk with no reserve frees itself by retention',
+  { ...AN_HOUR, replicas: [1], settings: { 'log.disk.reserve.bytes': 0 } },
+  async (cluster, a) => {
+    await write(cluster, 'x'.repeat(5000));
+    a.machine.disk.limitSpace(0);
+    expect((await cluster.produce(TOPIC, 'refused')).error).toBe('KAFKA_STORAGE_ERROR');
+    await expire(cluster, a);
+    await cluster.advance(1000);
+    expect(await cluster.produce(TOPIC, 'taken')).toEqual({ error: 'NONE', offset: 1 });
+  },
+);
 
 story('open logs and their leaders follow changed settings', {}, async (cluster, a, b) => {
   const large = 'x'.repeat(1500);

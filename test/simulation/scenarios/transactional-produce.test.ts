@@ -5,17 +5,19 @@ import { expect } from 'vitest';
 import type { Cluster } from '../cluster.ts';
 import { TransactionalEpoch, type TransactionProtocol } from '../raw-transactions.ts';
 import { stable } from './partition-transactions.fixture.ts';
+import { move } from './reassignment.fixture.ts';
 import { story, TOPIC } from './replication.fixture.ts';
 
 const SETTING = { settings: { 'transaction.state.log.num.partitions': 1 } };
 
 /** A producer whose every request is answered before the story goes on. */
-async function transactor(cluster: Cluster, protocol: TransactionProtocol) {
+async function transactor(cluster: Cluster, protocol: TransactionProtocol, coordinatorIds?: number[]) {
   const { client } = cluster;
   await cluster.run(
     client.ask(cluster.node(1), FindCoordinator, 3, { key: 'id', keyType: 1, coordinatorKeys: [] }),
   );
   await cluster.settle();
+  if (coordinatorIds) await move(cluster, coordinatorIds, TRANSACTIONS_TOPIC);
   const coordinator = cluster.leader(TRANSACTIONS_TOPIC);
   const options = { protocol, transactionalId: 'id', transactionTimeoutMs: 60_000 };
   const first = (await cluster.run(TransactionalEpoch.take(client, coordinator, options)))!;
@@ -138,7 +140,7 @@ story(
   'a deposed leader that has missed a marker sends the next transaction elsewhere, and does not fail it',
   { ...SETTING, brokers: 4, replicas: [4, 2, 3] },
   async (cluster) => {
-    const { first, write, end } = await transactor(cluster, 'newer');
+    const { first, write, end } = await transactor(cluster, 'newer', [1, 2, 3]);
     const deposed = cluster.leader(TOPIC);
     expect(cluster.leader(TRANSACTIONS_TOPIC)).not.toBe(deposed);
     await write(first, 'one');

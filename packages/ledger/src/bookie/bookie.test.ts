@@ -79,11 +79,11 @@ describe('entries', () => {
     expect(await rig.add(0, [40])).toEqual(['OK']);
   });
 
-  test('that neighbour one another in a ledger take one read, and a start reads none', async () => {
+  test('that neighbour one another in a ledger take one read, and a start reads only the head', async () => {
     const rig = await Rig.started({ writeCacheBytes: 1e7, entryLogBytes: 1e7, upkeepIntervalMs: 1e6 });
     await rig.world.run(rig.send(range(0, 3000).map((index) => entryOf(index % 3, Math.floor(index / 3)))));
     await rig.stop();
-    rig.disk.failNext('read', { pathSuffix: '.entries' });
+    for (let count = 0; count < 2; count++) rig.disk.failNext('read', { pathSuffix: '.entries' });
     await rig.start();
     expect(await rig.read(1, range(0, 1000))).toEqual(all('UNKNOWN', 1000));
     expect(await rig.read(1, range(0, 1000))).toEqual(all('OK', 1000));
