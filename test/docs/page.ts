@@ -77,6 +77,7 @@ export function masked(output: string): string {
       .replaceAll(/\b(producerId|crc): \d+/g, '$1: N')
       .replaceAll(/\b1\d{12}\b|\b\d{4}-\d\d-\d\dT[\d:.]+Z/g, 'TIME')
       .replaceAll(/ \d+\.\d[sm] /g, ' AGE ')
+      .replaceAll(/(?<=voter \d+ at [\d.]+:)\d+/g, 'PORT')
       // A bookie's port and its space, and the order in which an ensemble was drawn.
       .replaceAll(/:\d+( .* R[WO] +\d+)(?: +[\d.]+ [kMGT]?B){4}$/gm, ':PORT$1 SPACE')
       .replaceAll(/(?<=ENSEMBLE\n0 +)[\d,]+/g, (ids) => ids.split(',').sort().join())

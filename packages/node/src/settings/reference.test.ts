@@ -12,7 +12,7 @@ import { ledgers } from './ledgers.ts';
 import { refusedPrefixes, refusedSettings } from './refused.ts';
 import { settingsWithoutEffect } from './without-effect.ts';
 
-const REWRITE = 'npx vitest run packages/node/src/settings/reference.test.ts -u';
+const REWRITE = 'npm run generate:api';
 
 const code = (text) => `\`${text}\``;
 const names = (settings) => settings.map(({ name }) => code(name)).join(', ');
