@@ -130,3 +130,23 @@ test.runIf(isFull)('every founder gives up its vote, by commands that are killed
     '0: Nothing to change.\nThe voters are 4, 5, 6, of which 1 may be down.',
   );
 });
+
+test.runIf(isFull)('draining and unregistering say what a node still is, and can be run again', async () => {
+  const roles = ['broker', 'controller', 'bookie'] as const;
+  const { cluster, say } = await start({ nodes: [{ roles }, { roles }, { roles }] });
+  const vote = 'Node 3 is still a voter. Run lograft cluster replace-voter 3 --with ID, or remove-voter 3.';
+  expect(await say('unregister 3')).toBe(
+    '1: Node 3 is still a bookie in service. Run lograft cluster drain 3 first.',
+  );
+  expect(await say('drain 3 --execute')).toContain(
+    `Once it has no vote, stop it, and then run lograft cluster unregister 3.\n${vote}`,
+  );
+  await cluster.node(3).stop();
+  expect(await say('unregister 3')).toBe(`0: Broker 3 is unregistered.\n${vote}`);
+  const repeated = '0: Nothing to change: node 3 is not a registered broker.';
+  expect(await say('unregister 3')).toBe(`${repeated}\n${vote}`);
+  expect(await say('remove-voter 3 --execute')).toMatch(/^0: Removed voter 3/);
+  expect(await say('unregister 3')).toBe(repeated);
+  expect(await say('unregister 9')).toBe('1: The cluster has no broker 9; it has 1, 2.');
+  expect(await say('health --wait 60')).toBe('0: The cluster is healthy.');
+});

@@ -1,5 +1,5 @@
 // Taking a node out of the cluster: first its replicas and ledgers, and once it has stopped, its registration.
-import type { Admin, BookieDescription } from '@lograft/client/node';
+import type { Admin, BookieDescription, ClusterHealth } from '@lograft/client/node';
 import { OperatorError } from '@lograft/host';
 import { MAX_INT } from '../flags.ts';
 import { readId } from '../ledgers/arguments.ts';
@@ -39,9 +39,11 @@ export function drain(idText: string, flags: ChangeFlags, interrupt: AbortSignal
         async run() {
           if (isBookieDue) await emptyBookie(admin, brokerId);
           await drainNewcomers(run, brokerId);
-          if (broker === undefined) return [`Node ${brokerId} is drained.`];
-          const next = `${broker.isLive ? 'Stop it, and then' : 'If it is gone for good,'} run lograft cluster unregister ${brokerId}.`;
-          return [`Broker ${brokerId} is drained. ${next}`];
+          const vote = voteLines(await findHealth(admin), brokerId);
+          if (broker === undefined) return [`Node ${brokerId} is drained.`, ...vote];
+          const stop = vote.length > 0 ? 'Once it has no vote, stop it' : 'Stop it';
+          const next = `${broker.isLive ? `${stop}, and then` : 'If it is gone for good,'} run lograft cluster unregister ${brokerId}.`;
+          return [`Broker ${brokerId} is drained. ${next}`, ...vote];
         },
       },
     );
@@ -74,21 +76,49 @@ async function checkBookie(admin: Admin, { id, isLive, ledgerCount }: BookieDesc
 export function unregister(idText: string, flags: UnregisterFlags): Promise<void> {
   const brokerId = readId('lograft cluster unregister', idText, MAX_INT);
   return withAdmin(flags, async (admin) => {
-    const [layout, bookie] = await Promise.all([survey(admin), findBookie(admin, brokerId)]);
+    const [layout, bookie, health] = await Promise.all([
+      survey(admin),
+      findBookie(admin, brokerId),
+      findHealth(admin),
+    ]);
+    const duty = dutyOf(heldBy(brokerId, layout).length, bookie);
+    if (duty !== undefined)
+      throw new OperatorError(`Node ${brokerId} ${duty}. Run lograft cluster drain ${brokerId} first.`);
     const broker = layout.brokers.find(({ id }) => id === brokerId);
-    if (broker === undefined) throw unknownBroker(brokerId, layout);
-    const [replicaCount, ledgerCount] = [heldBy(brokerId, layout).length, bookie?.ledgerCount ?? 0];
-    if (replicaCount + ledgerCount > 0) {
-      const held = replicaCount > 0 ? counted(replicaCount, 'replica') : counted(ledgerCount, 'ledger');
-      throw new OperatorError(
-        `Node ${brokerId} still has ${held}. Run lograft cluster drain ${brokerId} first.`,
-      );
-    }
-    if (broker.isLive) throw new OperatorError(`Broker ${brokerId} is running. Stop it first.`);
+    // One that the cluster remembers may have been unregistered by a run that was cut short.
+    const knownIds = health ? [...health.departedNodeIds, ...health.nodes.map(({ id }) => id)] : [];
+    if (broker === undefined && !knownIds.includes(brokerId)) throw unknownBroker(brokerId, layout);
+    if (broker?.isLive) throw new OperatorError(`Broker ${brokerId} is running. Stop it first.`);
     // It was registered a moment ago, so this is the answer to a repeat.
-    await admin.unregisterBroker(brokerId).catch(excusing('BROKER_ID_NOT_REGISTERED'));
-    await report(flags, { brokerId, isUnregistered: true }, () => [`Broker ${brokerId} is unregistered.`]);
+    if (broker) await admin.unregisterBroker(brokerId).catch(excusing('BROKER_ID_NOT_REGISTERED'));
+    await report(flags, { brokerId, isUnregistered: true }, () => [
+      broker
+        ? `Broker ${brokerId} is unregistered.`
+        : `Nothing to change: node ${brokerId} is not a registered broker.`,
+      ...voteLines(health, brokerId),
+    ]);
   });
+}
+
+/** What a drain has yet to take from the node. Even an empty bookie would get new ledgers, and be reported as down. */
+function dutyOf(replicaCount: number, bookie: BookieDescription | undefined): string | undefined {
+  if (replicaCount > 0) return `still has ${counted(replicaCount, 'replica')}`;
+  if (bookie === undefined) return undefined;
+  if (bookie.ledgerCount > 0) return `still has ${counted(bookie.ledgerCount, 'ledger')}`;
+  return bookie.isDecommissioned ? undefined : 'is still a bookie in service';
+}
+
+/** Neither command takes a vote away, and a voter that is stopped for good may cost the quorum. */
+function voteLines(health: ClusterHealth | undefined, id: number): string[] {
+  if (!health?.quorum.some(({ nodeId, isVoter }) => nodeId === id && isVoter)) return [];
+  return [
+    `Node ${id} is still a voter. Run lograft cluster replace-voter ${id} --with ID, or remove-voter ${id}.`,
+  ];
+}
+
+/** Apache Kafka does not tell. */
+function findHealth(admin: Admin): Promise<ClusterHealth | undefined> {
+  return admin.describeHealth().catch(excusing('UNSUPPORTED_VERSION'));
 }
 
 /** Apache Kafka has none. */

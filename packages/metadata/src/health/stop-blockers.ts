@@ -12,7 +12,7 @@ export function findStopBlockers(cluster: ClusterSnapshot, nodeId: number): Prob
   const remains = (otherId: number): boolean => remaining.some(({ id }) => id === otherId);
   const isBroker = cluster.nodes.some(({ id, roles }) => id === nodeId && roles.includes('broker'));
   return [
-    ...forQuorum(cluster, nodeId),
+    ...forQuorum(cluster, nodeId, remains),
     ...(isBroker && !remaining.some(({ roles }) => roles.includes('broker'))
       ? [ofNodes('NO_BROKER', [nodeId], 'No other broker is up.')]
       : []),
@@ -21,11 +21,14 @@ export function findStopBlockers(cluster: ClusterSnapshot, nodeId: number): Prob
   ];
 }
 
-function forQuorum({ quorum }: ClusterSnapshot, nodeId: number): Problem[] {
+/** A voter that is shutting down keeps up to the last, so that alone is not enough. */
+function forQuorum({ quorum }: ClusterSnapshot, nodeId: number, remains: (id: number) => boolean): Problem[] {
   const voters = quorum.filter(({ isVoter }) => isVoter);
   if (!voters.some((voter) => voter.nodeId === nodeId)) return [];
   const others = voters.filter((voter) => voter.nodeId !== nodeId);
-  const absentIds = others.filter(({ isCaughtUp }) => !isCaughtUp).map((voter) => voter.nodeId);
+  const absentIds = others
+    .filter((voter) => !voter.isCaughtUp || !remains(voter.nodeId))
+    .map((voter) => voter.nodeId);
   const leftCount = others.length - absentIds.length;
   if (leftCount * 2 > voters.length) return [];
   const absent = absentIds.length > 0 ? ` Down or behind: ${absentIds.join(', ')}.` : '';
