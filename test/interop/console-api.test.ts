@@ -56,18 +56,19 @@ describe('other sites', () => {
 
 test('a topic is created, configured, grown and deleted', async () => {
   const topic = 'lifecycle';
-  await user.call('createTopic', { topic, partitionCount: 2, configs: { 'retention.ms': '1000000' } });
+  const configs = { 'retention.bytes': '1000000' };
+  await user.call('createTopic', { topic, partitionCount: 2, configs });
   expect(await user.call('topic', { topic })).toMatchObject({
     storage: 'replicas',
     partitionCount: 2,
     replicationFactor: 3,
   });
   const retention = async () =>
-    (await user.call('topicConfigs', { topic })).find(({ name }) => name === 'retention.ms');
-  expect(await retention()).toMatchObject({ value: '1000000', isSet: true, defaultValue: '604800000' });
-  await user.call('configureTopic', { topic, changes: { 'retention.ms': null } });
+    (await user.call('topicConfigs', { topic })).find(({ name }) => name === 'retention.bytes');
+  expect(await retention()).toMatchObject({ value: '1000000', isSet: true, defaultValue: '-1' });
+  await user.call('configureTopic', { topic, changes: { 'retention.bytes': null } });
   expect(await retention()).toMatchObject({
-    value: '604800000',
+    value: '-1',
     isSet: false,
     description: expect.stringMatching(/\w/),
   });
@@ -183,7 +184,7 @@ describe.each(STORAGE_MODES)('the records of a topic in %s mode', (mode) => {
 
 test('a large record is cut in a list and whole alone, and bytes stay exact', async () => {
   await admin.createTopic({ name: 'large' });
-  const value: Bytes = { encoding: 'base64', data: randomBytes(1024 * 1024 - 200).toString('base64') };
+  const value: Bytes = { encoding: 'base64', data: randomBytes(1023 * 1024).toString('base64') };
   const headers = [{ key: '<i>', value: utf8('é') }];
   const place = {
     topic: 'large',

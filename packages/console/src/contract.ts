@@ -158,6 +158,7 @@ export interface Config {
   /** Set on this topic, rather than inherited. */
   isSet: boolean;
   /** What applies if it is not. */
+  /** Null if DescribeConfigs does not tell, as when the brokers' default is in another unit. */
   defaultValue: string | null;
   description: string;
 }

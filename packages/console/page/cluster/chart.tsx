@@ -88,7 +88,8 @@ function optionsFor(
     axes: [
       {
         ...axis,
-        size: 24,
+        size: 28,
+        gap: 12,
         grid: { show: false },
         splits: (_plot, _axis, min, max) => [min, (min + max) / 2, max],
         values: (_plot, splits) => splits.map((atMs) => ago(Math.max(...splits) - atMs)),

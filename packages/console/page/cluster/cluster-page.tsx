@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { ClusterView, NodeView } from '../../src/contract.ts';
-import { number, roughly, size } from '../format.ts';
+import { count, number, roughly, size } from '../format.ts';
 import { href } from '../route.ts';
 import { useShared } from '../shared.ts';
 import { ChangeLog } from '../ui/change-log.tsx';
@@ -132,7 +132,7 @@ function NodeCard({ node, isController }: { node: NodeView; isController: boolea
         {address !== undefined && <Fact label="Address">{address}</Fact>}
         {rack !== undefined && <Fact label="Rack">{rack}</Fact>}
         {isBroker && (
-          <Fact label="Leads">{`${number(node.leaderCount)} of its ${number(node.replicaCount)} replicas`}</Fact>
+          <Fact label="Leads">{`${number(node.leaderCount)} of its ${count(node.replicaCount, 'replica')}`}</Fact>
         )}
         {isBroker && <Fact label="Logs">{size(disk?.logBytes)}</Fact>}
         {isBroker && (

@@ -71,6 +71,7 @@ function Results({ query, linkTo }: { query: RecordQuery; linkTo: (record: Shown
   const reading = useRecords(query);
   const { phase, records, progress, unreachable, error, pause, resume } = reading;
   const isTail = query.from === 'tail';
+  if (phase === 'paused' && error !== undefined && records.length === 0) return <Failed error={error} />;
   const [stop, goOn] = isTail ? ['Pause', 'Resume'] : ['Cancel', query.search ? 'Search on' : 'Show more'];
   return (
     <>

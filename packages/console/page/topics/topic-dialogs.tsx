@@ -90,7 +90,7 @@ export function ChangeSetting({
   }
   const sources = {
     topic: 'A value for this topic',
-    default: `The default: ${config.defaultValue || 'none'}`,
+    default: `The brokers' default${config.defaultValue === null ? '' : `: ${config.defaultValue || 'none'}`}`,
   };
   return (
     <FormDialog title={config.name} submit="Save" onSubmit={save} onClose={onClose}>

@@ -1,0 +1,22 @@
+// An app that knows nothing of Lograft. It places the orders that it is given, and prints each that it has billed.
+import { setTimeout } from 'node:timers/promises';
+import { Kafka, logLevel, Partitioners } from 'kafkajs';
+
+const [address, ...orders] = process.argv.slice(2);
+const kafka = new Kafka({ clientId: 'shop', brokers: [address], logLevel: logLevel.WARN });
+
+const producer = kafka.producer({ createPartitioner: Partitioners.DefaultPartitioner });
+await producer.connect();
+for (const key of orders) await producer.send({ topic: 'orders', messages: [{ key, value: 'placed' }] });
+
+const consumer = kafka.consumer({ groupId: 'billing', sessionTimeout: 6000, heartbeatInterval: 500 });
+await consumer.connect();
+await consumer.subscribe({ topic: 'orders', fromBeginning: true });
+await consumer.run({
+  autoCommit: false,
+  async eachMessage({ topic, partition, message: { key, offset } }) {
+    if (orders.includes('slow') && String(key) === 'slow') await setTimeout(60_000);
+    await consumer.commitOffsets([{ topic, partition, offset: String(Number(offset) + 1) }]);
+    console.log(`billed ${key}`);
+  },
+});
