@@ -18,6 +18,12 @@ test('one underscore is a dot, two are an underscore, and three a dash', () => {
   });
 });
 
+test("a listener with ENV in its name is not taken for one of Docker's links", () => {
+  expect(settingsOf({ LOGRAFT_LISTENER_NAME_PROD__ENV_SSL_CLIENT_AUTH: 'required' })).toEqual({
+    'listener.name.prod_env.ssl.client.auth': 'required',
+  });
+});
+
 test('every setting has a variable', () => {
   const names = nodeSettings.map(({ name }) => name);
   const variables = names.map((name) => [`LOGRAFT_${name.toUpperCase().replaceAll('.', '_')}`, 'x']);

@@ -16,7 +16,7 @@ const NOT_A_SETTING = /^LOGRAFT_(?:BOOTSTRAP_SERVER|COMMAND_CONFIG|VERSION|TEST_
 const INJECTED = [
   /^\w+_SERVICE_(?:HOST|PORT(?:_\w+)?)=/,
   /^\w+_PORT_\d+_(?:TCP|UDP|SCTP)\w*=/,
-  /^\w+_ENV_/,
+  /^(?!LOGRAFT_LISTENER_NAME_)\w+_ENV_/,
   /^\w+_PORT=(?:tcp|udp|sctp):\/\//,
   /^\w+_NAME=\//,
 ];
