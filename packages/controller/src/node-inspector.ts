@@ -16,14 +16,13 @@ export class NodeInspector {
 
   /** Null unless that very directory answers at the address. */
   async ask({ directoryId, endpoint }: { directoryId: string; endpoint: Endpoint }): Promise<Report | null> {
-    if (this.isClosed) return null;
-    try {
-      const report = await (await this.connect(endpoint)).request(InspectNode, 0, {}, PATIENCE_MS);
-      return report.directoryId === directoryId ? report : null;
-    } catch (error) {
-      if (!isConnectionError(error)) throw error;
-      return null;
-    }
+    const { clock } = this.host;
+    const deadlineMs = clock.monotonicMs() + PATIENCE_MS;
+    const wasKept = this.connections.has(formatEndpoint(endpoint));
+    let report = await this.askOnce(endpoint);
+    // A machine that has lost power closes nothing, and resets the old connection only when that is next used.
+    if (report === null && wasKept && clock.monotonicMs() < deadlineMs) report = await this.askOnce(endpoint);
+    return report?.directoryId === directoryId ? report : null;
   }
 
   close(): void {
@@ -31,16 +30,31 @@ export class NodeInspector {
     for (const opening of this.connections.values()) opening.then((connection) => connection.close(), ignore);
   }
 
+  private async askOnce(endpoint: Endpoint): Promise<Report | null> {
+    if (this.isClosed) return null;
+    const opening = this.connect(endpoint);
+    try {
+      return await (await opening).request(InspectNode, 0, {}, PATIENCE_MS);
+    } catch (error) {
+      if (!isConnectionError(error)) throw error;
+      this.forget(formatEndpoint(endpoint), opening);
+      return null;
+    }
+  }
+
+  private forget(address: string, opening: Promise<Connection>): void {
+    if (this.connections.get(address) !== opening) return;
+    this.connections.delete(address);
+    opening.then((connection) => connection.close(), ignore);
+  }
+
   private connect(endpoint: Endpoint): Promise<Connection> {
     const address = formatEndpoint(endpoint);
-    let opening = this.connections.get(address);
-    if (opening === undefined) {
-      opening = Connection.open(this.host, endpoint, { clientId: 'node', connectTimeoutMs: PATIENCE_MS });
-      this.connections.set(address, opening);
-      opening
-        .then(({ closed }) => closed, ignore)
-        .then(() => this.connections.delete(address), this.host.fail);
-    }
+    const kept = this.connections.get(address);
+    if (kept !== undefined) return kept;
+    const opening = Connection.open(this.host, endpoint, { clientId: 'node', connectTimeoutMs: PATIENCE_MS });
+    this.connections.set(address, opening);
+    opening.then(({ closed }) => closed, ignore).then(() => this.forget(address, opening), this.host.fail);
     return opening;
   }
 }
