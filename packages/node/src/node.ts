@@ -60,8 +60,7 @@ export class Node {
     );
     // Raft calls on no node but controllers, unless it has introduced itself.
     const raftHost = transport.dialling((address) => raft.isControllerAt(address) ?? true);
-    // With fewer than three voters, the others could never admit this one again. One that joined lists none.
-    const canRejoin = !config.isController || ![1, 2].includes(config.voters.length);
+    const canRejoin = couldBeAdmittedAgain(config);
     const directory = await DataDirectory.open(host, config.directory, config.nodeId, canRejoin);
     const image = new Image(config.release);
     const pool = new BufferPool();
@@ -268,6 +267,13 @@ export class Node {
     await closing;
     await this.parts.directory.close();
   }
+}
+
+/** With fewer than three voters, the others could not. A founder lists later ones as bootstrap servers. */
+function couldBeAdmittedAgain({ isController, voters, bootstrapServers }: NodeConfig): boolean {
+  if (!isController || voters.length === 0) return true;
+  const addresses = [...voters.map(({ endpoint }) => endpoint), ...bootstrapServers].map(formatEndpoint);
+  return new Set(addresses).size >= 3;
 }
 
 /** A broker that other nodes reach at none of its clients' listeners is reached at its controller listener. */
