@@ -79,11 +79,12 @@ export class QuorumOffice {
     if (reports === undefined || status === undefined || status.votersIndex > status.commitIndex)
       return undefined;
     const replicas = [...status.voters, ...status.observers]
-      .map((replica) => ({
-        ...replica,
-        isVoter: status.voters.includes(replica),
-        report: reports.find((report) => report?.directoryId === replica.directoryId) ?? null,
-      }))
+      .map((replica) => {
+        const report = reports.find((each) => each?.directoryId === replica.directoryId) ?? null;
+        // A node that is shutting down keeps up to the last, and one that is starting may yet fail to.
+        const isCaughtUp = replica.isCaughtUp && report?.isReady === true;
+        return { ...replica, isVoter: status.voters.includes(replica), isCaughtUp, report };
+      })
       .sort((a, b) => a.nodeId - b.nodeId);
     return { ...status, replicas };
   }
@@ -98,7 +99,7 @@ function judge({ replicas, votersIndex }: Inspection, change: Change): Decision 
     return isDone ? decided([]) : refusal('REQUEST_TIMED_OUT', 'Another change of voters came first.');
   }
   const members = replicas.flatMap(({ report, ...replica }) => {
-    if (report === null) return replica.isVoter ? { ...replica, isController: true, isCaughtUp: false } : [];
+    if (report === null) return replica.isVoter ? { ...replica, isController: true } : [];
     return { ...replica, isController: report.isController };
   });
   const verdict = judgeVoterChange(members, change);

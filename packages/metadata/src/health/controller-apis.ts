@@ -44,6 +44,7 @@ export const InspectNodes = defineControllerApi(
     replicas: structs({
       ...replicaFields,
       isVoter: bool,
+      /** It has also just reported that it is ready. */
       isCaughtUp: bool,
       report: struct(reportFields).nullable(),
     }).default([]),

@@ -81,6 +81,7 @@ describe('health', () => {
     ['finds nothing in a healthy cluster', { partition: {}, ledger: [3, 3, 2] }, []],
     ['names a full disk', { nodes: { 2: FULL } }, ['DISK_FULL']],
     ['names a voter that is behind', { behindIds: [2] }, ['VOTER_BEHIND']],
+    ['names a starting voter once', { nodes: { 2: { state: 'unready' } }, behindIds: [2] }, ['NODE_UNREADY']],
     ['counts an offline partition once', { partition: { leader: -1, isr: [] } }, ['PARTITIONS_OFFLINE']],
     ['counts a short ISR once', { partition: { isr: [1] } }, ['PARTITIONS_UNDER_MIN_ISR']],
     [

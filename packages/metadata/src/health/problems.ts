@@ -23,7 +23,8 @@ function problemsOfNode({ quorum }: ClusterSnapshot, { id, state, disk }: NodeSn
     );
   if (disk?.isFull)
     problems.push(ofNodes('DISK_FULL', [id], `Node ${id} is out of disk space, and refuses writes.`));
-  if (quorum.some(({ nodeId, isVoter, isCaughtUp }) => nodeId === id && isVoter && !isCaughtUp))
+  const isBehind = quorum.some(({ nodeId, isVoter, isCaughtUp }) => nodeId === id && isVoter && !isCaughtUp);
+  if (isBehind && state === 'up')
     problems.push(ofNodes('VOTER_BEHIND', [id], `Voter ${id} has not caught up with the controller.`));
   return problems;
 }

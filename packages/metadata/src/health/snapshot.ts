@@ -79,12 +79,12 @@ export function takeSnapshot(
   return {
     controller: inspection ? { id: inspection.leaderId, term: inspection.term } : null,
     nodes: nodesOf(image, inspection ? replicas.filter(({ isVoter }) => isVoter) : voters, inspection),
-    quorum: replicas.map(({ nodeId, directoryId, endpoint, isVoter, isCaughtUp, matchIndex, report }) => ({
+    quorum: replicas.map(({ nodeId, directoryId, endpoint, isVoter, isCaughtUp, matchIndex }) => ({
       nodeId,
       directoryId,
       ...endpoint,
       isVoter,
-      isCaughtUp: isCaughtUp && report !== null,
+      isCaughtUp,
       lag: matchIndex < 0 ? -1 : Math.max(0, (inspection?.commitIndex ?? 0) - matchIndex),
     })),
     partitions: topics.flatMap((topic) =>

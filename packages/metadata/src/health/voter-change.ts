@@ -6,7 +6,7 @@ export interface VoterCandidate {
   readonly directoryId: string;
   readonly isVoter: boolean;
   readonly isController: boolean;
-  /** It has also just answered. */
+  /** It has also just answered, and is neither starting nor stopping. */
   readonly isCaughtUp: boolean;
 }
 
