@@ -92,6 +92,8 @@ const SENSIBLE: Record<string, readonly unknown[]> = {
   host: ['*', '10.0.0.0/8', '::1'],
   operation: [1, 2, 3],
   permissionType: [1, 2, 3],
+  limit: [1, 50],
+  nameContains: ['', 'a'],
 };
 
 const BITS = { int8: 8, int16: 16, uint16: 16, int32: 32, int64: 54, float64: 54 };

@@ -1,4 +1,5 @@
 // A running cluster under hostile requests. No node fails, the cost of a request follows its size, and others carry on.
+import type { Endpoint } from '@lograft/host';
 import { checkTopicSettings } from '@lograft/metadata';
 import * as protocol from '@lograft/protocol';
 import {
@@ -8,18 +9,22 @@ import {
   encodeRequest,
   FRAME_PREFIX_BYTES,
   FrameReader,
+  Relay,
 } from '@lograft/protocol';
 import { expect, test } from 'vitest';
+import * as consoleMessages from '../../packages/protocol/src/messages/console.ts';
 import { versionsOf } from '../../packages/protocol/src/schema/values.fixture.ts';
 import { Cluster } from '../simulation/cluster.ts';
 import { CLIENT_PORT } from '../simulation/raw-client.ts';
 import { aclOf, errorsIn } from '../support/guarded-requests.ts';
-import { HostileValues, SETTING_NAMES, SETTING_VALUES, TARGET_TOPICS } from './hostile.ts';
+import { HOSTILE_TEXTS, HostileValues, SETTING_NAMES, SETTING_VALUES, TARGET_TOPICS } from './hostile.ts';
 import { fuzz, mutate, overwrite, pick, type Random } from './mutate.ts';
 
 const APIS = Object.values(protocol as Record<string, unknown>)
   .filter((each): each is Api => typeof each === 'object' && each !== null && 'request' in each)
   .filter(({ key }) => key < protocol.FIRST_PRIVATE_KEY);
+/** These are served only inside a `Relay`. */
+const CONSOLE_APIS = Object.values<Api>(consoleMessages).filter((api) => api !== Relay);
 const FETCH_MAX_BYTES = 16 * 1024;
 /** Room for the largest answer that a request can get only once: the broker's settings, with their documentation. */
 const FIXED_REPLY_BYTES = 128 * 1024;
@@ -44,9 +49,13 @@ const WITH_ACLS = {
 type Outcome = Buffer | 'closed' | 'silent';
 
 /** Sends bytes on a connection of their own, and holds the answer and the work that it took to their size. */
-async function exchange(cluster: Cluster, bytes: Buffer): Promise<Outcome> {
+async function exchange(
+  cluster: Cluster,
+  bytes: Buffer,
+  endpoint: Endpoint = { host: 'node1', port: CLIENT_PORT },
+): Promise<Outcome> {
   const { network, clock } = cluster.client.host;
-  const socket = await cluster.run(network.connect({ host: 'node1', port: CLIENT_PORT }, 1000));
+  const socket = await cluster.run(network.connect(endpoint, 1000));
   let outcome: Outcome | undefined;
   const frames = new FrameReader(new BufferPool(0), 2 ** 30, (frame) => (outcome ??= frame.bytes));
   socket.read({
@@ -162,6 +171,42 @@ test('damaged frames cost at most their own connection', async () => {
     }),
   );
   expect(outcomes).toEqual(new Set(['answered', 'closed', 'silent']));
+});
+
+test("hostile requests in a console's relay get an answer, and damaged ones a refusal", async () => {
+  const served = new Set<Api>();
+  const refusals = new Set<number>();
+  const steps = Array.from({ length: 20 }, () => [
+    ...CONSOLE_APIS,
+    protocol.Produce,
+    protocol.Metadata,
+  ]).flat();
+  await fuzz(2, (random, seed) =>
+    besideBystander(seed, steps, async (cluster, api) => {
+      const version = api.versions.max;
+      const request = hostileRequest(cluster, random, api, version);
+      const whole = request.frame.subarray(FRAME_PREFIX_BYTES);
+      const cut = (): Buffer => whole.subarray(0, random.below(12));
+      const isDamaged = random.oneIn(4);
+      const relayed = {
+        principal: random.oneIn(4) ? pick(random, HOSTILE_TEXTS) : 'User:visitor',
+        address: random.oneIn(4) ? pick(random, HOSTILE_TEXTS) : '10.0.0.1',
+        frame: isDamaged ? pick(random, [mutate, overwrite, cut])(random, whole) : whole,
+      };
+      const bytes = Buffer.concat(
+        encodeRequest(Relay, { version: 0, correlationId: 8, clientId: 'fuzz' }, relayed),
+      );
+      const outcome = await exchange(cluster, bytes, cluster.image!.brokers.get(1)!.peerEndpoint);
+      if (!Buffer.isBuffer(outcome)) return expect.fail(`${api.name}: ${outcome}`);
+      const { errorCode, errorMessage, frame } = decodeResponse(Relay, 0, outcome).body;
+      if (isDamaged) return void refusals.add(errorCode);
+      if (frame === null) return expect(request.body.acks, `${api.name}: ${errorMessage}`).toBe(0);
+      expect(decodeResponse(api, version, frame.subarray(FRAME_PREFIX_BYTES)).correlationId).toBe(7);
+      served.add(api);
+    }),
+  );
+  expect(served).toEqual(new Set(steps));
+  expect(refusals).toContain(protocol.ErrorCode.INVALID_REQUEST);
 });
 
 test('a topic works or refuses, whatever extreme settings it was allowed', async () => {

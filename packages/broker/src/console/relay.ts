@@ -24,21 +24,21 @@ const UNTRUSTED = refusal(
 export function relayHandler(dispatcher: () => Dispatcher, mayVouch: (caller: Caller) => boolean): Handler {
   const service = defineService(Relay, async ({ principal, address, frame }, outer) => {
     if (!mayVouch(outer.caller)) return errorFields(UNTRUSTED);
-    const header = readRequestHeader(frame);
-    const call: Call = {
-      version: header.version,
-      caller: {
-        listenerName: RELAY_LISTENER,
-        principal,
-        address,
-        isPeerOnly: false,
-        onClose: (callback) => outer.caller.onClose(callback),
-      },
-      clientId: readClientId(frame),
-      letNextStart: () => {},
-      afterReply: (callback) => outer.afterReply(callback),
-    };
     try {
+      const header = readRequestHeader(frame);
+      const call: Call = {
+        version: header.version,
+        caller: {
+          listenerName: RELAY_LISTENER,
+          principal,
+          address,
+          isPeerOnly: false,
+          onClose: (callback) => outer.caller.onClose(callback),
+        },
+        clientId: readClientId(frame),
+        letNextStart: () => {},
+        afterReply: (callback) => outer.afterReply(callback),
+      };
       return { errorCode: ErrorCode.NONE, frame: await dispatcher().dispatch(frame, header, call) };
     } catch (error) {
       if (!(error instanceof ProtocolError)) throw error;
