@@ -1,9 +1,12 @@
 /** Works out a reset of a group's offsets, for the command line and the console alike. It changes nothing. */
 import { OperatorError } from '@lograft/host';
 import { ClientError } from '../client-error.ts';
-import { Answers, groupLabel, type TopicPartition } from '../cluster/topic.ts';
+import { Answers, groupBy, groupLabel, type TopicPartition } from '../cluster/topic.ts';
 import type { Admin } from './admin.ts';
 import type { OffsetSpec, PartitionOffset } from './types.ts';
+
+/** All at once, thousands would wait for each other until they timed out. */
+const TOPICS_AT_ONCE = 50;
 
 export interface TopicChoice {
   readonly topic: string;
@@ -43,7 +46,12 @@ export async function planReset(
   );
   const topics = [...new Set(places.map(({ topic }) => topic))];
   const lookUp = async (at: OffsetSpec): Promise<(place: TopicPartition) => number> => {
-    const found = indexed((await Promise.all(topics.map((topic) => admin.listOffsets(topic, at)))).flat());
+    const lists: PartitionOffset[][] = [];
+    for (let first = 0; first < topics.length; first += TOPICS_AT_ONCE) {
+      const some = topics.slice(first, first + TOPICS_AT_ONCE);
+      lists.push(...(await Promise.all(some.map((topic) => admin.listOffsets(topic, at)))));
+    }
+    const found = indexed(lists.flat());
     return (place) => found.for(place) ?? 0;
   };
   const resetTo = (offsetOf: (place: TopicPartition) => number): PartitionOffset[] =>
@@ -73,12 +81,11 @@ export async function chosenPartitions(
   admin: Admin,
   choices: readonly TopicChoice[],
 ): Promise<TopicPartition[]> {
-  const topics = await admin.describeTopics([...new Set(choices.map(({ topic }) => topic))].sort());
+  const byName = groupBy(choices, ({ topic }) => topic);
+  const topics = await admin.describeTopics([...byName.keys()].sort());
   return topics.flatMap(({ name, partitions: { length } }) => {
     const all = Array.from({ length }, (_, partition) => partition);
-    const chosen = new Set(
-      choices.flatMap(({ topic, partitions }) => (topic === name ? (partitions ?? all) : [])),
-    );
+    const chosen = new Set(byName.get(name)?.flatMap(({ partitions }) => partitions ?? all));
     const unknown = [...chosen].find((partition) => partition >= length);
     if (unknown !== undefined)
       throw new OperatorError(
