@@ -52,6 +52,15 @@ describe('other sites', () => {
     const rebound = await httpGet(httpUrl, { headers: { host: 'rebound.example' } });
     expect(rebound).toMatchObject({ status: 403, body: expect.stringContaining('console.allowed.hosts') });
   });
+
+  test.each([
+    [{ host: 'rebound.example', 'user-agent': 'Mozilla/5.0' }, 403],
+    [{ host: 'rebound.example', 'user-agent': 'Prometheus/3.0', 'accept-language': '' }, 403],
+    [{ host: 'lograft.example', 'user-agent': 'Prometheus/3.0' }, 200],
+    [{ 'user-agent': 'Mozilla/5.0', 'accept-language': 'en' }, 200],
+  ])('cannot read the metrics, which a scraper gets by any name: %j', async (headers, status) => {
+    expect(await httpGet(`${httpUrl}/metrics`, { headers })).toMatchObject({ status });
+  });
 });
 
 test('a topic is created, configured, grown and deleted', async () => {

@@ -3,7 +3,7 @@ import { messageOf } from '@lograft/host';
 import { Hono } from 'hono';
 import * as z from 'zod/mini';
 import { Door, signedOut, type Visit } from './access/door.ts';
-import { checkHost, checkOrigin } from './access/same-origin.ts';
+import { checkOrigin } from './access/same-origin.ts';
 import { Turnstile } from './access/turnstile.ts';
 import { type Call, check, name, text } from './call.ts';
 import { CALLS } from './calls/index.ts';
@@ -40,7 +40,7 @@ const login = z.strictObject({ name, password: text });
 export function createConsole(
   surroundings: Surroundings,
 ): (request: Request, visitor: Visitor) => Promise<Response> {
-  const { host, isReadOnly, hostNames, faults } = surroundings;
+  const { host, isReadOnly, faults } = surroundings;
   const routes = new Hono<{ Bindings: { visitor: Visitor } }>();
   const door = new Door(surroundings);
   const turnstile = new Turnstile();
@@ -65,7 +65,8 @@ export function createConsole(
 
   routes.use(async (visit, next) => {
     for (const [header, value] of HEADERS) visit.header(header, value);
-    checkHost(visit.req.raw.headers, hostNames);
+    const objection = surroundings.whyNotOwnHost(visit.req.raw.headers);
+    if (objection !== undefined) throw new CallError(403, 'UNKNOWN_HOST', objection);
     if (visit.req.path.startsWith('/api/')) checkOrigin(visit.req.raw.headers, visit.env.visitor.isEncrypted);
     await next();
   });

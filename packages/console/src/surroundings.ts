@@ -45,8 +45,8 @@ export interface Surroundings {
   readonly brokers: Brokers;
   readonly needsSignIn: boolean;
   readonly isReadOnly: boolean;
-  /** The names, beside addresses and localhost, by which a browser may have come. */
-  readonly hostNames: readonly string[];
+  /** Undefined if the request's `Host` is one by which a browser may have come. */
+  whyNotOwnHost(headers: Headers): string | undefined;
   /** Under `lograft dev` alone. */
   readonly faults: Faults | undefined;
 }

@@ -1,22 +1,5 @@
 // Keeps other sites from using a visitor's browser, and so the visitor's place on the network and session.
-import { isIP } from 'node:net';
 import { CallError } from '../failure.ts';
-
-/** Another site can point a name of its own at this node, and is then of the same origin. It cannot own an address. */
-export function checkHost(headers: Headers, hostNames: readonly string[]): void {
-  const [, address, name = ''] =
-    /^(?:\[([\da-f:.]+)\]|([\w.-]{1,255}))(?::\d+)?$/.exec(hostOf(headers)) ?? [];
-  if (
-    isIP(address ?? name) !== 0 ||
-    name === 'localhost' ||
-    hostNames.some((each) => each.toLowerCase() === name)
-  )
-    return;
-  const message = name
-    ? `This node does not know itself as ${name}. Use its address, or add that name to console.allowed.hosts.`
-    : 'The request names no valid host.';
-  throw new CallError(403, 'UNKNOWN_HOST', message);
-}
 
 /** Each check alone stops a browser: it names the origin of every POST, and asks before it sends JSON to another. */
 export function checkOrigin(headers: Headers, isEncrypted: boolean): void {

@@ -1,4 +1,4 @@
-import { hostname } from 'node:os';
+import { whyNotOwnHost } from './own-host.ts';
 import { RelayPool } from './relay-pool.ts';
 import type { Site } from './site.ts';
 import type { Visitor } from './visitor.ts';
@@ -14,15 +14,12 @@ export function consoleRoute(site: Site): Serve {
 async function load(site: Site): Promise<Serve> {
   const { createConsole } = await import('@lograft/console');
   const { host, http, faults } = site;
-  const advertised = site
-    .members()
-    .flatMap(({ config }) => config.listeners.map((each) => each.advertised.host));
   return createConsole({
     host,
     brokers: new RelayPool(site),
     needsSignIn: http.sasl !== undefined,
     isReadOnly: http.console.mode === 'read-only',
-    hostNames: [hostname(), http.bind.host, ...advertised, ...http.console.allowedHosts].filter(Boolean),
+    whyNotOwnHost: (headers) => whyNotOwnHost(site, headers),
     faults,
   });
 }

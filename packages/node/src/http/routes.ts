@@ -3,6 +3,7 @@ import { Hono } from 'hono';
 import type { TlsFiles } from '../security/tls-files.ts';
 import { consoleRoute } from './console-route.ts';
 import { metricsRoute } from './metrics-route.ts';
+import { isFromBrowser, whyNotOwnHost } from './own-host.ts';
 import type { Site } from './site.ts';
 import type { Visitor } from './visitor.ts';
 
@@ -25,7 +26,12 @@ export function createRoutes(site: Site, tls: TlsFiles | undefined): Routes {
     return reasons.length === 0 ? c.text('ok\n', 200, UNCACHED) : c.text(reasons.join(''), 503, UNCACHED);
   });
 
-  routes.get('/metrics', (c) => serveMetrics(c.env.visitor));
+  // They name topics and groups, which no other site may read through a browser. A scraper may come by any name.
+  routes.get('/metrics', (c) => {
+    const { headers } = c.req.raw;
+    const objection = isFromBrowser(headers) ? whyNotOwnHost(site, headers) : undefined;
+    return objection === undefined ? serveMetrics(c.env.visitor) : c.text(`${objection}\n`, 403, UNCACHED);
+  });
 
   if (site.http.console.mode !== 'off') {
     const serveConsole = consoleRoute(site);
