@@ -39,8 +39,8 @@ export const groupCalls: CallTable<'groups' | 'group' | 'rebalances' | 'commits'
     const { groupId } = request;
     const { type, state, coordinator, assignor, members } = await client.admin.describeGroup(groupId);
     const positions = positionsOf(await client.admin.listGroupOffsets(groupId), members);
-    const measured = await measureLags(client, positions);
     const { items, total } = pageOf(positions, request);
+    const measured = await measureLags(client, [...new Set([...items, ...positions])]);
     return {
       groupId,
       type,
@@ -99,10 +99,9 @@ async function summarize(client: Client, groups: readonly GroupListing[]): Promi
   const inspected = [];
   for (const some of chunksOf(groups, GROUPS_AT_ONCE))
     inspected.push(...(await Promise.all(some.map(inspect))));
-  const measured = await measureLags(
-    client,
-    inspected.flatMap(({ positions }) => positions),
-  );
+  // The smallest first, so that a huge group costs no other its lag in time.
+  const bySize = inspected.map(({ positions }) => positions).sort((a, b) => a.length - b.length);
+  const measured = await measureLags(client, bySize.flat());
   return inspected.map(({ positions, ...summary }) => ({ ...summary, ...totalLag(positions, measured) }));
 }
 
