@@ -150,3 +150,17 @@ test.runIf(isFull)('draining and unregistering say what a node still is, and can
   expect(await say('unregister 9')).toBe('1: The cluster has no broker 9; it has 1, 2.');
   expect(await say('health --wait 60')).toBe('0: The cluster is healthy.');
 });
+
+test.runIf(isFull)('balance does not claim to hand a lead to a broker whose disk is full', async () => {
+  const { cluster, say } = await start({
+    nodes: [{ settings: { 'log.disk.reserve.bytes': 2 ** 50 } }, {}, {}],
+  });
+  const topic = ['--create', '--topic', 'orders', '--replica-assignment', '1:2:3'];
+  await run(lograft('topics', ...topic, '--bootstrap-server', cluster.bootstrapServers));
+  await expect
+    .poll(async () => only((await describeTopic(cluster.node(2), 'orders')).partitions).leaderId, {
+      timeout: 30_000,
+    })
+    .toBe(2);
+  for (const words of ['balance', 'balance --execute']) expect(await say(words)).toBe('0: Nothing to move.');
+});

@@ -166,9 +166,10 @@ export async function cancelMoves(admin: Admin, places: readonly TopicPartition[
     .catch(excusing('NO_REASSIGNMENT_IN_PROGRESS', 'UNKNOWN_TOPIC_OR_PARTITION'));
 }
 
-/** A preferred leader that is out of sync is passed over, and the cluster turns to it later by itself. */
-export async function electLeaders(admin: Admin, places: readonly TopicPartition[]): Promise<void> {
-  await admin
+/** Says how many are then led as preferred. One that is out of sync or full is passed over, until the cluster turns to it. */
+export async function electLeaders(admin: Admin, places: readonly TopicPartition[]): Promise<number> {
+  const passedOver = await admin
     .electLeaders(places.map(({ topic, partition }) => ({ topic, partition })))
     .catch(excusing('UNKNOWN_TOPIC_OR_PARTITION'));
+  return places.length - (passedOver?.length ?? 0);
 }
