@@ -41,11 +41,12 @@ test('Prometheus scrapes every metric, and an alert fires when a broker dies and
   await output(lograft(...grant.match(/[^\s'\\]+/g)!.slice(1)));
   const config = blockOf('yaml')
     .replace(/targets: .*/, `targets: ${JSON.stringify(urls.map((url) => new URL(url).host))}`)
-    .replaceAll('15s', '250ms');
+    // A scrape that outlasts the interval fails, and an alert's wait then starts over.
+    .replaceAll('15s', process.env.LOGRAFT_TEST_FULL ? '5s' : '1s');
   const rules = read(RULES);
   const query = await startPrometheus(config, {
     // The full run waits as long as an operator would.
-    'prometheus-alerts.yml': process.env.LOGRAFT_TEST_FULL ? rules : rules.replaceAll('for: 1m', 'for: 1s'),
+    'prometheus-alerts.yml': process.env.LOGRAFT_TEST_FULL ? rules : rules.replaceAll('for: 1m', 'for: 2s'),
     'lograft.password': password,
     'trusted.pem': cluster.security.authority.certificate,
   });
