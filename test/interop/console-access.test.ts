@@ -208,7 +208,11 @@ test.runIf(process.platform === 'linux')("an ACL's host is the browser's, and no
 test('a certificate signs its holder in', async () => {
   const { keystore } = cluster.security.authority.issue({ subject: 'admin' });
   const user = new ConsoleUser(secure.urlOf(1), { ca, key: keystore, cert: keystore });
-  expect(await user.call('session', {})).toMatchObject({ access: 'signed-in', user: 'CN=admin' });
+  expect(await user.call('session', {})).toMatchObject({
+    access: 'signed-in',
+    user: 'CN=admin',
+    canSignOut: false,
+  });
   expect(await user.readAll(REQUESTS.records)).toHaveLength(1);
 });
 

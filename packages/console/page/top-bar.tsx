@@ -44,13 +44,11 @@ export function TopBar({ section, onSkip }: { section: string | undefined; onSki
             Read-only
           </span>
         )}
-        {session.access === 'signed-in' && (
-          <>
-            <bdi class="user">{session.user}</bdi>
-            <Button look="small" onClick={signOut}>
-              Sign out
-            </Button>
-          </>
+        {session.access === 'signed-in' && <bdi class="user">{session.user}</bdi>}
+        {session.canSignOut && (
+          <Button look="small" onClick={signOut}>
+            Sign out
+          </Button>
         )}
         <Button look="quiet" icon="theme" label="Switch between light and dark" onClick={switchTheme} />
       </div>

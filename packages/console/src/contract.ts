@@ -92,6 +92,8 @@ export interface Session {
   /** `open`: the cluster has no logins. `closed`: nobody can use this console, for `reason`. */
   access: 'open' | 'signed-in' | 'signed-out' | 'closed';
   user?: string | undefined;
+  /** Not with a certificate, which the browser sends with every request. */
+  canSignOut?: boolean | undefined;
   reason?: string | undefined;
   isReadOnly: boolean;
   /** Whether `fault` may be called. */

@@ -17,7 +17,7 @@ export function RecordDrawer({ place, offset, onClose }: Closable & { place: Pla
     <Dialog title={`Offset ${offset} of partition ${place.partition}`} look="drawer" onClose={onClose}>
       <div class="stack">
         <Loaded answer={answer} what="the record">
-          {({ timestamp, transaction, key, value, headers }) => (
+          {({ timestamp, transaction, key, value, headers, isCut }) => (
             <>
               <p class="row muted">
                 {instant(timestamp)} <TransactionStatus transaction={transaction} />
@@ -35,6 +35,11 @@ export function RecordDrawer({ place, offset, onClose }: Closable & { place: Pla
                 fileName={`${fileName}.value`}
               />
               <Headers headers={headers} fileName={fileName} />
+              {isCut && (
+                <p class="hint">
+                  This record is too large to show whole. <code>lograft consume</code> prints all of it.
+                </p>
+              )}
               <section>
                 <h3>Have the groups read it?</h3>
                 <Loaded answer={commits} what="the groups' offsets">

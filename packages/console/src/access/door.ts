@@ -20,7 +20,8 @@ export class Door {
   }
 
   async describe(visit: Visit): Promise<Session> {
-    return this.sessionOf(visit, await this.userOf(visit));
+    const canSignOut = this.sessions.find(tokenOf(visit)) !== undefined;
+    return this.sessionOf(visit, await this.userOf(visit), canSignOut);
   }
 
   async admit(visit: Visit): Promise<User> {
@@ -37,7 +38,7 @@ export class Door {
     if (!verdict.ok) throw new CallError(verdict.status, 'SASL_AUTHENTICATION_FAILED', verdict.message);
     this.sessions.end(tokenOf(visit));
     setCookie(visit, cookieName(visit), this.sessions.begin(verdict), COOKIE);
-    return this.sessionOf(visit, verdict);
+    return this.sessionOf(visit, verdict, true);
   }
 
   signOut(visit: Visit): Promise<Session> {
@@ -54,13 +55,13 @@ export class Door {
     return verdict.ok ? verdict : undefined;
   }
 
-  private sessionOf(visit: Visit, user: User | undefined): Session {
+  private sessionOf(visit: Visit, user: User | undefined, canSignOut: boolean): Session {
     const { needsSignIn, isReadOnly, faults } = this.surroundings;
     const traits = { isReadOnly, hasFaults: faults !== undefined };
     if (!needsSignIn) return { access: 'open', ...traits };
     if (this.isClosed(visit)) return { access: 'closed', reason: NEEDS_TLS, ...traits };
     if (user === undefined) return { access: 'signed-out', ...traits };
-    return { access: 'signed-in', user: user.principal.replace(/^User:/, ''), ...traits };
+    return { access: 'signed-in', user: user.principal.replace(/^User:/, ''), canSignOut, ...traits };
   }
 
   private isClosed(visit: Visit): boolean {
