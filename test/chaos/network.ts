@@ -86,7 +86,8 @@ export class Network {
     // it carries nothing, and only a refusal ever acts on it.
     if (caller === 'node' || caller === 'watch') return givenTo;
     const callerId = Number(/^(?:broker|raft|node)-(\d+)$/.exec(caller)?.[1]);
-    if (callerId === givenTo || (givenTo === id && this.portsById.has(callerId))) return callerId;
+    // A node that looks for the leader also asks at the address that a peer has for it.
+    if (this.portsById.has(callerId)) return callerId;
     this.strangers.add(`"${caller}" called node ${id} at the port meant for node ${givenTo}.`);
     return givenTo;
   }

@@ -45,7 +45,9 @@ async function startMirror(from, to) {
   const file = join(temporaryDirectory(), 'mirror-maker.properties');
   const shipped = readFileSync(join(REPOSITORY_ROOT, 'config', 'mirror-maker.properties'), 'utf8');
   const addressed = shipped.replace('old-1:9092', from.servers).replace('new-1:9092', to.servers);
-  writeFileSync(file, addressed + settingsOf('old', from) + settingsOf('new', to));
+  // On a busy machine its tasks outlast the 5 s that it gives them to stop, and it logs that as an error.
+  const patience = 'task.shutdown.graceful.timeout.ms=60000\n';
+  writeFileSync(file, addressed + patience + settingsOf('old', from) + settingsOf('new', to));
   const jars = await ensureJars(fileURLToPath(new URL('mirror-maker/pom.xml', import.meta.url)));
   const mirror = new Subprocess(javaTool(jars, 'org.apache.kafka.connect.mirror.MirrorMaker', [file]));
   onTestFinished(() => mirror.signal('SIGKILL'));

@@ -91,9 +91,9 @@ export class Scraper {
     for (const metric of processMetrics) yield* linesOf(metric, ofProcess);
 
     const { httpTls } = this;
-    const ofMembers = members.map((member) => ({
-      source: { ...member, httpTls },
-      labels: { node_id: member.config.nodeId },
+    const ofMembers = members.map(({ config, node }) => ({
+      source: { config, node, httpTls },
+      labels: { node_id: config.nodeId },
       mayDescribe,
     }));
     for (const metric of memberMetrics) yield* linesOf(metric, ofMembers);
