@@ -32,7 +32,9 @@ async function kill(child: Subprocess) {
 
 function start(command: Command): Subprocess {
   const child = new Subprocess(command, { cwd });
-  onTestFinished(async () => void (await kill(child)));
+  onTestFinished(async () => {
+    await kill(child);
+  });
   return child;
 }
 
