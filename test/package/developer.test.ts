@@ -11,7 +11,7 @@ const cwd = temporaryDirectory();
 const lograft = (...args: string[]): Command => [join(cwd, 'node_modules', '.bin', 'lograft'), ...args];
 const app = (address: string, ...orders: string[]): Command => [
   process.execPath,
-  'app.js',
+  'app.mjs',
   address,
   ...orders,
 ];
