@@ -84,8 +84,8 @@ describe.runIf(process.env.LOGRAFT_TEST_FULL)('a developer', () => {
 
   test('has the app killed and restarted, and it need not wait out its old session', async () => {
     expect(await printedUntil('4712', app(address, '4712'))).toBe('billed 4712\n');
-    expect(await history()).toContain('disconnected');
-    expect(await history()).not.toContain('session-timeout');
+    expect(await history()).toContain('closed all its connections');
+    expect(await history()).not.toContain('no heartbeat');
   });
 
   test('connects from a container after one flag', async () => {
@@ -127,8 +127,9 @@ describe.runIf(process.env.LOGRAFT_TEST_FULL)('a developer', () => {
   test("has a slow handler, and the group's history names its member and the timeout that it missed", async () => {
     start(app(address, 'slow'));
     const tab = await open(`${httpUrl}/#/groups/billing`);
-    await tab.sees(/shop-[\w-]+ \(client shop at .* no heartbeat for 6/);
-    expect(await history()).toMatch(/shop-[\w-]+.*session-timeout|session-timeout.*shop-[\w-]+/);
+    const cause = /shop-[\w-]+ \(client shop at .* no heartbeat for 6/;
+    await tab.sees(cause);
+    expect(await history()).toMatch(cause);
   });
 
   test('exports records from Apache Kafka and imports them, and every byte and time survives', async () => {

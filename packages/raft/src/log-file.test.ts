@@ -137,3 +137,16 @@ test('on a full disk a snapshot is left out if the file has its entries, and oth
   expect(plain((await reopen())!.state)).toBe(plain({ ...states[5], snapshot: origin, entries }));
   expect(machine.disk.list(DIRECTORY)).toEqual(['raft.log']);
 });
+
+test.for(['sync', 'syncDirectory'] as const)(
+  'a %s that fails as it opens is the error that is told',
+  async (call) => {
+    for (let seed = 1; seed <= 20; seed++) {
+      const { world, machine, done, reopen } = begin(seed, []);
+      await world.run(done);
+      machine.kill();
+      machine.disk.failNext(call);
+      await expect(reopen()).rejects.toMatchObject({ code: 'EIO' });
+    }
+  },
+);

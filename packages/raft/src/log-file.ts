@@ -102,7 +102,8 @@ export class LogFile {
       // sync failed, the kernel has given up on those pages, and only writing them again makes it try.
       const lastFrameAt = sizeBytes - FRAME_HEADER_BYTES - (payloads.at(-1)?.length ?? 0);
       await file.write([contents.subarray(lastFrameAt, sizeBytes)], lastFrameAt);
-      await Promise.all([file.sync(), host.disk.syncDirectory(directory)]);
+      await file.sync();
+      await host.disk.syncDirectory(directory);
       await markEnd(tail, spareBytes);
     } catch (error) {
       await file.close();

@@ -82,6 +82,15 @@ describe('a topic id', () => {
     const stray = rig.drive.list('/data').find((name) => name.endsWith('.stray'));
     expect(rig.drive.read(`/data/${stray}/${'0'.repeat(20)}.log`)).toEqual(bytesOf(batchesFrom(0, 3)));
   });
+
+  test('that a crash lost has them set aside even if the log is never opened again', async () => {
+    const rig = new Rig();
+    rig.drive.write(`/data/moved-0/${'0'.repeat(20)}.log`, bytesOf(batchesFrom(0, 3)));
+    await rig.run(rig.boot());
+    expect(rig.drive.list('/data').filter((name) => name !== 'orders-0')).toEqual([
+      expect.stringMatching(/\.stray$/),
+    ]);
+  });
 });
 
 test('changes to one directory happen in the order asked', async () => {

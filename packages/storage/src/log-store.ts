@@ -167,7 +167,19 @@ export class LogStore {
     const [, topic, partition] = PARTITION_NAME.exec(name) ?? [];
     if (topic === undefined) return undefined;
     const found = await readTopicId(this.shared.disk, this.pathOf(name));
+    if (found === undefined) await this.clearOrphan(name);
     return found && { topic, ...found, partition: Number(partition) };
+  }
+
+  /** A power cut took its id. If its partition has moved or gone meanwhile, nothing else would ever look at it. */
+  private async clearOrphan(name: string): Promise<void> {
+    try {
+      const names = await this.shared.disk.list(this.pathOf(name));
+      if (offsetsNamed(names, '.log').length > 0) await this.clearUnidentified(name);
+    } catch (error) {
+      // It is no directory, or it is refused with its cause if its log is ever opened.
+      if (!(error instanceof DiskError || error instanceof DamagedFileError)) throw error;
+    }
   }
 
   /** Runs the changes to one directory in order. */

@@ -1,5 +1,4 @@
 // An app that knows nothing of Lograft. It places the orders that it is given, and prints each that it has billed.
-import { setTimeout } from 'node:timers/promises';
 import { Kafka, logLevel, Partitioners } from 'kafkajs';
 
 const [address, ...orders] = process.argv.slice(2);
@@ -15,7 +14,9 @@ await consumer.subscribe({ topic: 'orders', fromBeginning: true });
 await consumer.run({
   autoCommit: false,
   async eachMessage({ topic, partition, message: { key, offset } }) {
-    if (orders.includes('slow') && String(key) === 'slow') await setTimeout(60_000);
+    // A handler that holds the thread holds the heartbeats too.
+    if (orders.includes('slow') && String(key) === 'slow')
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
     await consumer.commitOffsets([{ topic, partition, offset: String(Number(offset) + 1) }]);
     console.log(`billed ${key}`);
   },

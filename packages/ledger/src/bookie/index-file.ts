@@ -42,7 +42,8 @@ export function encodeIndex(
 export function readSummaries(index: SharedFile, logId: number): Promise<TableSummary[] | undefined> {
   return index.use(async (file) => {
     const length = Buffer.alloc(LENGTH_BYTES);
-    const [fileBytes] = await Promise.all([file.size(), file.read(length, 0)]);
+    const fileBytes = await file.size();
+    await file.read(length, 0);
     if (LENGTH_BYTES + length.readUInt32BE() > fileBytes) return undefined;
     const bytes = Buffer.alloc(length.readUInt32BE());
     await file.read(bytes, LENGTH_BYTES);
