@@ -109,7 +109,7 @@ async function move(from, to, topics) {
   await until("the group's offsets", committed, ends);
   mirror.signal('SIGTERM');
   await mirror.end();
-  expect(mirror.lines.filter((line) => line.includes(' ERROR '))).toEqual([]);
+  expect(mirror.lines.filter((line) => line.includes(' ERROR ')).join('\n')).toBe('');
 
   await write(to, 'orders', 'after', 3);
   const resumed = await readAs(to, '--topic', 'orders', '--group', 'billing', '--max-messages', '3');

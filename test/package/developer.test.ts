@@ -85,7 +85,7 @@ describe.runIf(process.env.LOGRAFT_TEST_FULL)('a developer', () => {
   test('has the app killed and restarted, and it need not wait out its old session', async () => {
     expect(await printedUntil('4712', app(address, '4712'))).toBe('billed 4712\n');
     expect(await history()).toContain('closed all its connections');
-    expect(await history()).not.toContain('no heartbeat');
+    expect(await history()).not.toContain('stopped sending heartbeats');
   });
 
   test('connects from a container after one flag', async () => {
@@ -127,7 +127,7 @@ describe.runIf(process.env.LOGRAFT_TEST_FULL)('a developer', () => {
   test("has a slow handler, and the group's history names its member and the timeout that it missed", async () => {
     start(app(address, 'slow'));
     const tab = await open(`${httpUrl}/#/groups/billing`);
-    const cause = /shop-[\w-]+ \(client shop at .* no heartbeat for 6/;
+    const cause = /shop-[\w-]+ \(client shop at .* stopped sending heartbeats.*6000 ms/;
     await tab.sees(cause);
     expect(await history()).toMatch(cause);
   });
