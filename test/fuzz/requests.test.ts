@@ -12,7 +12,6 @@ import {
   Relay,
 } from '@lograft/protocol';
 import { expect, test } from 'vitest';
-import * as consoleMessages from '../../packages/protocol/src/messages/console.ts';
 import { versionsOf } from '../../packages/protocol/src/schema/values.fixture.ts';
 import { Cluster } from '../simulation/cluster.ts';
 import { CLIENT_PORT } from '../simulation/raw-client.ts';
@@ -24,7 +23,14 @@ const APIS = Object.values(protocol as Record<string, unknown>)
   .filter((each): each is Api => typeof each === 'object' && each !== null && 'request' in each)
   .filter(({ key }) => key < protocol.FIRST_PRIVATE_KEY);
 /** These are served only inside a `Relay`. */
-const CONSOLE_APIS = Object.values<Api>(consoleMessages).filter((api) => api !== Relay);
+const CONSOLE_APIS = [
+  protocol.SurveyCluster,
+  protocol.SurveyTopics,
+  protocol.SurveyPartitions,
+  protocol.DescribeLoad,
+  protocol.DescribeSegments,
+  protocol.DescribeBacklogs,
+];
 const FETCH_MAX_BYTES = 16 * 1024;
 /** Room for the largest answer that a request can get only once: the broker's settings, with their documentation. */
 const FIXED_REPLY_BYTES = 128 * 1024;
