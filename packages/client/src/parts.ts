@@ -6,5 +6,5 @@ export { Broker } from './cluster/broker.ts';
 export { Cluster } from './cluster/cluster.ts';
 export { Dialer } from './cluster/dialer.ts';
 export { listOffsets } from './cluster/list-offsets.ts';
-export { Answers, groupBy, partitionLabel, topicLabel } from './cluster/topic.ts';
+export { Answers, chunksOf, groupBy, partitionLabel, topicLabel } from './cluster/topic.ts';
 export { clientSettings } from './options.ts';

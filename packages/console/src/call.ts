@@ -55,12 +55,6 @@ export function pageOf<Item>(all: readonly Item[], wanted: { skip: number; limit
   return { items: all.slice(wanted.skip, wanted.skip + wanted.limit), total: all.length };
 }
 
-export function chunksOf<Item>(items: readonly Item[], size: number): Item[][] {
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, at) =>
-    items.slice(at * size, (at + 1) * size),
-  );
-}
-
 /** The protocol's -1. */
 export function ifKnown(figure: number | undefined): number | undefined {
   return figure === undefined || figure < 0 ? undefined : figure;

@@ -159,8 +159,7 @@ export interface Config {
   value: string | null;
   /** Set on this topic, rather than inherited. */
   isSet: boolean;
-  /** What applies if it is not. */
-  /** Null if DescribeConfigs does not tell, as when the brokers' default is in another unit. */
+  /** What applies if it is not. Null if DescribeConfigs does not tell, as for a default in another unit. */
   defaultValue: string | null;
   description: string;
 }

@@ -1,7 +1,7 @@
 /** Works out a reset of a group's offsets, for the command line and the console alike. It changes nothing. */
 import { OperatorError } from '@lograft/host';
 import { ClientError } from '../client-error.ts';
-import { Answers, groupBy, groupLabel, type TopicPartition } from '../cluster/topic.ts';
+import { Answers, chunksOf, groupBy, groupLabel, type TopicPartition } from '../cluster/topic.ts';
 import type { Admin } from './admin.ts';
 import type { OffsetSpec, PartitionOffset } from './types.ts';
 
@@ -47,10 +47,8 @@ export async function planReset(
   const topics = [...new Set(places.map(({ topic }) => topic))];
   const lookUp = async (at: OffsetSpec): Promise<(place: TopicPartition) => number> => {
     const lists: PartitionOffset[][] = [];
-    for (let first = 0; first < topics.length; first += TOPICS_AT_ONCE) {
-      const some = topics.slice(first, first + TOPICS_AT_ONCE);
+    for (const some of chunksOf(topics, TOPICS_AT_ONCE))
       lists.push(...(await Promise.all(some.map((topic) => admin.listOffsets(topic, at)))));
-    }
     const found = indexed(lists.flat());
     return (place) => found.for(place) ?? 0;
   };

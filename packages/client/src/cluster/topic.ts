@@ -95,3 +95,9 @@ export class Answers<Answer> {
     return this.answers.get(`${partition} ${topic}`);
   }
 }
+
+export function chunksOf<Item>(items: readonly Item[], size: number): Item[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, at) =>
+    items.slice(at * size, (at + 1) * size),
+  );
+}

@@ -2,6 +2,7 @@ import { causeText, type GroupListing, type GroupMember, type GroupOffset } from
 import {
   accepted,
   Answers,
+  chunksOf,
   comparePartitions,
   groupBy,
   ignoreClientError,
@@ -9,7 +10,7 @@ import {
 } from '@lograft/client/parts';
 import { ListGroups, OffsetFetch, SurveyPartitions } from '@lograft/protocol';
 import * as z from 'zod/mini';
-import { type CallTable, chunksOf, defineCall, name, pageOf, paging, place, text } from '../call.ts';
+import { type CallTable, defineCall, name, pageOf, paging, place, text } from '../call.ts';
 import type { Client } from '../client.ts';
 import type { GroupSummary, Member } from '../contract.ts';
 import { measureLags, type Position, totalLag, UNMEASURED } from './lags.ts';

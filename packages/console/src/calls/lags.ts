@@ -1,7 +1,7 @@
 import type { TopicPartition } from '@lograft/client';
-import { Answers, type Broker, groupBy, ignoreClientError } from '@lograft/client/parts';
+import { Answers, type Broker, chunksOf, groupBy, ignoreClientError } from '@lograft/client/parts';
 import { DescribeBacklogs } from '@lograft/protocol';
-import { chunksOf, ifKnown } from '../call.ts';
+import { ifKnown } from '../call.ts';
 import type { Client } from '../client.ts';
 import type { Lag } from '../contract.ts';
 

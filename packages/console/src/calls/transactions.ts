@@ -1,7 +1,7 @@
-import { accepted } from '@lograft/client/parts';
+import { accepted, chunksOf } from '@lograft/client/parts';
 import { DescribeTransactions, ErrorCode, ListTransactions, type ResponseOf } from '@lograft/protocol';
 import * as z from 'zod/mini';
-import { type CallTable, chunksOf, defineCall, ifKnown, pageOf, paging } from '../call.ts';
+import { type CallTable, defineCall, ifKnown, pageOf, paging } from '../call.ts';
 
 const OPEN_STATES = ['Ongoing', 'PrepareCommit', 'PrepareAbort'];
 const IDS_PER_REQUEST = 500;

@@ -1,6 +1,6 @@
 // Where a read stands. The page carries it from call to call, so a read that is abandoned costs the node nothing.
+import { chunksOf } from '@lograft/client/parts';
 import * as z from 'zod/mini';
-import { chunksOf } from '../call.ts';
 import type { RecordQuery, ShownRecord } from '../contract.ts';
 import { badInput } from '../failure.ts';
 

@@ -3,6 +3,7 @@ import type { TopicDescription } from '@lograft/client';
 import {
   accepted,
   type Broker,
+  chunksOf,
   groupBy,
   isRetriable,
   listOffsets,
@@ -10,7 +11,6 @@ import {
   topicLabel,
 } from '@lograft/client/parts';
 import { ErrorCode, Fetch, READ_COMMITTED, type ResponseOf } from '@lograft/protocol';
-import { chunksOf } from '../call.ts';
 import type { Client } from '../client.ts';
 import type { Chunk } from './batches.ts';
 import type { Lane } from './cursor.ts';
