@@ -1,6 +1,7 @@
 import type { Work } from '@lograft/host';
 import type { BatchHeader } from './batch-header.ts';
 import { recordBytesOf } from './compression.ts';
+import { discard } from './discard.ts';
 import { InflatingJob } from './inflating-job.ts';
 import { NO_TIMESTAMP } from './record.ts';
 import { clampTimestamp, RecordCursor } from './record-cursor.ts';
@@ -52,6 +53,7 @@ function check(batch: Buffer, header: BatchHeader, maxBytes: number): Acceptance
     if (timestamp < minTimestamp && timestamp !== NO_TIMESTAMP) minTimestamp = timestamp;
     if (cursor.keyBytes < 0) hasNullKey = true;
   }
+  discard(cursor.bytes);
   return {
     ok: true,
     minTimestamp: minTimestamp === Infinity ? Infinity : clampTimestamp(minTimestamp),

@@ -4,6 +4,7 @@
  * effect on any result, so simulated runs still replay.
  */
 import { createRequire } from 'node:module';
+import type * as Threads from 'node:worker_threads';
 import type * as Lz4 from 'lz4-napi';
 import type * as Snappy from 'snappy';
 import { builtInZstd, wasmZstd, type ZstdEngine } from './zstd-engines.ts';
@@ -20,6 +21,13 @@ export const snappyLibrary = once(() => load('snappy') as typeof Snappy);
 export const lz4Library = once(() => load('lz4-napi') as typeof Lz4);
 
 export const zstdLibrary = once((): ZstdEngine => builtInZstd() ?? wasmZstd(readZstdBinary()));
+
+/** Whatever is transferred through it is dropped. */
+export const closedPort = once((): Threads.MessagePort => {
+  const { port1 } = new (load('node:worker_threads') as typeof Threads).MessageChannel();
+  port1.close();
+  return port1;
+});
 
 function readZstdBinary(): Buffer {
   const { readFileSync } = load('node:fs') as { readFileSync: (path: string) => Buffer };

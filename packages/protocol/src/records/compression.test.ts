@@ -1,9 +1,11 @@
+import { randomBytes } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { buildBatch } from './batch-builder.ts';
 import { BATCH_HEADER_BYTES, batchCrc, readBatchHeader } from './batch-header.ts';
 import { batchAround, check, MIB, record } from './batches.fixture.ts';
 import { compress } from './compression.ts';
+import { discard } from './discard.ts';
 import { inflateLz4 } from './lz4.ts';
 import { readRecords } from './read-records.ts';
 import { foreignSegments, lz4ToolOutput, toolInput, zstdToolOutput } from './samples.fixture.ts';
@@ -58,6 +60,26 @@ test.each([
     error: 'INVALID_RECORD',
     message: expect.stringContaining('inflates to more than'),
   });
+});
+
+test.each(['none', 'gzip', 'snappy', 'lz4', 'zstd'] as const)(
+  'checking a large batch of %s leaves it whole, whether or not it shrank',
+  async (codec) => {
+    for (const value of [Buffer.alloc(200_000, 'lograft'), randomBytes(50_000), randomBytes(200_000)]) {
+      const records = buildBatch([{ ...record(''), value }]).subarray(BATCH_HEADER_BYTES);
+      const batch = batchAround(compress(codec, records), 1, codec);
+      expect(await check(batch)).toMatchObject({ ok: true });
+      expect([...readRecords(batch)][0]!.value!.equals(value)).toBe(true);
+    }
+  },
+);
+
+test('inflated bytes are freed at once, and a view of other memory is not', () => {
+  const inflated = inflateLz4(compress('lz4', Buffer.alloc(50_000)), MIB, true);
+  discard(inflated.subarray(1));
+  expect(inflated).toHaveLength(50_000);
+  discard(inflated);
+  expect(inflated).toHaveLength(0);
 });
 
 describe('snappy', () => {

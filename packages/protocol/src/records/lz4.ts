@@ -2,6 +2,7 @@
 import { messageOf } from '@lograft/host';
 import { join } from './bytes.ts';
 import { lz4Library } from './codec-libraries.ts';
+import { discard } from './discard.ts';
 import { FrameReader, isSkippableFrame } from './frame-reader.ts';
 import { InflationLimitError, undecodable } from './record-error.ts';
 import { xxhash32 } from './xxhash32.ts';
@@ -18,6 +19,8 @@ const STORED_BLOCK_BIT = 2 ** 31;
 /** How far back a linked block may refer. */
 const WINDOW_BYTES = 64 * 1024;
 const MAX_EXPANSION = 255;
+/** The library clears all the room that it is given, so a block gets this many times more only as it needs it. */
+const ROOM_GROWTH = 8;
 
 interface Frame {
   readonly flags: number;
@@ -90,6 +93,7 @@ function readContent(reader: FrameReader, frame: Frame, roomBytes: number): Buff
     history?.add(block);
   }
   const content = join(blocks);
+  if (blocks.length > 1) blocks.forEach(discard);
   // The reference decoder reads a declared size of zero as no size.
   if (frame.contentBytes !== undefined && frame.contentBytes !== 0 && frame.contentBytes !== sizeBytes) {
     throw undecodable('lz4', "a frame's declared size is wrong");
@@ -103,13 +107,18 @@ function readContent(reader: FrameReader, frame: Frame, roomBytes: number): Buff
 function inflateBlock(block: Buffer, maxBlockBytes: number, window: Buffer | undefined): Buffer {
   // The library reads its output's capacity from the four bytes before a block.
   const sized = Buffer.allocUnsafe(4 + block.length);
-  sized.writeUInt32LE(Math.min(maxBlockBytes, block.length * MAX_EXPANSION));
   block.copy(sized, 4);
   const { uncompressSync } = lz4Library();
-  try {
-    return uncompressSync(sized, window);
-  } catch (error) {
-    throw undecodable('lz4', messageOf(error));
+  const maxBytes = Math.min(maxBlockBytes, block.length * MAX_EXPANSION);
+  for (let roomBytes = block.length * ROOM_GROWTH; ; roomBytes *= ROOM_GROWTH) {
+    sized.writeUInt32LE(Math.min(roomBytes, maxBytes));
+    try {
+      const content = uncompressSync(sized, window);
+      discard(sized);
+      return content;
+    } catch (error) {
+      if (roomBytes >= maxBytes) throw undecodable('lz4', messageOf(error));
+    }
   }
 }
 
