@@ -24,6 +24,7 @@ export class WriteBack {
   private unsyncedBytes = 0;
   private reservedBytes = 0;
   private readonly dirty = new Set<Syncable>();
+  private candidates = this.dirty.values();
   private readonly requested = new Set<Syncable>();
   private readonly running = new Set<Syncable>();
   private readonly waiting: (() => void)[] = [];
@@ -105,15 +106,16 @@ export class WriteBack {
     for (const log of this.requested) if (!this.running.has(log)) return log;
     if (!this.isPressed) return undefined;
     let biggest: Syncable | undefined;
-    let remaining = Math.min(this.dirty.size, MAX_CANDIDATES);
-    for (const log of this.dirty) {
-      if (remaining-- === 0) break;
-      // To the back, so that every log gets its turn to be looked at.
-      this.dirty.delete(log);
-      this.dirty.add(log);
-      if (!this.running.has(log) && log.unsyncedBytes > (biggest?.unsyncedBytes ?? 0)) biggest = log;
+    for (let remaining = Math.min(this.dirty.size, MAX_CANDIDATES); remaining > 0; remaining--) {
+      const log = this.nextCandidate();
+      if (log && log.unsyncedBytes > (biggest?.unsyncedBytes ?? 0) && !this.running.has(log)) biggest = log;
     }
     return biggest;
+  }
+
+  /** Round and round, so that every log gets its turn to be looked at. */
+  private nextCandidate(): Syncable | undefined {
+    return this.candidates.next().value ?? (this.candidates = this.dirty.values()).next().value;
   }
 
   private async sync(log: Syncable): Promise<void> {
