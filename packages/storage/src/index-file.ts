@@ -12,6 +12,13 @@ export interface IndexPrefix {
   readonly crc: number;
 }
 
+/** Not from Node's shared pool, where each idle partition's few entries would keep 8 KiB alive. */
+function ownCopy(bytes: Buffer, capacityBytes = bytes.length): Buffer<ArrayBuffer> {
+  const copy = Buffer.alloc(capacityBytes);
+  copy.set(bytes);
+  return copy;
+}
+
 /**
  * One index of one segment. Its settled entries are synced and left to the file; the recent ones, added since,
  * stay in memory. The owner runs one asynchronous method at a time.
@@ -41,7 +48,7 @@ export class IndexFile<Entry> {
   add(entry: Entry): void {
     if (this.recentBytes === this.memory.length) {
       const capacity = Math.max(2 * this.recentBytes, FIRST_CAPACITY_ENTRIES * this.layout.sizeBytes);
-      this.memory = Buffer.concat([this.memory], capacity);
+      this.memory = ownCopy(this.memory, capacity);
     }
     this.layout.write(this.memory, this.recentBytes, this.baseOffset, entry);
     this.recentBytes += this.layout.sizeBytes;
@@ -121,7 +128,7 @@ export class IndexFile<Entry> {
     await this.writeRecent();
     await this.disk.withFile(this.path, (file) => file.sync());
     this.memory =
-      settlingBytes === this.recentBytes ? NO_BYTES : Buffer.from(this.recent.subarray(settlingBytes));
+      settlingBytes === this.recentBytes ? NO_BYTES : ownCopy(this.recent.subarray(settlingBytes));
     this.recentBytes -= settlingBytes;
     this.writtenRecentBytes -= settlingBytes;
     this.settled = prefix;

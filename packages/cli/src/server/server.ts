@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { formatEndpoint, OperatorError } from '@lograft/host';
 import { openFileLimit } from '@lograft/host/node';
 import {
@@ -12,6 +13,8 @@ import { ignoreInterrupted, type Interrupts, unless } from '../interrupts.ts';
 import type { ServerFlags } from './flags.ts';
 
 export async function server(file: string, flags: ServerFlags, interrupts: Interrupts): Promise<void> {
+  // V8 would let garbage reach three times the live heap, which with many partitions is most of a node's memory.
+  setFlagsFromString('--heap-growing-percent=50');
   const config = parseNodeConfig([...shareOfOpenFiles(), ...(await givenSettings(file, flags))]);
   const logger = createLogger('info');
 

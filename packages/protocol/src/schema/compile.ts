@@ -131,7 +131,8 @@ class Compiler {
         const element = this.readValue(type.element, false);
         return sized(
           'r.int32()',
-          `const a = []; for (let i = r.elements(n); i > 0; i--) a.push(${element}); return a;`,
+          // Sized at once: the first `push` would make room for 17.
+          `const a = new Array(r.elements(n)); for (let i = 0; i < n; i++) a[i] = ${element}; return a;`,
         );
       }
       case 'struct':
