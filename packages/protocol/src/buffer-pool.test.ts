@@ -17,9 +17,17 @@ const countShared = (some: unknown[], others: unknown[]) => some.filter((it) => 
 
 test('released memory serves the next lease of a similar size', () => {
   const pool = new BufferPool();
-  const [memory] = cycle(pool, 33 * KIB);
+  const [memory] = cycle(pool, 57 * KIB);
   expect(cycle(pool, 64 * KIB)[0]).toBe(memory);
+  expect(cycle(pool, 32 * KIB + 1)[0]).toBe(memory);
+  expect(cycle(pool, 32 * KIB)[0]).not.toBe(memory);
   expect(cycle(pool, 64 * KIB + 1)[0]).not.toBe(memory);
+});
+
+test('leases just over a power of two are all kept, if they add up to four fifths of the budget', () => {
+  const pool = new BufferPool(MIB);
+  const sizesBytes = Array(51).fill(16 * KIB + 1);
+  expect(countShared(cycle(pool, ...sizesBytes), cycle(pool, ...sizesBytes))).toBe(51);
 });
 
 test('memory is reused only when its last holder has released it', () => {
@@ -44,11 +52,11 @@ test('idle memory stays within the budget', () => {
   expect(countShared(cycle(pool, ...sizesBytes), cycle(pool, ...sizesBytes))).toBe(2);
 });
 
-test('a size that has gone out of use makes way for the current one', () => {
+test('a size that has gone out of use makes as much way as the current one needs', () => {
   const pool = new BufferPool(128 * KIB);
   const old = cycle(pool, 64 * KIB, 64 * KIB);
   expect(cycle(pool, 8 * KIB)[0]).toBe(cycle(pool, 8 * KIB)[0]);
-  expect(countShared(old, cycle(pool, 64 * KIB, 64 * KIB))).toBe(0);
+  expect(countShared(old, cycle(pool, 64 * KIB, 64 * KIB))).toBe(1);
 });
 
 test('memory too large to keep displaces none that is kept', () => {

@@ -3,6 +3,8 @@ import { invariant } from '@lograft/host';
 /** Below this, Node's own allocator is as cheap as a pool. */
 const MIN_POOLED_BYTES = 4 * 1024;
 const MAX_POOLED_BYTES = 16 * 1024 * 1024;
+/** Capacities from one power of two to the next. With fewer, a large fetch would round up to more than the pool keeps. */
+const STEPS_PER_DOUBLING = 4;
 
 /**
  * Memory on loan, counted by holder. Each holder releases once, after which it must not touch the bytes or
@@ -42,41 +44,59 @@ export class BufferPool {
   private idleBytes = 0;
 
   /**
-   * The default holds the buffers of one whole fetch at Kafka's default limit. Each 64 MiB that the pool lets go of
-   * costs a full garbage collection.
+   * The default holds the buffers of a few whole fetches at their default limit. Each 64 MiB that the pool lets go
+   * of costs a full garbage collection.
    */
-  constructor(private readonly maxIdleBytes = 96 * 1024 * 1024) {}
+  constructor(private readonly maxIdleBytes = 64 * 1024 * 1024) {}
 
   /** Exactly `sizeBytes` of memory with arbitrary contents. */
   lease(sizeBytes: number): Lease {
     if (sizeBytes < MIN_POOLED_BYTES || sizeBytes > MAX_POOLED_BYTES) {
       return new Lease(Buffer.allocUnsafe(sizeBytes));
     }
-    const capacity = capacityFor(sizeBytes);
-    const idle = this.idleByCapacity.get(capacity)?.pop();
-    if (idle !== undefined) this.idleBytes -= capacity;
-    const memory = idle ?? Buffer.allocUnsafeSlow(capacity);
+    const memory = this.takeIdle(sizeBytes) ?? Buffer.allocUnsafeSlow(capacityFor(sizeBytes));
     return new Lease(memory.subarray(0, sizeBytes), () => this.recycle(memory));
+  }
+
+  /** The smallest that fits, of those below twice the size. */
+  private takeIdle(sizeBytes: number): Buffer | undefined {
+    for (
+      let capacity = capacityFor(sizeBytes);
+      capacity < 2 * sizeBytes;
+      capacity = capacityFor(capacity + 1)
+    ) {
+      const memory = this.idleByCapacity.get(capacity)?.pop();
+      if (memory === undefined) continue;
+      this.idleBytes -= capacity;
+      return memory;
+    }
+    return undefined;
   }
 
   private recycle(memory: Buffer): void {
     if (memory.length > this.maxIdleBytes) return;
-    // Sizes that the workload has left behind must not keep the current ones out.
-    for (const [capacity, idle] of this.idleByCapacity) {
-      if (this.idleBytes + memory.length <= this.maxIdleBytes) break;
-      if (capacity === memory.length) continue;
-      this.idleBytes -= capacity * idle.length;
-      this.idleByCapacity.delete(capacity);
-    }
-    if (this.idleBytes + memory.length > this.maxIdleBytes) return;
+    if (!this.hasRoomFor(memory)) this.makeRoomFor(memory);
+    if (!this.hasRoomFor(memory)) return;
     this.idleBytes += memory.length;
     const idle = this.idleByCapacity.get(memory.length);
     if (idle === undefined) this.idleByCapacity.set(memory.length, [memory]);
     else idle.push(memory);
   }
+
+  private hasRoomFor({ length }: Buffer): boolean {
+    return this.idleBytes + length <= this.maxIdleBytes;
+  }
+
+  /** Sizes that the workload has left behind must not keep the current ones out. */
+  private makeRoomFor(memory: Buffer): void {
+    for (const [capacity, idle] of this.idleByCapacity) {
+      if (capacity === memory.length) continue;
+      while (!this.hasRoomFor(memory) && idle.pop() !== undefined) this.idleBytes -= capacity;
+    }
+  }
 }
 
-/** The next power of two. Pages that a smaller lease never touches cost no memory. */
 function capacityFor(sizeBytes: number): number {
-  return 2 ** (32 - Math.clz32(sizeBytes - 1));
+  const stepBytes = (1 << (31 - Math.clz32(sizeBytes - 1))) / STEPS_PER_DOUBLING;
+  return Math.ceil(sizeBytes / stepBytes) * stepBytes;
 }

@@ -34,7 +34,7 @@ export function checkFetched(
       header.lastOffset < Number.MAX_SAFE_INTEGER &&
       header.leaderEpoch >= lastEpoch &&
       header.leaderEpoch <= answer.leaderEpoch &&
-      header.crc === batchCrc(bytes.subarray(position, end));
+      header.crc === batchCrc(bytes, position, end);
     if (!isSound) throw new ProtocolError(`the batch at offset ${endOffset} of ${name} arrived damaged`);
     headers.push(header);
     if (header.baseOffset > endOffset) gapsEndOffset = header.baseOffset;

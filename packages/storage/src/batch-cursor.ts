@@ -1,5 +1,11 @@
 import type { File } from '@lograft/host';
-import { BATCH_HEADER_BYTES, type BatchHeader, crc32c, readBatchHeader } from '@lograft/protocol';
+import {
+  BATCH_HEADER_BYTES,
+  type BatchEnvelope,
+  type BatchHeader,
+  crc32c,
+  readBatchHeader,
+} from '@lograft/protocol';
 
 /** For reading every byte of a file. */
 export const SCAN_WINDOW_BYTES = 256 * 1024;
@@ -9,7 +15,7 @@ export const SEEK_WINDOW_BYTES = 8 * 1024;
 const CRC_COVERS_FROM = 21;
 
 /** Whether these could be the first bytes of a batch that fits in `roomBytes`. */
-export function isFramed(header: BatchHeader, roomBytes: number): boolean {
+export function isFramed(header: BatchEnvelope, roomBytes: number): boolean {
   return header.magic === 2 && header.sizeBytes >= BATCH_HEADER_BYTES && header.sizeBytes <= roomBytes;
 }
 

@@ -1,5 +1,5 @@
 // Reads from the segment files. Every batch is checked on the way out, the fields outside its CRC included.
-import { BATCH_HEADER_BYTES, batchCrc, type BufferPool, readBatchHeader } from '@lograft/protocol';
+import { BATCH_HEADER_BYTES, batchCrc, type BufferPool, readBatchEnvelope } from '@lograft/protocol';
 import { isFramed, SEEK_WINDOW_BYTES } from './batch-cursor.ts';
 import { CorruptLogError } from './errors.ts';
 import type { LogContents } from './log-contents.ts';
@@ -139,11 +139,12 @@ export class LogReader {
 
   /** Passes over the whole, sound batches below the limit. Damage is reported once it is the first thing read. */
   private check(bytes: Buffer, { segment, position, offset }: Place, limitOffset: number): Place {
+    const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     let at = 0;
     let sizeBytes = BATCH_HEADER_BYTES;
     let damage: typeof badCrc | undefined;
     while (at + BATCH_HEADER_BYTES <= bytes.length) {
-      const header = readBatchHeader(bytes, at);
+      const header = readBatchEnvelope(view, at);
       if (
         !isFramed(header, segment.extent.sizeBytes - position - at) ||
         !belongs(header, segment, this.contents.epochs, offset)
@@ -156,7 +157,7 @@ export class LogReader {
         sizeBytes = header.sizeBytes;
         break;
       }
-      if (batchCrc(bytes.subarray(at, at + header.sizeBytes)) !== header.crc) {
+      if (batchCrc(bytes, at, at + header.sizeBytes) !== header.crc) {
         damage = badCrc;
         break;
       }

@@ -1,5 +1,5 @@
 // Going through a segment's headers, and checking the fields that no CRC covers.
-import type { BatchHeader } from '@lograft/protocol';
+import type { BatchEnvelope, BatchHeader } from '@lograft/protocol';
 import { BatchCursor } from './batch-cursor.ts';
 import { CorruptLogError } from './errors.ts';
 import type { OffsetIndexEntry } from './index-entries.ts';
@@ -39,7 +39,7 @@ export async function* walk(
 
 /** Whether the batch can follow one that ended at the offset. */
 export function belongs(
-  header: BatchHeader,
+  header: BatchEnvelope,
   { extent }: Segment,
   epochs: LeaderEpochs,
   offset: number,

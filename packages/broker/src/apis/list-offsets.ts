@@ -9,6 +9,7 @@ import {
   type Refusal,
   refusal,
   type RequestOf,
+  type ResponseInput,
 } from '@lograft/protocol';
 import { screenListOffsets } from '../access/screens/records.ts';
 import type { BrokerContext } from '../context.ts';
@@ -17,6 +18,7 @@ import { repeatsIn } from '../repeats.ts';
 import { defineHandler, type Handler } from '../server/handler.ts';
 
 type Context = Pick<BrokerContext, 'config' | 'cluster' | 'partitions'>;
+type Answer = ResponseInput<typeof ListOffsets>['topics'][number]['partitions'][number];
 type Wanted = RequestOf<typeof ListOffsets>['topics'][number]['partitions'][number];
 
 const FIRST_VERSION_OF_QUERY = new Map<number, number>([
@@ -45,15 +47,18 @@ export function listOffsets(context: Context): Handler {
         const found = repeated.get(name)?.has(partitionIndex)
           ? refusal('INVALID_REQUEST', 'The request names this partition twice.')
           : await find(context, topic, wanted, request, version);
-        partitions.push({
-          partitionIndex,
-          ...(found.ok ? { ...found, errorCode: ErrorCode.NONE } : { errorCode: ErrorCode[found.error] }),
-        });
+        partitions.push(answer(partitionIndex, found));
       }
       topics.push({ name, partitions });
     }
     return { topics };
   });
+}
+
+function answer(partitionIndex: number, found: FoundOffset | Refusal): Answer {
+  if (!found.ok) return { partitionIndex, errorCode: ErrorCode[found.error] };
+  const { offset, timestamp, leaderEpoch } = found;
+  return { partitionIndex, errorCode: ErrorCode.NONE, offset, timestamp, leaderEpoch };
 }
 
 /** By topic, across the whole request: otherwise each few bytes more would buy another search of the same log. */

@@ -333,8 +333,8 @@ export const limits = {
   fetchMaxBytes: honoured(
     'fetch.max.bytes',
     int(1024),
-    String(55 * MIB),
-    'The most that one fetch returns, whatever it asks for. A larger first batch still comes whole.',
+    String(16 * MIB),
+    'The most that one fetch returns, whatever it asks for. A larger first batch still comes whole. A reply is held in memory until it is sent.',
   ),
   maxOpenFiles: honoured(
     'log.max.open.files',

@@ -111,14 +111,33 @@ export function readBatchHeader(bytes: Buffer, position = 0): BatchHeader {
   };
 }
 
+/** What it takes to find a batch's place in a log, and to check it there. */
+export type BatchEnvelope = Pick<
+  BatchHeader,
+  'baseOffset' | 'lastOffset' | 'sizeBytes' | 'leaderEpoch' | 'magic' | 'crc'
+>;
+
+/** For going through many batches under one view, which costs far less than their headers. */
+export function readBatchEnvelope(view: DataView, position: number): BatchEnvelope {
+  const baseOffset = joinInt64(view.getInt32(position), view.getUint32(position + 4));
+  return {
+    baseOffset,
+    lastOffset: baseOffset + view.getInt32(position + LAST_OFFSET_DELTA_AT),
+    sizeBytes: LENGTH_END + view.getInt32(position + LENGTH_AT),
+    leaderEpoch: view.getInt32(position + LEADER_EPOCH_AT),
+    magic: view.getInt8(position + MAGIC_AT),
+    crc: view.getUint32(position + CRC_AT),
+  };
+}
+
 /** Costs far less than reading the header. */
 export function isTransactionalBatch(bytes: Buffer): boolean {
   return bytes.length >= BATCH_HEADER_BYTES && (bytes.readInt16BE(ATTRIBUTES_AT) & TRANSACTIONAL_FLAG) !== 0;
 }
 
-/** The CRC that the header of this one whole batch should hold. */
-export function batchCrc(batch: Buffer): number {
-  return crc32c(batch.subarray(ATTRIBUTES_AT));
+/** The CRC that the header of the one whole batch from `start` to `end` should hold. */
+export function batchCrc(bytes: Buffer, start = 0, end = bytes.length): number {
+  return crc32c(bytes.subarray(start + ATTRIBUTES_AT, end));
 }
 
 /** Gives a batch its place in a log. Both fields lie outside the CRC. */

@@ -3,8 +3,10 @@ export { BatchFilter, emptied, withoutTransaction } from './batch-filter.ts';
 export {
   BATCH_HEADER_BYTES,
   batchCrc,
+  type BatchEnvelope,
   type BatchHeader,
   isTransactionalBatch,
+  readBatchEnvelope,
   readBatchHeader,
   stampPosition,
   stampProducer,
