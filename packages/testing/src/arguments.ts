@@ -71,7 +71,7 @@ const topicRules: Rules<TopicOptions> = {
   name: required(text),
   partitions: anyCount,
   replicationFactor: wholeNumber(1, 2 ** 15 - 1),
-  settings: plainObject,
+  configs: plainObject,
 };
 
 const recordRules: Rules<NewRecord> = {
@@ -131,7 +131,7 @@ export function checkClusterOptions(given: ClusterOptions): ClusterOptions {
 
 export function checkTopic(given: TopicOptions): TopicOptions {
   const topic = checkedOptions('A topic', given, topicRules);
-  checkEach('The setting', topic.settings, scalar);
+  checkEach('The setting', topic.configs, scalar);
   return topic;
 }
 

@@ -33,7 +33,7 @@ export interface TopicOptions {
   readonly partitions?: number | undefined;
   /** By default 3, or the number of brokers if that is smaller. */
   readonly replicationFactor?: number | undefined;
-  readonly settings?: Settings | undefined;
+  readonly configs?: Settings | undefined;
 }
 
 export interface WaitOptions {
@@ -78,7 +78,7 @@ export interface PartitionState {
   readonly leader: number | undefined;
   readonly isr: number[];
   /** In assignment order. `endOffset` is that broker's own, and undefined while it is down. */
-  readonly replicas: { readonly broker: number; readonly endOffset: number | undefined }[];
+  readonly replicas: { readonly brokerId: number; readonly endOffset: number | undefined }[];
   /** Consumers can read from `startOffset` up to `highWatermark`. Both are undefined unless the leader is serving. */
   readonly startOffset: number | undefined;
   readonly highWatermark: number | undefined;

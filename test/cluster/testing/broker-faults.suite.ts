@@ -39,7 +39,7 @@ describe.concurrent('faults of a broker', () => {
   });
 
   test('a power cut loses what was not synced, and neither a kill nor a restart does', async (context) => {
-    const topics = [...ORDERS, { name: 'synced', settings: { 'flush.messages': 1 } }];
+    const topics = [...ORDERS, { name: 'synced', configs: { 'flush.messages': 1 } }];
     const { cluster, valuesOf } = await inProcess(context, { topics });
     const broker = cluster.broker(0);
     await cluster.seed('orders', [{ value: 'killed' }]);
@@ -93,7 +93,8 @@ describe.concurrent('faults of a broker', () => {
     const { cluster, valuesOf } = await inProcess(context, { brokers: 3, topics: ORDERS });
     const leader = await leaderIn(cluster);
     const itsEnd = async () =>
-      (await cluster.partitions('orders'))[0]!.replicas.find(({ broker }) => broker === leader.id)!.endOffset;
+      (await cluster.partitions('orders'))[0]!.replicas.find(({ brokerId }) => brokerId === leader.id)!
+        .endOffset;
     await leader.isolateFrom('peers');
     expect(await produceAt(leader, 'lost', 1)).toBe('NONE');
     expect(await itsEnd()).toBe(1);

@@ -6,7 +6,7 @@ describe.concurrent('seeding and reading', () => {
   test.for(MODES)(
     'records come back whole, and keys go where a client puts them (%s)',
     async (mode, context) => {
-      const topics = [{ name: 'orders', partitions: 3, settings: { 'storage.mode': mode } }];
+      const topics = [{ name: 'orders', partitions: 3, configs: { 'storage.mode': mode } }];
       const { cluster, newProducer, valuesOf } = await inProcess(context, { topics });
       const timestamp = Date.now() - 5000;
       const headers = { trace: 'abc', none: null };
@@ -43,7 +43,7 @@ describe.concurrent('seeding and reading', () => {
   );
 
   test('a seed of many batches that a failover interrupts is stored once, in order', async (context) => {
-    const topics = [{ name: 'orders', settings: { 'max.message.bytes': 300 } }];
+    const topics = [{ name: 'orders', configs: { 'max.message.bytes': 300 } }];
     const { cluster, valuesOf } = await inProcess(context, { brokers: 3, topics });
     const values = Array.from({ length: 1000 }, (_, index) => `order ${index}`);
     const leader = await leaderIn(cluster);
@@ -114,7 +114,7 @@ describe.concurrent('seeding and reading', () => {
       partition: 0,
       leader,
       isr: [leader],
-      replicas: [{ broker: leader, endOffset: 1 }],
+      replicas: [{ brokerId: leader, endOffset: 1 }],
       startOffset: 0,
       highWatermark: 1,
     });

@@ -14,7 +14,7 @@ async function main() {
   const { startCluster } = require('lograft/testing');
 
   await startCluster({ topics: [{ name: 'a b' }] }).catch(() => {});
-  const topics = [{ name: 'orders' }, { name: 'ledgers', settings: { 'storage.mode': 'ledger' } }];
+  const topics = [{ name: 'orders' }, { name: 'ledgers', configs: { 'storage.mode': 'ledger' } }];
   const [quiet, loud] = await Promise.all([
     startCluster({ brokers: 3, topics }),
     startCluster({ logLevel: 'warn' }),

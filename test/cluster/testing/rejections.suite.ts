@@ -18,7 +18,7 @@ describe.concurrent('a start is refused', () => {
     [{ topics: [{ name: 'a b' }] }, 'The topic "a b" cannot be created'],
     [{ topics: [{ name: 'a' }, { name: 'a' }] }, 'names this topic twice'],
     [{ topics: [{ name: 'a', replicationFactor: 2 }] }, 'The topic "a" cannot be created'],
-    [{ topics: [{ name: 'a', settings: { 'retention.mss': 1 } }] }, 'did you mean retention.ms?'],
+    [{ topics: [{ name: 'a', configs: { 'retention.mss': 1 } }] }, 'did you mean retention.ms?'],
     [{ settings: new Map() }, 'settings must be a plain object'],
     [
       { settings: { 'num.partitions': null } },

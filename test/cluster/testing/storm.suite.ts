@@ -22,10 +22,10 @@ describe
   .concurrent('calls in any order, and at once, all end and lose nothing', () => {
     test.for(Array.from({ length: STORMS }, (_, seed) => seed))('seed %i', async (seed, context) => {
       const random = new SeededRandom(`storm ${seed}`);
-      const topics = MODES.map((name) => ({ name, partitions: 2, settings: { 'storage.mode': name } }));
+      const topics = MODES.map((name) => ({ name, partitions: 2, configs: { 'storage.mode': name } }));
       const compacted = {
         name: 'compacted',
-        settings: { 'cleanup.policy': 'compact', 'max.compaction.lag.ms': 1000 },
+        configs: { 'cleanup.policy': 'compact', 'max.compaction.lag.ms': 1000 },
       };
       const { cluster, valuesOf } = await inProcess(context, {
         brokers: 3,

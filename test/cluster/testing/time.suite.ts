@@ -6,7 +6,7 @@ const HOUR_MS = 3_600_000;
 
 describe.concurrent('moving the clock', () => {
   test.for(MODES)('retention is done when it falls due, and no sooner (%s)', async (mode, context) => {
-    const topics = [{ name: 'orders', settings: { 'storage.mode': mode, 'retention.ms': 10 * HOUR_MS } }];
+    const topics = [{ name: 'orders', configs: { 'storage.mode': mode, 'retention.ms': 10 * HOUR_MS } }];
     const { cluster, valuesOf } = await inProcess(context, { brokers: 3, topics });
     await cluster.seed('orders', [{ value: 'old' }]);
     await cluster.advanceClock(9 * HOUR_MS);
@@ -20,14 +20,14 @@ describe.concurrent('moving the clock', () => {
   });
 
   test('every replica compacts, and later drops its tombstones', async (context) => {
-    const settings = {
+    const configs = {
       'cleanup.policy': 'compact',
       'max.compaction.lag.ms': HOUR_MS,
       'delete.retention.ms': HOUR_MS,
     };
     const { cluster, valuesOf } = await inProcess(context, {
       brokers: 3,
-      topics: [{ name: 'orders', settings }],
+      topics: [{ name: 'orders', configs }],
     });
     await cluster.seed('orders', [
       { key: 'a', value: 'a1' },

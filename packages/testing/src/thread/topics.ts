@@ -11,12 +11,12 @@ const CREATE_TIMEOUT_MS = 30_000;
 /** Resolves once every partition is served. What is left out is as the brokers' settings have it. */
 export async function createTopics(call: Call, wanted: readonly TopicOptions[]): Promise<void> {
   if (wanted.length === 0) return;
-  const topics = wanted.map(({ name, partitions = -1, replicationFactor = -1, settings = {} }) => ({
+  const topics = wanted.map(({ name, partitions = -1, replicationFactor = -1, configs = {} }) => ({
     name,
     numPartitions: partitions,
     replicationFactor,
     assignments: [],
-    configs: Object.entries(settings).map(([key, value]) => ({ name: key, value: String(value) })),
+    configs: Object.entries(configs).map(([key, value]) => ({ name: key, value: String(value) })),
   }));
   const { image } = call.fleet;
   const taken = new Set(
