@@ -1,4 +1,4 @@
-// npm run soak -- [--rounds N] [--idle]
+// npm run test:rounds -- [--rounds N] [--idle]
 import { parseArgs } from 'node:util';
 import { underStress } from '../../support/stress.ts';
 import { growthIn, soak, tabulate } from './soak.ts';
