@@ -24,7 +24,8 @@ export class WriteBack {
   private unsyncedBytes = 0;
   private reservedBytes = 0;
   private readonly dirty = new Set<Syncable>();
-  private candidates = this.dirty.values();
+  /** Only while pressed: an iterator that stands still keeps alive every table that its set has since had. */
+  private candidates: Iterator<Syncable, undefined> | undefined;
   private readonly requested = new Set<Syncable>();
   private readonly running = new Set<Syncable>();
   private readonly waiting: (() => void)[] = [];
@@ -47,6 +48,7 @@ export class WriteBack {
     this.unsyncedBytes += deltaBytes;
     if (log.unsyncedBytes === 0) this.dirty.delete(log);
     else if (log.unsyncedBytes === deltaBytes) this.dirty.add(log);
+    if (!this.isPressed) this.candidates = undefined;
     if (deltaBytes < 0) this.admit();
     else if (this.isPressed) this.startSyncs();
   }
@@ -115,7 +117,7 @@ export class WriteBack {
 
   /** Round and round, so that every log gets its turn to be looked at. */
   private nextCandidate(): Syncable | undefined {
-    return this.candidates.next().value ?? (this.candidates = this.dirty.values()).next().value;
+    return this.candidates?.next().value ?? (this.candidates = this.dirty.values()).next().value;
   }
 
   private async sync(log: Syncable): Promise<void> {
