@@ -21,6 +21,8 @@ const WINDOW_BYTES = 64 * 1024;
 const MAX_EXPANSION = 255;
 /** The library clears all the room that it is given, so a block gets this many times more only as it needs it. */
 const ROOM_GROWTH = 8;
+/** Each try that fails throws, which must not be had for a few bytes. */
+const MIN_ROOM_BYTES = 4096;
 
 interface Frame {
   readonly flags: number;
@@ -110,7 +112,7 @@ function inflateBlock(block: Buffer, maxBlockBytes: number, window: Buffer | und
   block.copy(sized, 4);
   const { uncompressSync } = lz4Library();
   const maxBytes = Math.min(maxBlockBytes, block.length * MAX_EXPANSION);
-  for (let roomBytes = block.length * ROOM_GROWTH; ; roomBytes *= ROOM_GROWTH) {
+  for (let roomBytes = Math.max(MIN_ROOM_BYTES, block.length * ROOM_GROWTH); ; roomBytes *= ROOM_GROWTH) {
     sized.writeUInt32LE(Math.min(roomBytes, maxBytes));
     try {
       const content = uncompressSync(sized, window);
