@@ -19,6 +19,7 @@ const MIX = [
   'small-batches',
   'unbatched',
   'lz4',
+  'sync',
   'groups',
   'latency-10000',
   'connections',

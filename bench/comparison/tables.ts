@@ -129,7 +129,10 @@ function latencyLines({ rows }: Results): Line[] {
       [`${title}: p50, ms`, result, 'flow', 'p50Ms'],
       [`${title}: p99, ms`, result, 'flow', 'p99Ms'],
       ...(kind === 'latency'
-        ? [[`${title}: broker CPU-s per GB`, result, 'flow', 'cpuSecondsPerGb'] as const]
+        ? ([
+            [`${title}: MB/s delivered`, result, 'flow', 'mbPerSecond'],
+            [`${title}: broker CPU-s per GB`, result, 'flow', 'cpuSecondsPerGb'],
+          ] as const)
         : []),
     ];
   });

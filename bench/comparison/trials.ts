@@ -16,6 +16,8 @@ const LATENCY_SECONDS = 4;
 const IDLE_BEFORE_MEMORY_MS = 1000;
 /** A topic with so many partitions serves all of a row's trials, since making it takes longer than they do. */
 const KEPT_PARTITIONS = 100;
+/** Pushes what was written before out of three of Lograft's tail caches. */
+const DISPLACING_BYTES = 150e6;
 /** Written just before each kill, so that the node dies with data that it has not synced. */
 const LAST_WRITE_BYTES = 10e6;
 /** The most that a batch's header, and a record's, add. The load program has the same. */
@@ -104,6 +106,9 @@ export class Trials {
     const { load, contender } = this;
     const [beside, records] = [await this.create(), recordsOf(this.row)];
     await load.produce(topic, records);
+    const later = await this.create();
+    await load.produce(later, Math.ceil((DISPLACING_BYTES * this.options.scale) / this.row.recordBytes));
+    await contender.discard(later);
     for (const { dataDirectory } of contender.cluster.nodes) {
       for (let partition = 0; partition < topic.partitions; partition++)
         await load.evict(join(dataDirectory, `${topic.name}-${partition}`));
