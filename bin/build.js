@@ -6,10 +6,12 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, w
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { enclose } from './enclose.js';
+import { writeLicenses } from './licenses.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const inRoot = (...parts) => path.join(root, ...parts);
 
+const PAGE_DIRECTORY = 'packages/console/page';
 const ENTRY_POINTS = {
   index: 'packages/node/src/public.ts',
   client: 'packages/client/src/node/index.ts',
@@ -79,6 +81,7 @@ async function bundle() {
     target: 'node20.19',
     external: Object.keys(dependencies),
     write: false,
+    metafile: true,
     logLevel: 'warning',
   };
   const command = build({
@@ -113,7 +116,7 @@ async function bundle() {
     banner: { js: "'use strict'; const bundleUrl = require('node:url').pathToFileURL(__filename).href;" },
   });
   const page = build({
-    absWorkingDir: inRoot('packages/console/page'),
+    absWorkingDir: inRoot(PAGE_DIRECTORY),
     entryPoints: { index: 'index.html', icon: 'icon.svg', page: 'main.tsx' },
     outdir: inRoot('dist/console'),
     loader: { '.html': 'copy', '.svg': 'copy' },
@@ -122,6 +125,7 @@ async function bundle() {
     target: 'es2023',
     minify: true,
     write: false,
+    metafile: true,
     logLevel: 'warning',
   });
   const outputFiles = (await Promise.all([command, libraries, page])).flatMap((result) => result.outputFiles);
@@ -137,6 +141,13 @@ async function bundle() {
   for (const name of readdirSync(inRoot('dist'))) {
     if (name.endsWith('.js') && !current.has(name)) rmSync(inRoot('dist', name), { force: true });
   }
+  const inputsOf = async (result, directory) =>
+    Object.keys((await result).metafile.inputs).map((input) => inRoot(directory, input));
+  writeLicenses(inRoot('dist/THIRD-PARTY-LICENSES.txt'), [
+    ...(await inputsOf(command, '.')),
+    ...(await inputsOf(libraries, '.')),
+    ...(await inputsOf(page, PAGE_DIRECTORY)),
+  ]);
 }
 
 install();
