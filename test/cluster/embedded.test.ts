@@ -19,7 +19,7 @@ async function offsetOfNext({ bootstrapServers }) {
 test('a node serves at once, is alone in its directory, and starts again with its records', async () => {
   const { settingsFile, address } = await planned(1);
   const first = await startNode({ settingsFile });
-  expect(first.bootstrapServers).toBe(address);
+  expect(first.bootstrapServers).toEqual([address]);
   expect(await offsetOfNext(first)).toBe(0);
   await expect(startNode({ settingsFile })).rejects.toThrow('in use');
   await Promise.all([first.stop(), first.stop(), first.stopped]);

@@ -62,7 +62,7 @@ export const USES_AND_MISUSES = [
   ["error.code === 'TOPIC_ALREADY_EXISTS'", "error.code === 'TOPIC_EXISTS'"],
   ["startNode({ settings: { 'node.id': 1 }, logger: console })", "startNode({ 'node.id': 1 })"],
   ['startNode({ logger: undefined })', 'startNode({ logger: { info() {} } })'],
-  ['node.bootstrapServers.split(",")', 'node.image'],
+  ['node.bootstrapServers.join(",")', 'node.image'],
   ["startCluster({ topics: [{ name: 't' }] })", "startCluster({ topics: ['t'] })"],
   ["cluster.broker(0).isolateFrom('peers')", "cluster.broker(0).isolateFrom('all')"],
   [

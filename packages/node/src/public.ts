@@ -20,8 +20,8 @@ export interface NodeOptions {
 }
 
 export interface LograftNode {
-  /** What to give a client, as `host:port`. It is empty for a node that is only a controller. */
-  readonly bootstrapServers: string;
+  /** What to give a client, as `host:port`. It is empty for a node that is no broker. */
+  readonly bootstrapServers: string[];
   /** Resolves once the node has been stopped, and rejects if it fails. A failure that nobody awaits is only logged. */
   readonly stopped: Promise<void>;
   /** Hands its partitions to other nodes, syncs its logs, and lets go of its ports and its directory. */
@@ -53,9 +53,9 @@ export async function startNode(options: NodeOptions): Promise<LograftNode> {
     // The logger is the caller's, and may itself be what failed.
     .catch(() => {});
 
-  const listener = config.listeners.find(({ isController }) => !isController);
+  const listener = config.listeners.find(({ isController }) => config.isBroker && !isController);
   return {
-    bootstrapServers: listener === undefined ? '' : formatEndpoint(listener.advertised),
+    bootstrapServers: listener === undefined ? [] : [formatEndpoint(listener.advertised)],
     stopped: node.stopped,
     stop,
     [Symbol.asyncDispose]: stop,

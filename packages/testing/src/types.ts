@@ -77,8 +77,8 @@ export interface PartitionState {
   /** Undefined while it has none. */
   readonly leader: number | undefined;
   readonly isr: number[];
-  /** In assignment order. `endOffset` is that broker's own, and undefined while it is down. */
-  readonly replicas: { readonly brokerId: number; readonly endOffset: number | undefined }[];
+  /** In assignment order. `logEndOffset` is that broker's own, and undefined while it is down. */
+  readonly replicas: { readonly brokerId: number; readonly logEndOffset: number | undefined }[];
   /** Consumers can read from `startOffset` up to `highWatermark`. Both are undefined unless the leader is serving. */
   readonly startOffset: number | undefined;
   readonly highWatermark: number | undefined;

@@ -94,7 +94,7 @@ describe.concurrent('faults of a broker', () => {
     const leader = await leaderIn(cluster);
     const itsEnd = async () =>
       (await cluster.partitions('orders'))[0]!.replicas.find(({ brokerId }) => brokerId === leader.id)!
-        .endOffset;
+        .logEndOffset;
     await leader.isolateFrom('peers');
     expect(await produceAt(leader, 'lost', 1)).toBe('NONE');
     expect(await itsEnd()).toBe(1);

@@ -56,7 +56,7 @@ describe.concurrent('seeding and reading', () => {
       values.map((value) => ({ value })),
     );
     const ends = async () =>
-      (await cluster.partitions('orders'))[0]!.replicas.filter(({ endOffset }) => endOffset! > 0);
+      (await cluster.partitions('orders'))[0]!.replicas.filter(({ logEndOffset }) => logEndOffset! > 0);
     await expect.poll(async () => (await ends()).length, { timeout: 60_000, interval: 5 }).toBeGreaterThan(1);
     await leader.kill();
     await slow.heal();
@@ -114,7 +114,7 @@ describe.concurrent('seeding and reading', () => {
       partition: 0,
       leader,
       isr: [leader],
-      replicas: [{ brokerId: leader, endOffset: 1 }],
+      replicas: [{ brokerId: leader, logEndOffset: 1 }],
       startOffset: 0,
       highWatermark: 1,
     });

@@ -34,7 +34,7 @@ export function describePartitions(fleet: Fleet, topic: TopicState): PartitionSt
       isr: [...isr],
       replicas: replicas.map((brokerId) => ({
         brokerId,
-        endOffset: heldBy(brokerId)?.localEndOffset(topic.id, index),
+        logEndOffset: heldBy(brokerId)?.localEndOffset(topic.id, index),
       })),
       startOffset: served?.startOffset,
       highWatermark: served?.highWatermark.offset,
@@ -45,7 +45,9 @@ export function describePartitions(fleet: Fleet, topic: TopicState): PartitionSt
 function partitionLines(fleet: Fleet, topic: TopicState): string[] {
   return describePartitions(fleet, topic).map((state) => {
     const { partition, leader, isr, replicas, startOffset, highWatermark } = state;
-    const ends = replicas.map(({ brokerId, endOffset }) => `${endOffset ?? 'unknown'} on broker ${brokerId}`);
+    const ends = replicas.map(
+      ({ brokerId, logEndOffset }) => `${logEndOffset ?? 'unknown'} on broker ${brokerId}`,
+    );
     const readable =
       highWatermark === undefined ? '' : `, start ${startOffset}, high watermark ${highWatermark}`;
     return `${topic.name}-${partition}: leader ${leader ?? 'none'}, ISR [${isr.join(', ')}]${readable}; ends at ${ends.join(', ')}`;
