@@ -26,7 +26,7 @@ export class Consumer<Key = Buffer, Value = Buffer> extends HostedConsumer<Key, 
   }
 }
 
-/** Describes and changes topics, settings and groups. */
+/** Administers topics, settings, groups, transactions, users, ACLs, ledgers and the cluster. */
 export class Admin extends HostedAdmin {
   constructor(options: ClientOptions) {
     super(nodeHost(), options);

@@ -60,7 +60,7 @@ export const network = {
     'advertised.listeners',
     listenerList,
     null,
-    "The addresses that others are told to dial, where they differ from listeners. An empty host is this machine's name. A voter's controller listener is always dialled at its entry in controller.quorum.voters.",
+    "The addresses that others are told to dial, where they differ from listeners. An empty host is this machine's name. A founding voter's controller listener is dialled at its entry in controller.quorum.voters, and a later voter's where it was when it got its vote.",
   ),
   controllerListenerNames: honoured(
     'controller.listener.names',

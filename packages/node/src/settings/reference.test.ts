@@ -1,4 +1,10 @@
-import { dynamicNodeSettings, groupSettings, type Setting, topicSettings } from '@lograft/metadata/settings';
+import {
+  dynamicNodeSettings,
+  groupSettings,
+  type Setting,
+  throttleRates,
+  topicSettings,
+} from '@lograft/metadata/settings';
 import { expect, test } from 'vitest';
 import { authorization } from './authorization.ts';
 import { bookie } from './bookie.ts';
@@ -18,6 +24,7 @@ const code = (text) => `\`${text}\``;
 const names = (settings) => settings.map(({ name }) => code(name)).join(', ');
 const twins = (setting) => names(setting.twins.map((twin) => twin.setting));
 const defaultOf = ({ defaultText }) => (defaultText ? code(defaultText) : 'unset');
+const isHonoured = ({ kind }) => kind === 'honoured';
 const ofKind = (kind) => topicSettings.filter((setting) => setting.kind === kind);
 
 function takes({ type }: Setting) {
@@ -141,7 +148,7 @@ ${nodeTable(topics)}
 
 ### Replication
 
-${nodeTable(replication)}
+${nodeTable([...Object.values(replication), ...throttleRates.filter(isHonoured)])}
 
 ### Retention and compaction
 
@@ -179,7 +186,7 @@ ${topicTable(ofKind('honoured'), 'Meaning')}
 
 ## At run time
 
-[\`lograft configs\`](administration.md#settings) changes every setting of a topic, and these of one broker or of all brokers, with no restart:
+[\`lograft configs\`](administration.md#settings) changes every setting of a topic but \`storage.mode\`, and these of one broker or of all brokers, with no restart:
 ${names(dynamicNodeSettings)}.
 Any other is refused. \`min.insync.replicas\` and \`unclean.leader.election.enable\` cannot be set for one broker alone.
 
@@ -205,7 +212,7 @@ ${topicTable(ofKind('without-effect'), 'Why')}
 
 These take the values that Kafka takes.
 
-${byReason(settingsWithoutEffect)}
+${byReason([...settingsWithoutEffect, ...throttleRates.filter((rate) => !isHonoured(rate))])}
 
 ## Refused
 

@@ -14,7 +14,7 @@ import { perListener } from './per-listener.ts';
 
 const NO_SUCH_MECHANISM = 'Lograft has the mechanisms PLAIN and SCRAM only.';
 const NO_PLUGINS = 'Lograft cannot load Java classes.';
-const ONE_DIRECTORY = 'Lograft keeps everything in the one directory of log.dirs.';
+const ONE_DIRECTORY = 'Lograft keeps its partitions and its metadata in the one directory of log.dirs.';
 
 /** Kafka's settings that bear on safety or access, so that ignoring one would betray whoever set it. */
 export const refusedSettings: readonly Setting[] = [
