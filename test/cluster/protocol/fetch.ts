@@ -89,6 +89,22 @@ export function fetchCases(cluster: Cluster) {
     expect(Buffer.concat(records).length).toBeLessThanOrEqual(maxBytes);
   });
 
+  test('many partitions are answered in the order asked, and fill the reply in that order', async () => {
+    const partitions = Array.from({ length: 40 }, (_, index) => 39 - index);
+    await createTopic(cluster, 'wide', { assignment: partitions.map(() => [1]) });
+    const batchFor = (partition: number) => batchOf([String(partition).padEnd(100)]);
+    for (const partition of partitions) await produce(broker, 'wide', batchFor(partition), { partition });
+    const sizeBytes = batchFor(0).length;
+    for (const count of [1, 2, 17, 25, 40]) {
+      const limits = { maxBytes: count * sizeBytes, partitionMaxBytes: 2 * sizeBytes };
+      const request = fetchRequest('wide', 0, { partitions, ...limits });
+      const results = fetchResults(await ask(broker, Fetch, 12, request));
+      expect(
+        results.map(({ partitionIndex, records }) => [partitionIndex, valuesIn(records).map(Number)]),
+      ).toEqual(partitions.map((partition, index) => [partition, index < count ? [partition] : []]));
+    }
+  });
+
   test('an offset inside a batch gives that whole batch', async () => {
     const from = async (offset: number) =>
       baseOffsets((await fetch(broker, 'shelf', offset, { partitions: [1] })).records);

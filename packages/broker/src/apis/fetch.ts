@@ -1,4 +1,5 @@
 import { sleep } from '@lograft/host';
+import type { TopicState } from '@lograft/metadata';
 import {
   findDivergence,
   OUT_OF_RANGE,
@@ -30,7 +31,15 @@ type Response = ResponseInput<typeof Fetch>;
 type Wanted = Request['topics'][number]['partitions'][number];
 type PartitionResponse = Response['responses'][number]['partitions'][number];
 
+/** A partition of the request, and the list in the reply that its answer joins. */
+interface Asked {
+  readonly topic: TopicState | undefined;
+  readonly wanted: Wanted;
+  readonly answers: PartitionResponse[];
+}
+
 const FIRST_TOPIC_ID_VERSION = 13;
+const MAX_READS_AT_ONCE = 16;
 /** A fetch that has some bytes but wants more reads them again at most this often. */
 const REREAD_DELAY_MS = 10;
 
@@ -80,6 +89,7 @@ class Reading {
   /** What would give a later pass more to return. */
   readonly targets: Target[] = [];
   private readonly leased: LeasedChunks[] = [];
+  private readonly redirects: Redirects;
   private readonly maxBytes: number;
   private remainingBytes: number;
   /** A partition that has more than was read counts as its whole limit, which whole batches seldom reach. */
@@ -92,6 +102,7 @@ class Reading {
     private readonly request: Request,
     private readonly call: Call,
   ) {
+    this.redirects = new Redirects(context.cluster.image, call.caller.listenerName);
     this.remainingBytes = this.maxBytes = Math.min(request.maxBytes, context.config.fetchMaxBytes);
   }
 
@@ -108,42 +119,64 @@ class Reading {
   }
 
   async readAll(): Promise<Response> {
-    const { context, call } = this;
-    const { image } = context.cluster;
-    const isById = call.version >= FIRST_TOPIC_ID_VERSION;
-    const redirects = new Redirects(image, call.caller.listenerName);
-    const responses: Response['responses'][number][] = [];
-    for (const { topic: name, topicId, partitions: wantedPartitions } of this.request.topics) {
+    const { image } = this.context.cluster;
+    const isById = this.call.version >= FIRST_TOPIC_ID_VERSION;
+    const asked: Asked[] = [];
+    const responses = this.request.topics.map(({ topic: name, topicId, partitions }) => {
       const topic = isById ? image.topics.get(topicId) : image.topicNamed(name);
-      const partitions: PartitionResponse[] = [];
-      for (const wanted of wantedPartitions) {
-        const located =
-          isById && topic === undefined
-            ? UNKNOWN_TOPIC_ID
-            : await locate(context, topic, wanted.partition, wanted.currentLeaderEpoch);
-        const outcome = located.ok ? await this.read(located.partition, wanted) : located;
-        if ('error' in outcome) {
-          this.isUrgent = true;
-          partitions.push({
-            partitionIndex: wanted.partition,
-            errorCode: ErrorCode[outcome.error],
-            highWatermark: -1,
-            currentLeader: redirects.leaderFor(outcome, topic, wanted.partition),
-            abortedTransactions: outcome === UNKNOWN_TOPIC || outcome === UNKNOWN_TOPIC_ID ? [] : null,
-            // Never null, which librdkafka cannot parse.
-            records: [],
-          });
-        } else {
-          partitions.push(outcome);
-        }
+      const answers: PartitionResponse[] = [];
+      for (const wanted of partitions) asked.push({ topic, wanted, answers });
+      return { topic: name, topicId, partitions: answers };
+    });
+    for (let start = 0; start < asked.length;) {
+      const group = this.independentFrom(asked, start);
+      const [first] = group;
+      // A poll that finds nothing takes its partitions one by one, and should not pay for lists of promises.
+      if (first !== undefined && group.length === 1) first.answers.push(await this.answerTo(first));
+      else {
+        const answers = await Promise.all(group.map((one) => this.answerTo(one)));
+        answers.forEach((answer, index) => group[index]?.answers.push(answer));
       }
-      responses.push({ topic: name, topicId, partitions });
+      start += group.length;
     }
-    return { responses, nodeEndpoints: redirects.nodeEndpoints };
+    return { responses, nodeEndpoints: this.redirects.nodeEndpoints };
   }
 
   release(): void {
     for (const batches of this.leased.splice(0)) batches.release();
+  }
+
+  /**
+   * The next partitions, as far as none can change what another may return: each has room for its whole limit,
+   * and the one batch that may pass the limits has been found. Read together, they share their waits for the disk.
+   */
+  private independentFrom(asked: readonly Asked[], start: number): Asked[] {
+    let end = start;
+    let roomBytes = this.sizeBytes > 0 ? this.remainingBytes : -1;
+    for (; end < start + MAX_READS_AT_ONCE; end++) {
+      roomBytes -= Math.max(0, asked[end]?.wanted.partitionMaxBytes ?? Infinity);
+      if (roomBytes < 0) break;
+    }
+    return asked.slice(start, Math.max(end, start + 1));
+  }
+
+  private async answerTo({ topic, wanted }: Asked): Promise<PartitionResponse> {
+    const located =
+      topic === undefined && this.call.version >= FIRST_TOPIC_ID_VERSION
+        ? UNKNOWN_TOPIC_ID
+        : await locate(this.context, topic, wanted.partition, wanted.currentLeaderEpoch);
+    const outcome = located.ok ? await this.read(located.partition, wanted) : located;
+    if (!('error' in outcome)) return outcome;
+    this.isUrgent = true;
+    return {
+      partitionIndex: wanted.partition,
+      errorCode: ErrorCode[outcome.error],
+      highWatermark: -1,
+      currentLeader: this.redirects.leaderFor(outcome, topic, wanted.partition),
+      abortedTransactions: outcome === UNKNOWN_TOPIC || outcome === UNKNOWN_TOPIC_ID ? [] : null,
+      // Never null, which librdkafka cannot parse.
+      records: [],
+    };
   }
 
   private async read(partition: Partition, wanted: Wanted): Promise<PartitionResponse | Refusal> {
