@@ -12,6 +12,11 @@ export interface IndexPrefix {
   readonly crc: number;
 }
 
+export interface Neighbours<Entry> {
+  readonly before: Entry | undefined;
+  readonly after: Entry | undefined;
+}
+
 /** Not from Node's shared pool, where each idle partition's few entries would keep 8 KiB alive. */
 function ownCopy(bytes: Buffer, capacityBytes = bytes.length): Buffer<ArrayBuffer> {
   const copy = Buffer.alloc(capacityBytes);
@@ -60,11 +65,7 @@ export class IndexFile<Entry> {
   }
 
   /** The entries on either side of the point where `passes` turns true. */
-  around(
-    settled: Buffer,
-    recent: Buffer,
-    passes: (entry: Entry) => boolean,
-  ): { before: Entry | undefined; after: Entry | undefined } {
+  around(settled: Buffer, recent: Buffer, passes: (entry: Entry) => boolean): Neighbours<Entry> {
     const { layout, baseOffset } = this;
     const entryAt = (index: number): Entry => {
       const at = index * layout.sizeBytes;

@@ -75,7 +75,7 @@ test('lookups by time agree with a linear scan, however the timestamps are order
   }
 });
 
-test('lookups skip by the indexes, and a reader that carries on needs one read', async () => {
+test('lookups skip by the indexes, and a reader of large batches needs one read', async () => {
   const batches = Array.from({ length: 200 }, (_, offset) =>
     batchAt(offset, { timestamps: [offset === 190 ? 2000 : 1000], valueBytes: 10_000 }),
   );
@@ -85,9 +85,24 @@ test('lookups skip by the indexes, and a reader that carries on needs one read',
   expect(await rig.run(rig.log.offsetForTimestamp(1001, NEVER, findInBatch))).toMatchObject({ offset: 190 });
   expect(rig.takeCalls(/^read .*\.log$/)).toHaveLength(1);
   await rig.read(150, { maxBytes: 15_000 });
-  expect(rig.takeCalls()).toHaveLength(3);
+  expect(rig.takeCalls()).toHaveLength(1);
   expect((await rig.read(151, { maxBytes: 15_000 })).equals(batches[151]!.bytes)).toBe(true);
   expect(rig.takeCalls()).toHaveLength(1);
+});
+
+test.each([0, 1])('a read finds its batch among small and large ones, with gaps of %i', async (gap) => {
+  const rig = await Rig.start({ indexIntervalBytes: 4096 });
+  const { random } = rig.world;
+  const batches = Array.from({ length: 60 }, (_, index) =>
+    batchAt(index * (1 + gap), { valueBytes: random.oneIn(2) ? 10 : 10_000 }),
+  );
+  await rig.append(batches);
+  // Backwards, so that no read carries on from the last.
+  for (let offset = rig.log.endOffset - 1; offset >= 0; offset--) {
+    const holder = batches.find(({ header }) => header.lastOffset >= offset)!;
+    expect((await rig.read(offset, { maxBytes: 1 })).equals(holder.bytes)).toBe(true);
+  }
+  expect(rig.pool.leasedBytes).toBe(0);
 });
 
 test('a read leaves out what is appended while it waits', async () => {

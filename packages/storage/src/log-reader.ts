@@ -2,6 +2,7 @@
 import { BATCH_HEADER_BYTES, batchCrc, type BufferPool, readBatchEnvelope } from '@lograft/protocol';
 import { isFramed, SEEK_WINDOW_BYTES } from './batch-cursor.ts';
 import { CorruptLogError } from './errors.ts';
+import type { OffsetIndexEntry } from './index-entries.ts';
 import type { LogContents } from './log-contents.ts';
 import type { ReadAhead } from './read-ahead.ts';
 import { badCrc, badHeader, belongs, walk } from './segment-walk.ts';
@@ -51,7 +52,7 @@ export class LogReader {
       const read =
         bookmark?.segment === segment
           ? await this.readOn(bookmark, fixed)
-          : await this.readAt(await this.seek(segment, range.offset), fixed);
+          : await this.readAnew(segment, fixed);
       if (!contents.isRetired) return read;
       read.release();
     } catch (error) {
@@ -60,10 +61,30 @@ export class LogReader {
     return undefined;
   }
 
-  private async seek(segment: Segment, offset: number): Promise<Place> {
-    if (offset <= segment.extent.baseOffset)
-      return { segment, position: 0, offset: segment.extent.baseOffset, sizeBytes: BATCH_HEADER_BYTES };
-    const entry = await segment.entryBelowOffset(offset);
+  private async readAnew(segment: Segment, range: ReadRange): Promise<LogSlice> {
+    const { baseOffset, skippedOffsets } = segment.extent;
+    const placeAt = (position: number, offset: number): Place => ({
+      segment,
+      position,
+      offset,
+      sizeBytes: BATCH_HEADER_BYTES,
+    });
+    if (range.offset <= baseOffset) return this.readAt(placeAt(0, baseOffset), range);
+    const { before, after } = await segment.entriesAroundOffset(range.offset);
+    // Entries far apart are mostly of adjacent batches, which saves seeking. Without gaps in the offsets, a wrong
+    // guess fails the check of the first header.
+    const followsEntry = before?.offset === range.offset - 1 && skippedOffsets === 0;
+    if (followsEntry && after !== undefined && after.position - before.position > SEEK_WINDOW_BYTES) {
+      try {
+        return await this.readAt(placeAt(after.position, range.offset), range);
+      } catch (error) {
+        if (!(error instanceof CorruptLogError)) throw error;
+      }
+    }
+    return this.readAt(await this.seek(segment, before, range.offset), range);
+  }
+
+  private async seek(segment: Segment, entry: OffsetIndexEntry | undefined, offset: number): Promise<Place> {
     for await (const { header, cursor } of walk(segment, this.contents.epochs, entry, SEEK_WINDOW_BYTES)) {
       if (header.lastOffset < offset) continue;
       return { segment, position: cursor.position, offset: header.baseOffset, sizeBytes: header.sizeBytes };

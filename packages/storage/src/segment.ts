@@ -12,7 +12,7 @@ import {
   timeEntries,
   type TimeIndexEntry,
 } from './index-entries.ts';
-import { IndexFile, type IndexPrefix } from './index-file.ts';
+import { IndexFile, type IndexPrefix, type Neighbours } from './index-file.ts';
 import type { IndexUpkeep } from './index-upkeep.ts';
 import { Limiter } from './limiter.ts';
 import { type LogDisk, SharedFile } from './log-disk.ts';
@@ -144,8 +144,12 @@ export class Segment {
 
   /** The last indexed batch that ends below `offset`. Undefined means the start of the file. */
   async entryBelowOffset(offset: number): Promise<OffsetIndexEntry | undefined> {
-    const { before } = await this.search(this.offsetIndex, (entry) => entry.offset >= offset);
-    return before;
+    return (await this.entriesAroundOffset(offset)).before;
+  }
+
+  /** That entry, and the one after it. */
+  entriesAroundOffset(offset: number): Promise<Neighbours<OffsetIndexEntry>> {
+    return this.search(this.offsetIndex, (entry) => entry.offset >= offset);
   }
 
   /** The last indexed batch up to which every record is below either the time or the offset. */
@@ -199,7 +203,7 @@ export class Segment {
   private async search<Entry>(
     index: IndexFile<Entry>,
     passes: (entry: Entry) => boolean,
-  ): Promise<{ before: Entry | undefined; after: Entry | undefined }> {
+  ): Promise<Neighbours<Entry>> {
     const { settled, recent } = index;
     return index.around(await this.load(index, settled), recent, passes);
   }
