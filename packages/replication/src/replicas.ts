@@ -249,8 +249,12 @@ export class Replicas implements Partitions {
     return this.topics.get(topicId)?.replicas.get(index);
   }
 
+  /** Each heartbeat calls this, and `flatMap` is several times slower. */
   private all(): Replica[] {
-    return [...this.topics.values()].flatMap(({ replicas }) => [...replicas.values()]);
+    const all: Replica[] = [];
+    for (const { replicas } of this.topics.values())
+      for (const replica of replicas.values()) all.push(replica);
+    return all;
   }
 
   private expireProducers(): void {

@@ -32,12 +32,16 @@ export class Lifetime {
     return new Promise((resolve, reject) => {
       if (this.hasEnded) return;
       this.runningCount += 1;
-      start()
-        .finally(() => this.onFinished())
-        .then(
-          (value) => this.enter(() => resolve(value)),
-          (error: unknown) => this.enter(() => reject(error)),
-        );
+      start().then(
+        (value) => {
+          this.onFinished();
+          if (!this.hasEnded) resolve(value);
+        },
+        (error: unknown) => {
+          this.onFinished();
+          if (!this.hasEnded) reject(error);
+        },
+      );
     });
   }
 
