@@ -74,6 +74,9 @@ func (t *topic) create(ctx context.Context) (transfer, error) {
 		count = min(count+partitionsPerRequest, t.Partitions)
 		err = t.growTo(ctx, count)
 	}
+	if err == nil && t.Partitions > partitionsPerRequest {
+		err = t.awaitGrowth(ctx)
+	}
 	if err != nil {
 		return transfer{}, err
 	}
@@ -90,6 +93,18 @@ func (t *topic) growTo(ctx context.Context, count int32) error {
 			return err
 		}
 		return errorUnless(kerr.InvalidPartitions, response.Topics[0].ErrorCode)
+	})
+}
+
+// A producer that hears of the old partitions alone refuses a record for a new one, and it may ask any broker.
+func (t *topic) awaitGrowth(ctx context.Context) error {
+	return t.persist(ctx, func(client *kgo.Client) error {
+		for _, broker := range client.SeedBrokers() {
+			if _, err := t.describe(ctx, broker); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 
@@ -117,7 +132,7 @@ func (t *topic) probe(ctx context.Context) (transfer, error) {
 	return transfer{Ends: t.Ends}, nil
 }
 
-func (t *topic) describe(ctx context.Context, client *kgo.Client) (*kmsg.MetadataResponse, error) {
+func (t *topic) describe(ctx context.Context, client kmsg.Requestor) (*kmsg.MetadataResponse, error) {
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &t.Name}}
 	response, err := request.RequestWith(ctx, client)
