@@ -1,5 +1,7 @@
-import { ProtocolError } from '@lograft/protocol';
+import { setImmediate } from 'node:timers/promises';
+import { Lease, ProtocolError } from '@lograft/protocol';
 import { expect, test, vi } from 'vitest';
+import { RequestPipeline } from './request-pipeline.ts';
 import { echo, NOTHING, OtherEcho, startServer } from './server.fixture.ts';
 
 const numbered = (prefix: string, length: number) =>
@@ -66,8 +68,34 @@ test('a long run of requests is cut into slices, between which the event loop tu
   const labels = numbered('r', 30);
   await client.send(...labels.map((label) => echo(label)));
   const perEvent = startedCounts.map((count, index) => count - (startedCounts[index - 1] ?? 0));
-  expect(Math.max(...perEvent)).toBeLessThanOrEqual(6);
+  expect(Math.max(...perEvent)).toBeLessThanOrEqual(2);
   expect(client.replies()).toEqual(labels);
+});
+
+test('more reads in the same turn earn a connection no more time', async () => {
+  let [nowMs, startedCount] = [0, 0];
+  const turnEnds: (() => void)[] = [];
+  const pipeline = new RequestPipeline(
+    { monotonicMs: () => nowMs, endOfTurn: (callback: () => void) => turnEnds.push(callback) },
+    { onFrameDone() {}, onProgress() {} },
+    {},
+    {
+      async dispatch() {
+        nowMs += 0.125;
+        startedCount += 1;
+      },
+    },
+    Infinity,
+  );
+  for (let read = 0; read < 10; read++) {
+    for (let index = 0; index < 3; index++) pipeline.push(new Lease(Buffer.alloc(1)), { apiKey: 0 });
+    await setImmediate();
+  }
+  // The first was alone when it came, and a slice holds eight.
+  expect(startedCount).toBe(9);
+  turnEnds.shift()!();
+  await setImmediate();
+  expect(startedCount).toBe(17);
 });
 
 test('reading stops while requests cannot start', async () => {

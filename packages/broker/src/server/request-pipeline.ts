@@ -14,7 +14,7 @@ const MAX_STARTED_REQUESTS = 256;
 const MAX_WAITING_REQUESTS = 32;
 const MAX_WAITING_BYTES = 1024 * 1024;
 /** One read can bring thousands of requests. After this long on them, the other connections get a turn. */
-const SLICE_MS = 5;
+const SLICE_MS = 1;
 
 export interface PipelineOwner extends Caller {
   /** A request's frame is no longer needed. */
@@ -62,8 +62,8 @@ export class RequestPipeline {
   private runningApiKey = -1;
   private isBlocked = false;
   private isStarting = false;
-  private sliceStartMs = 0;
-  private isYielding = false;
+  /** A connection gets one slice in a turn, however often its queue empties and is filled by another read. */
+  private sliceEndMs: number | undefined;
   private unsentBytes = 0;
 
   constructor(
@@ -83,7 +83,7 @@ export class RequestPipeline {
   }
 
   push(frame: Lease, header: RequestHeader): void {
-    if (this.waiting.push({ frame, header }) === 2) this.sliceStartMs = this.clock.monotonicMs();
+    this.waiting.push({ frame, header });
     this.waitingBytes += frame.bytes.length;
     this.startWaiting();
   }
@@ -118,15 +118,14 @@ export class RequestPipeline {
 
   /** A lone request costs no look at the clock. */
   private mustYield(): boolean {
-    if (this.isYielding) return true;
-    if (this.waiting.length === 1 || this.clock.monotonicMs() - this.sliceStartMs < SLICE_MS) return false;
-    this.isYielding = true;
+    if (this.sliceEndMs !== undefined) return this.clock.monotonicMs() >= this.sliceEndMs;
+    if (this.waiting.length === 1) return false;
+    this.sliceEndMs = this.clock.monotonicMs() + SLICE_MS;
     this.clock.endOfTurn(() => {
-      this.isYielding = false;
-      this.sliceStartMs = this.clock.monotonicMs();
+      this.sliceEndMs = undefined;
       this.startWaiting();
     });
-    return true;
+    return false;
   }
 
   private start(frame: Lease, header: RequestHeader): void {
