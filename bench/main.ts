@@ -13,6 +13,7 @@ import { loadResults, type Results } from './comparison/results.ts';
 import { comparisonSection } from './comparison/section.ts';
 import { comparisonToMarkdown, failuresOf } from './comparison/tables.ts';
 import { PATIENCE_SECONDS } from './contender.ts';
+import { controllerToMarkdown, measureController } from './controller.ts';
 import { type Section, writeSection } from './docs-page.ts';
 import { checkDiskSpace, describeBrokers, describeEnvironment } from './environment.ts';
 import { growthToMarkdown, measureGrowth } from './growth.ts';
@@ -75,6 +76,8 @@ async function benchmark(load: Load, plan: Exclude<Plan, ClientsPlan | RenderPla
       return render({ environment, recoveries: await measureRecovery(load, plan) }, recoveryToMarkdown);
     case 'compaction':
       return render({ environment, ...(await measureCompaction()) }, compactionToMarkdown);
+    case 'controller':
+      return render({ environment, sizes: await measureController() }, controllerToMarkdown);
     case 'transactions': {
       const clusters = await measureTransactions(load, plan);
       return render(

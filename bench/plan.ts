@@ -35,6 +35,7 @@ const FLAGS_OF = {
   steady: ['steady', 'minutes'],
   clients: ['clients', 'trials'],
   compaction: ['compaction'],
+  controller: ['controller'],
   ledger: ['ledger', 'trials', 'quick'],
   testing: ['testing', 'brokers', 'only', 'trials'],
   transactions: ['transactions', 'brokers', 'only', 'trials', 'quick', 'profile'],
@@ -71,6 +72,7 @@ In place of the comparison:
   --minutes N            How long --steady lasts (default 5)
   --clients              Measure our client beside Node's others, against one Lograft broker. Takes --trials
   --compaction           Measure Lograft's memory and produce latency while it compacts 10 million records
+  --controller           Measure the controller's decisions a second and its memory, up to 100,000 partitions
   --transactions         Measure how many small transactions commit in a second. Takes --brokers 1|3, --only,
                          --trials, --quick and --profile
   --ledger               Measure ledger topics beside ISR topics, on three Lograft nodes. Takes --trials and --quick
@@ -148,8 +150,8 @@ export interface ClientsPlan {
   readonly trialSeconds: number;
 }
 
-interface CompactionPlan {
-  readonly kind: 'compaction';
+interface FixedPlan {
+  readonly kind: 'compaction' | 'controller';
   readonly products: readonly ['lograft'];
 }
 
@@ -160,7 +162,7 @@ export type Plan = (
   | SoakPlan
   | RecoveryPlan
   | SteadyPlan
-  | CompactionPlan
+  | FixedPlan
   | ClientsPlan
   | TransactionsPlan
   | LedgersPlan
@@ -176,7 +178,7 @@ const OPTIONS = {
   help: { ...SWITCH, short: 'h' }, json: SWITCH, docs: SWITCH, quick: SWITCH, resume: SWITCH,
   brokers: TEXT, only: TEXT, trials: TEXT, profile: TEXT, minutes: TEXT, rows: TEXT, against: TEXT, scale: TEXT, results: TEXT,
   render: TEXT, steady: TEXT, growth: SWITCH, soak: SWITCH, recovery: SWITCH, clients: SWITCH, compaction: SWITCH,
-  ledger: SWITCH, testing: SWITCH, transactions: SWITCH,
+  controller: SWITCH, ledger: SWITCH, testing: SWITCH, transactions: SWITCH,
 } as const;
 
 type Flags = ReturnType<typeof parseArgs<{ options: typeof OPTIONS }>>['values'];
@@ -207,7 +209,7 @@ export function parsePlan(args: string[]): Plan | undefined {
     return { kind, ...common, trials: countTrials(flags.trials ?? 3) };
   }
   if (kind === 'clients') return { kind, isJson, trials: countTrials(flags.trials ?? 5), trialSeconds: 1.2 };
-  if (kind === 'compaction') return { kind, isJson, products: ['lograft'] };
+  if (kind === 'compaction' || kind === 'controller') return { kind, isJson, products: ['lograft'] };
   if (kind === 'steady') {
     const [stress] = choose('steady', flags.steady, STRESSES);
     return { kind, isJson, products: ['lograft'], stress, minutes: countMinutes(flags.minutes ?? 5) };
