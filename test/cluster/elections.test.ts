@@ -7,12 +7,12 @@ import { storedDigest } from '../support/partition-files.ts';
 import { inProcess } from '../support/testing.ts';
 import { produceAt } from './testing/orders.ts';
 
-async function startWithReplicas(context, brokers: number, settings = {}) {
+async function startWithReplicas(context, brokers: number, configs = {}) {
   const directory = temporaryDirectory();
-  const topics = [{ name: 'orders', settings }];
+  const topics = [{ name: 'orders', configs }];
   const { cluster, valuesOf } = await inProcess(context, { brokers, topics, directory });
   const state = async () => only(await cluster.partitions('orders'));
-  const [first, second] = (await state()).replicas.map(({ broker }) => cluster.broker(broker));
+  const [first, second] = (await state()).replicas.map(({ brokerId }) => cluster.broker(brokerId));
 
   async function expectToConverge(values: string[]) {
     await cluster.heal();
