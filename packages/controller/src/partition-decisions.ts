@@ -9,6 +9,7 @@ import {
   type PartitionState,
   resolveTopicConfig,
   type Settings,
+  type TopicState,
 } from '@lograft/metadata';
 import { refusal, type RequestOf } from '@lograft/protocol';
 import { type ControllerConfig, decided, type Decision } from './decision.ts';
@@ -45,15 +46,16 @@ export function rulesFor(
   };
 }
 
-/** The changes to all partitions that follow from `assumptions`. */
+/** The changes to partitions that follow from `assumptions`, which must not bear on any topic outside `topics`. */
 export function settlePartitions(
   image: Image,
   config: ControllerConfig,
   assumptions: Assumptions,
+  topics: Iterable<TopicState> = image.topics.values(),
 ): MetadataRecord[] {
   const records: MetadataRecord[] = [];
   const owners = new Owners(image, assumptions.isLive);
-  for (const { id, settings: stored, isLedger, partitions } of image.topics.values()) {
+  for (const { id, settings: stored, isLedger, partitions } of topics) {
     const settings = assumptions.topicSettings?.get(id) ?? stored;
     const rules = rulesFor(image, config, settings, assumptions);
     for (const current of partitions) {

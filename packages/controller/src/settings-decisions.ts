@@ -66,8 +66,10 @@ function consequences(
     if (kind === 'brokerSettings' && value.brokerId === ALL_BROKERS)
       clusterSettings = settingsMap(value.settings);
   }
-  if (topicSettings.size === 0 && clusterSettings === undefined) return [];
-  return settlePartitions(image, config, { topicSettings, clusterSettings });
+  if (clusterSettings !== undefined)
+    return settlePartitions(image, config, { topicSettings, clusterSettings });
+  const changed = [...topicSettings.keys()].flatMap((id) => image.topics.get(id) ?? []);
+  return settlePartitions(image, config, { topicSettings }, changed);
 }
 
 function areSame(a: Settings, b: Settings): boolean {
