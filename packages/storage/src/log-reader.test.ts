@@ -105,6 +105,15 @@ test.each([0, 1])('a read finds its batch among small and large ones, with gaps 
   expect(rig.pool.leasedBytes).toBe(0);
 });
 
+test('an indexed batch whose base offset is damaged is not taken for the one before it', async () => {
+  const batches = [10_000, 10, 10_000, 10, 10].map((valueBytes, offset) => batchAt(offset, { valueBytes }));
+  const rig = await Rig.start({ indexIntervalBytes: 4096 }, batches);
+  await rig.restart('close');
+  rig.drive.flip(pathOf(0, '.log'), bytesOf(batches.slice(0, 3)).length + 7);
+  expect((await rig.read(2)).equals(batches[2]!.bytes)).toBe(true);
+  await expect(rig.read(3)).rejects.toThrow(CorruptLogError);
+});
+
 test('a read leaves out what is appended while it waits', async () => {
   const rig = await Rig.start({}, [batchAt(0)]);
   const reading = read(rig.log, 0);

@@ -22,6 +22,8 @@ interface Place {
   readonly offset: number;
   /** The least that the batch can take up. */
   readonly sizeBytes: number;
+  /** What the index says of the batch, where `offset` is only a guess. No CRC covers a base offset. */
+  readonly lastOffset?: number;
 }
 
 export interface ReaderHome {
@@ -76,7 +78,10 @@ export class LogReader {
     const followsEntry = before?.offset === range.offset - 1 && skippedOffsets === 0;
     if (followsEntry && after !== undefined && after.position - before.position > SEEK_WINDOW_BYTES) {
       try {
-        return await this.readAt(placeAt(after.position, range.offset), range);
+        return await this.readAt(
+          { ...placeAt(after.position, range.offset), lastOffset: after.offset },
+          range,
+        );
       } catch (error) {
         if (!(error instanceof CorruptLogError)) throw error;
       }
@@ -159,7 +164,9 @@ export class LogReader {
   }
 
   /** Passes over the whole, sound batches below the limit. Damage is reported once it is the first thing read. */
-  private check(bytes: Buffer, { segment, position, offset }: Place, limitOffset: number): Place {
+  private check(bytes: Buffer, place: Place, limitOffset: number): Place {
+    const { segment, position, lastOffset } = place;
+    let { offset } = place;
     const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     let at = 0;
     let sizeBytes = BATCH_HEADER_BYTES;
@@ -168,7 +175,8 @@ export class LogReader {
       const header = readBatchEnvelope(view, at);
       if (
         !isFramed(header, segment.extent.sizeBytes - position - at) ||
-        !belongs(header, segment, this.contents.epochs, offset)
+        !belongs(header, segment, this.contents.epochs, offset) ||
+        (at === 0 && lastOffset !== undefined && header.lastOffset !== lastOffset)
       ) {
         damage = badHeader;
         break;
