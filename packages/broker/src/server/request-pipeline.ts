@@ -116,7 +116,7 @@ export class RequestPipeline {
     return startedCount === 0 || (apiKey === this.runningApiKey && startedCount < MAX_STARTED_REQUESTS);
   }
 
-  /** A lone request costs no look at the clock. */
+  /** A lone request costs no look at the clock. The reads in a turn bound those that come one to a read. */
   private mustYield(): boolean {
     if (this.sliceEndMs !== undefined) return this.clock.monotonicMs() >= this.sliceEndMs;
     if (this.waiting.length === 1) return false;
