@@ -1,5 +1,5 @@
 // Rules of the product, each with the edit that breaks it. The simulator must notice every one.
-import { type Break, breaking, edit } from './break.ts';
+import { type Break, breaking, edit, needing } from './break.ts';
 import { ledgerBreaks } from './ledger-breaks.ts';
 
 const replication = [
@@ -291,12 +291,12 @@ const transactions = [
 
 export const breaks: readonly Break[] = [
   ...replication,
-  ...moves,
+  ...needing('moves', moves),
   ...raft,
   ...disk,
   ...producers,
-  ...cleanup,
-  ...groups,
-  ...transactions,
-  ...ledgerBreaks,
+  ...needing('cleanedTopic', cleanup),
+  ...needing('group', groups),
+  ...needing('transactions', transactions),
+  ...needing('ledgers', ledgerBreaks),
 ];

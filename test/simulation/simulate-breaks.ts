@@ -7,6 +7,7 @@ import { progressAfterHealing } from './invariants/progress-after-healing.ts';
 import { withBundle } from './runner/bundle.ts';
 import { readFlags } from './runner/flags.ts';
 import { type Outcome, runSeeds } from './runner/workers.ts';
+import { drawPlan } from './simulator/plan.ts';
 
 const DEFAULT_MOST_SEEDS = 2000;
 /** Almost any edit can crash or wedge a node, so these show nothing about the rule that was broken. */
@@ -22,30 +23,33 @@ const chosen = breaks.filter(({ name }) => name.includes(flags.text('only') ?? '
 if (chosen.length === 0) flags.refuse('No break has these words in its name.');
 
 /** The lowest of the seeds whose outcome is wanted. Running stops once there is one. */
-async function search(script: string, from: number, count: number, isWanted: (outcome: Outcome) => boolean) {
+async function search(script: string, seeds: readonly number[], isWanted: (outcome: Outcome) => boolean) {
   const found: Outcome[] = [];
-  let seed = from;
+  const waiting = [...seeds];
   const isComplete = await runSeeds({
     script,
     workerCount: flags.workerCount,
-    nextSeed: () => (found.length === 0 && seed < from + count ? seed++ : undefined),
+    nextSeed: () => (found.length === 0 ? waiting.shift() : undefined),
     onOutcome(outcome) {
       if (isWanted(outcome)) found.push(outcome);
     },
   });
-  if (!isComplete) throw new Error(`Interrupted before seed ${seed}.`);
+  if (!isComplete) throw new Error('Interrupted.');
   return found.sort((a, b) => a.seed - b.seed)[0];
 }
 
-async function tryToCatch({ name, substitutions }: Break, unbrokenScript: string): Promise<boolean> {
+async function tryToCatch({ name, substitutions, needs }: Break, unbrokenScript: string): Promise<boolean> {
+  const seeds = Array.from({ length: mostSeeds }, (_, index) => firstSeed + index).filter(
+    (seed) => needs === undefined || drawPlan(seed)[needs] !== undefined,
+  );
   const caught = await withBundle(substitutions, (script) =>
-    search(script, firstSeed, mostSeeds, ({ failure }) => !TOO_GENERAL.includes(failure?.invariant)),
+    search(script, seeds, ({ failure }) => !TOO_GENERAL.includes(failure?.invariant)),
   );
   if (caught === undefined) {
     console.log(`| ${name} | NOT CAUGHT in ${mostSeeds} | |`);
     return false;
   }
-  const failsAnyway = await search(unbrokenScript, caught.seed, 1, ({ failure }) => failure !== undefined);
+  const failsAnyway = await search(unbrokenScript, [caught.seed], ({ failure }) => failure !== undefined);
   const verdict = failsAnyway
     ? `NONE: seed ${caught.seed} fails without the break too`
     : caught.failure!.invariant;
