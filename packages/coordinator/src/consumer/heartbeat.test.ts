@@ -254,6 +254,33 @@ describe('offsets', () => {
     expect(commit('', -1)).toEqual(['NONE', 'NONE', 'NONE']);
   });
 
+  describe('a member that is still in its epoch cannot commit what it has given up', () => {
+    const STALE = 'STALE_MEMBER_EPOCH';
+    const commit = (rig: Rig, topicId: string, partitions: number[]) => {
+      const check = rig.group.checkCommit(claim('a', 2));
+      return partitions.map((partition) => check(topicId, partition));
+    };
+
+    test('between two revocations', () => {
+      const { rig, orders, a, b } = started();
+      b.join();
+      expect(a.beat()).toBe('2: orders 0,1');
+      for (const id of ['c', 'd']) new Consumer(rig, id).join();
+      expect(a.beat()).toBe('2: orders 0');
+      expect(commit(rig, orders, [0, 1, 2, 3])).toEqual(['NONE', 'NONE', STALE, STALE]);
+    });
+
+    test('by unsubscribing, once another has it', () => {
+      const { rig, orders, a, b } = started({ assignmentIntervalMs: 1000 });
+      rig.topic('refunds', 1);
+      expect([a.beat({ subscribedTopicNames: ['refunds'] }), a.beat()]).toEqual(['2:', '2:']);
+      expect(commit(rig, orders, [0])).toEqual(['NONE']);
+      rig.pass(1000);
+      expect(b.join()).toBe('4: orders 0,1,2,3');
+      expect(commit(rig, orders, [0, 9])).toEqual([STALE, 'NONE']);
+    });
+  });
+
   test('a fetch names no member, or a member in its current epoch', () => {
     const { rig } = shared();
     const claims = [claim('', -1), claim('a', 3), claim('a', 2), claim('c', 3)];
