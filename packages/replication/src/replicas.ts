@@ -221,13 +221,9 @@ export class Replicas implements Partitions {
       if (isTrusted && copy.damage)
         reports.damagedLogs.push({ topicId, index, partitionEpoch, isCut: copy.damage.isCut });
       if (leader === NO_LEADER && eligible.length === 0 && busy === undefined) {
-        reports.orphanedLogs.push({
-          topicId,
-          index,
-          leaderEpoch,
-          lastEpoch: copy.log.lastEpoch,
-          endOffset: copy.log.endOffset,
-        });
+        // An epoch that has not begun is damage, and must not make this log the newest.
+        const { epoch: lastEpoch, endOffset } = copy.log.endOfEpoch(leaderEpoch);
+        reports.orphanedLogs.push({ topicId, index, leaderEpoch, lastEpoch, endOffset });
       }
     }
     return reports;

@@ -36,6 +36,21 @@ test(
 );
 
 test(
+  'a log whose last leader epoch has not begun competes in an election without that batch',
+  scenario(SHAPE, async (cluster) => {
+    const { name, leader, followers } = await cluster.topic('orders');
+    for (const value of ['a', 'b', 'c']) await cluster.produce(name, value);
+    await killInTurn(cluster, ...followers, leader);
+    raiseEpoch(leader, name, 2, 64);
+
+    await cluster.start();
+    await cluster.settle();
+    for (const broker of cluster.brokers)
+      expect(broker.batches(name).map(({ header }) => header.leaderEpoch)).toEqual([0, 0, 0]);
+  }),
+);
+
+test(
   'a follower whose last leader epoch damage has raised still catches up',
   scenario(SHAPE, async (cluster) => {
     const { name, leader, followers } = await cluster.topic('orders');
