@@ -12,7 +12,7 @@ import type { StateRecord } from '../runtime/record-type.ts';
 import { ClassicMembers } from './classic-members.ts';
 import { withNames } from './embedded.ts';
 import { heartbeat } from './heartbeat.ts';
-import { listAssigned, listHeld } from './holding.ts';
+import { holds, listAssigned, listHeld } from './holding.ts';
 import { Membership } from './membership.ts';
 import { upgradedMembers } from './migration.ts';
 import { identityOf } from './profile.ts';
@@ -91,23 +91,20 @@ export class ConsumerGroup implements ConsumerProtocolGroup {
     isTransactional = false,
   }: OffsetClaim): ErrorName | ((topicId: string, partition: number) => ErrorName) {
     if (epoch < 0 && this.isEmpty) return () => 'NONE';
-    const { state } = this.membership;
-    const member = state.member(memberId);
+    const member = this.membership.state.member(memberId);
     if (member === undefined) return 'UNKNOWN_MEMBER_ID';
     const { profile, progress } = member;
     if (!isTransactional && profile.classic === null && version < FIRST_COMMIT_VERSION_WITH_MEMBER_EPOCH)
       return 'UNSUPPORTED_VERSION';
+    if (epoch === progress.epoch)
+      return (topicId, partition) =>
+        holds(progress.released, topicId, partition) ? staleError(member) : 'NONE';
     if (epoch > progress.epoch) return staleError(member);
-    const isCurrent = epoch === progress.epoch;
-    if (isCurrent && epoch >= state.targetEpoch) return () => 'NONE';
+    // A commit can cross the reply that raises the epoch. It is good for what the member has held ever since.
     return (topicId, partition) => {
       const since =
         progress.assigned.get(topicId)?.get(partition) ?? progress.revoking.get(topicId)?.get(partition);
-      // A commit can cross the reply that raises the epoch. It is good for what the member has held ever since.
-      if (since !== undefined) return isCurrent || since <= epoch ? 'NONE' : staleError(member);
-      // A member can give a partition up and stay in its epoch, so a late commit could undo its successor's.
-      const mayHaveSuccessor = progress.revoking.size > 0 || state.isHeld(topicId, partition);
-      return isCurrent && !mayHaveSuccessor ? 'NONE' : staleError(member);
+      return since !== undefined && since <= epoch ? 'NONE' : staleError(member);
     };
   }
 

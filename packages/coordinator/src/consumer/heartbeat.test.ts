@@ -267,18 +267,26 @@ describe('offsets', () => {
       expect(a.beat()).toBe('2: orders 0,1');
       for (const id of ['c', 'd']) new Consumer(rig, id).join();
       expect(a.beat()).toBe('2: orders 0');
-      expect(commit(rig, orders, [0, 1, 2, 3])).toEqual(['NONE', 'NONE', STALE, STALE]);
+      rig.reload();
+      expect(commit(rig, orders, [0, 1, 2, 3, 9])).toEqual(['NONE', 'NONE', STALE, STALE, 'NONE']);
     });
 
-    test('by unsubscribing, once another has it', () => {
+    test('by unsubscribing, even once its successor has left', () => {
       const { rig, orders, a, b } = started({ assignmentIntervalMs: 1000 });
       rig.topic('refunds', 1);
       expect([a.beat({ subscribedTopicNames: ['refunds'] }), a.beat()]).toEqual(['2:', '2:']);
-      expect(commit(rig, orders, [0])).toEqual(['NONE']);
       rig.pass(1000);
       expect(b.join()).toBe('4: orders 0,1,2,3');
+      b.beat({ memberEpoch: -1 });
       expect(commit(rig, orders, [0, 9])).toEqual([STALE, 'NONE']);
     });
+  });
+
+  test('as in Kafka, a revoking member may commit what it gave up in an earlier epoch', () => {
+    const { rig, orders, a } = shared();
+    for (const id of ['c', 'd']) new Consumer(rig, id).join();
+    expect(a.beat()).toBe('3: orders 0');
+    expect(rig.group.checkCommit(claim('a', 3))(orders, 2)).toBe('NONE');
   });
 
   test('a fetch names no member, or a member in its current epoch', () => {

@@ -118,7 +118,13 @@ export class Membership {
   /** It has stopped consuming, so what it had to revoke is free. The rest is kept until its session ends. */
   markAway({ id, progress }: Member): void {
     const assigned = holdingOf(listHeld(progress.assigned), 0);
-    this.storeProgress(id, { ...progress, epoch: AWAY_EPOCH, assigned, revoking: NOTHING });
+    this.storeProgress(id, {
+      ...progress,
+      epoch: AWAY_EPOCH,
+      assigned,
+      revoking: NOTHING,
+      released: NOTHING,
+    });
     this.rebalanceTimeouts.cancel(id);
   }
 
@@ -227,6 +233,7 @@ export class Membership {
       ...progress,
       assigned: heldTopics(progress.assigned),
       revoking: heldTopics(progress.revoking),
+      released: heldTopics(progress.released),
     };
     this.context.emit(ProgressRecord.record(this.keyOf(memberId), value));
   }

@@ -29,6 +29,8 @@ export interface Progress {
   readonly state: number;
   readonly assigned: Holding;
   readonly revoking: Holding;
+  /** Given up without leaving this epoch, so the epoch does not show that a commit of these is late. */
+  readonly released: Holding;
 }
 
 export const NO_PROGRESS: Progress = {
@@ -37,6 +39,7 @@ export const NO_PROGRESS: Progress = {
   state: MemberState.STABLE,
   assigned: NOTHING,
   revoking: NOTHING,
+  released: NOTHING,
 };
 
 export interface Goal {
@@ -73,11 +76,24 @@ export function reconcile(
     progress.state === MemberState.UNREVOKED_PARTITIONS
       ? mayOwnAny(owned, progress.revoking)
       : isReconciled(progress, goal.epoch);
-  if (!staysPut) return approach(progress, goal, owned);
-  return hasResubscribed ? dropUnsubscribed(progress, goal, owned) : progress;
+  if (staysPut && !hasResubscribed) return progress;
+  const next = staysPut ? dropUnsubscribed(progress, goal, owned) : approach(progress, goal, owned);
+  return { ...next, released: releasedBetween(progress, next) };
 }
 
-function approach(progress: Progress, goal: Goal, owned: TopicPartitions | null): Progress {
+type Step = Omit<Progress, 'released'>;
+
+function releasedBetween(before: Progress, next: Step): Holding {
+  if (next.epoch !== before.epoch) return NOTHING;
+  const released: MutableHolding = new Map();
+  for (const [topicId, partition, epoch] of entriesOf(before.released, before.revoking, before.assigned)) {
+    if (!holds(next.assigned, topicId, partition) && !holds(next.revoking, topicId, partition))
+      hold(released, topicId, partition, epoch);
+  }
+  return released;
+}
+
+function approach(progress: Progress, goal: Goal, owned: TopicPartitions | null): Step {
   const wanted = new Map<string, Set<number>>();
   for (const [topicId, partitions] of goal.target)
     if (goal.isSubscribed(topicId)) wanted.set(topicId, new Set(partitions));
@@ -110,7 +126,7 @@ function approach(progress: Progress, goal: Goal, owned: TopicPartitions | null)
 }
 
 /** A member gives up a topic as soon as it unsubscribes, without waiting for a new target. */
-function dropUnsubscribed(progress: Progress, goal: Goal, owned: TopicPartitions | null): Progress {
+function dropUnsubscribed(progress: Progress, goal: Goal, owned: TopicPartitions | null): Step {
   const assigned = new Map([...progress.assigned].filter(([topicId]) => goal.isSubscribed(topicId)));
   if (assigned.size === progress.assigned.size) return progress;
   const revoking: MutableHolding = new Map();

@@ -83,6 +83,8 @@ export const ProgressRecord = new RecordType({
     state: int8,
     assigned: structs(heldTopic),
     revoking: structs(heldTopic),
+    /** Ours alone, under a tag far from Kafka's. */
+    released: structs(heldTopic).default([]).tag(1000),
   },
   ...format,
 });

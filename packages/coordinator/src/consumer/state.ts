@@ -114,6 +114,7 @@ export class GroupState {
         state: value.state,
         assigned: holdingOf(value.assigned, Math.max(0, value.epoch)),
         revoking: holdingOf(value.revoking, Math.max(0, value.epoch)),
+        released: holdingOf(value.released, Math.max(0, value.epoch)),
       };
       put(this.progresses, key.memberId, progress, (counted, change) => this.countProgress(counted, change));
     } else if (PatternRecord.is(record)) {
