@@ -221,8 +221,8 @@ export class Replicas implements Partitions {
       if (isTrusted && copy.damage)
         reports.damagedLogs.push({ topicId, index, partitionEpoch, isCut: copy.damage.isCut });
       if (leader === NO_LEADER && eligible.length === 0 && busy === undefined) {
-        // An epoch that has not begun is damage, and must not make this log the newest.
-        const { epoch: lastEpoch, endOffset } = copy.log.endOfEpoch(leaderEpoch);
+        // Nobody leads in this epoch. A batch of it or a later one is damaged, and must not make this log the newest.
+        const { epoch: lastEpoch, endOffset } = copy.log.endOfEpoch(leaderEpoch - 1);
         reports.orphanedLogs.push({ topicId, index, leaderEpoch, lastEpoch, endOffset });
       }
     }

@@ -51,6 +51,22 @@ test(
 );
 
 test(
+  'a short log does not win an election by the epoch in which nobody leads',
+  scenario(SHAPE, async (cluster) => {
+    const { name, leader, followers } = await cluster.topic('orders');
+    for (const value of ['a', 'b', 'c']) await cluster.produce(name, value);
+    await killInTurn(cluster, ...followers, leader);
+    const { path, position } = leader.batches(name)[2]!;
+    leader.machine.disk.cut(path, position);
+    raiseEpoch(leader, name, 1, cluster.state(name).leaderEpoch);
+
+    await cluster.start();
+    await cluster.settle();
+    for (const broker of cluster.brokers) expect(broker.values(name)).toEqual(['a', 'b', 'c']);
+  }),
+);
+
+test(
   'a follower whose last leader epoch damage has raised still catches up',
   scenario(SHAPE, async (cluster) => {
     const { name, leader, followers } = await cluster.topic('orders');
