@@ -133,7 +133,11 @@ test('a partition moves with no entry copied, and gives its space back after ret
   });
   const admin = adminOf(cluster);
   await createTopic(cluster, TOPIC, { assignment: [[1]] });
-  await fill(cluster, 100);
+  // A bookie that fell 32 MiB behind would have the ledger sealed.
+  for (let step = 0; step < 5; step++) {
+    await fill(cluster, 20);
+    await waitForEveryCopy(cluster);
+  }
   expect(await waitForEveryCopy(cluster)).toMatchObject([{ state: 'OPEN', endOffset: 1000 }]);
   const before = await spaceOf(cluster, 'addedBytes');
   await admin.movePartition({ topic: TOPIC, partition: 0 }, 2);
