@@ -26,6 +26,9 @@ def member(servers, topic, group, _protocol):
         auto_commit_interval_ms=200,
         **security(),
     )
+    # If the metadata comes after the join, it joins again, and a poll that times out during that join leaves it
+    # without partitions for good. Against Apache Kafka too.
+    consumer.partitions_for_topic(topic)
     is_open = watch_input()
     while is_open():
         for records in consumer.poll(100).values():
